@@ -1,0 +1,123 @@
+// Package compact says where a collector puts the objects that survive, given
+// those that cannot move. The simulator moves objects by these rules, and the
+// analyzer predicts with them.
+package compact
+
+// A Span is a range of addresses.
+type Span struct{ Start, Size uint64 }
+
+// End returns the first address after the span.
+func (s Span) End() uint64 { return s.Start + s.Size }
+
+// A Hole is free space that is left below a pinned object.
+type Hole struct {
+	Span
+	Block int // counted in the order of the calls to Enter
+}
+
+// A Slider places the survivors of a sliding compaction. Give it the blocks in
+// address order with Enter, and after each its survivors in address order with
+// Pin and Place. Then call Finish.
+//
+// Across blocks it follows Spur: an object goes to the lowest gap at or after
+// the last one used that it fills exactly or leaves MinGap of, and gaps that
+// are passed over stay empty. Within a block it follows .NET: no object passes
+// a pin or leaves its block.
+type Slider struct {
+	AcrossBlocks bool
+	MinGap       uint64
+
+	blocks []Span
+	used   []uint64
+	holes  []Hole
+
+	block   int    // that holds the cursor
+	cursor  uint64 // where the next object goes, if it fits
+	waiting []obstacle
+	passed  int // how many of waiting lie behind the cursor
+}
+
+// An obstacle lies between the cursor and the object being placed: a pinned
+// object, or the end of a block.
+type obstacle struct {
+	Span
+	endsBlock bool
+}
+
+// Enter starts the next block, given with its reserved size.
+func (s *Slider) Enter(block Span) {
+	s.blocks = append(s.blocks, block)
+	s.used = append(s.used, 0)
+	if len(s.blocks) == 1 {
+		s.cursor = block.Start
+		return
+	}
+	s.meet(obstacle{Span: Span{Start: s.blocks[len(s.blocks)-2].End()}, endsBlock: true})
+}
+
+// Pin leaves an object where it is.
+func (s *Slider) Pin(object Span) { s.meet(obstacle{Span: object}) }
+
+func (s *Slider) meet(o obstacle) {
+	s.waiting = append(s.waiting, o)
+	if !s.AcrossBlocks {
+		s.pass()
+	}
+}
+
+// Place returns the new address of a movable object.
+func (s *Slider) Place(size uint64) uint64 {
+	for s.passed < len(s.waiting) && s.gap() != size && s.gap() < size+s.MinGap {
+		s.pass()
+	}
+	return s.advance(size)
+}
+
+// PlaceRun places adjacent survivors of the given total size at once, if they
+// would stay together. If it returns false, Place them one by one.
+func (s *Slider) PlaceRun(size uint64) bool {
+	if s.passed < len(s.waiting) && s.gap() < size+s.MinGap {
+		return false
+	}
+	s.advance(size)
+	return true
+}
+
+// Finish returns each block's used extent, 0 if it is empty, and the holes in
+// address order.
+func (s *Slider) Finish() (used []uint64, holes []Hole) {
+	for s.passed < len(s.waiting) {
+		s.pass()
+	}
+	return s.used, s.holes
+}
+
+// gap is the room before the next obstacle. Overlapping objects, which only a
+// corrupt heap has, leave none.
+func (s *Slider) gap() uint64 {
+	return max(s.waiting[s.passed].Start, s.cursor) - s.cursor
+}
+
+func (s *Slider) advance(size uint64) uint64 {
+	at := s.cursor
+	s.cursor += size
+	s.used[s.block] = s.cursor - s.blocks[s.block].Start
+	return at
+}
+
+// pass moves the cursor beyond the next obstacle.
+func (s *Slider) pass() {
+	next, gap := s.waiting[s.passed], s.gap()
+	if s.passed++; s.passed == len(s.waiting) {
+		s.waiting, s.passed = s.waiting[:0], 0
+	}
+	if next.endsBlock {
+		s.block++
+		s.cursor = s.blocks[s.block].Start
+		return
+	}
+	if gap > 0 {
+		s.holes = append(s.holes, Hole{Span{s.cursor, gap}, s.block})
+	}
+	s.advance(max(next.End(), s.cursor) - s.cursor)
+}

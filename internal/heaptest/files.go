@@ -1,0 +1,71 @@
+package heaptest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Repo returns a path inside the module's root folder.
+func Repo(t testing.TB, elements ...string) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(append([]string{dir}, elements...)...)
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			t.Fatal("the test does not run inside the module")
+		}
+		dir = parent
+	}
+}
+
+// Shared returns a path inside the reference captures, which lie beside the
+// checkout. It skips the test where they are absent.
+func Shared(t testing.TB, elements ...string) string {
+	t.Helper()
+	dir := Repo(t, "..", "shared", "captures")
+	if _, err := os.Stat(dir); err != nil {
+		t.Skip("the reference captures are not in ../shared/captures")
+	}
+	return filepath.Join(append([]string{dir}, elements...)...)
+}
+
+// ReadFile returns a file's contents, unpacked if its name ends in ".zst".
+func ReadFile(t testing.TB, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.HasSuffix(path, ".zst") {
+		return data
+	}
+	decoder, err := zstd.NewReader(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer decoder.Close()
+	if data, err = decoder.DecodeAll(data, nil); err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	return data
+}
+
+// Missing ends a test that needs a program that is not installed. It skips,
+// unless HEAPSNAP_LIVE is "require", as it is in CI.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("HEAPSNAP_LIVE") == "require" {
+		t.Fatalf("%s is not installed, and HEAPSNAP_LIVE=require", what)
+	}
+	t.Skipf("%s is not installed", what)
+}

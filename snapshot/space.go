@@ -1,0 +1,70 @@
+package snapshot
+
+import "strconv"
+
+// An Address is a byte address in the recorded process.
+type Address uint64
+
+// String returns the address as lower-case hexadecimal, such as "0x7f00a8".
+func (a Address) String() string { return "0x" + strconv.FormatUint(uint64(a), 16) }
+
+// MarshalText makes an address a string in JSON, where numbers lose precision.
+func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// SpaceID numbers a stream's spaces from 1.
+type SpaceID uint32
+
+// A Space is a set of blocks that the collector treats alike.
+type Space struct {
+	ID     SpaceID
+	Name   string // also the intended use of its blocks: "old", "gen2", "large"
+	Policy Policy
+	// Young marks the spaces that remembered sets point into.
+	Young bool
+	// Estimated means that the producer guessed the size of the blocks.
+	Estimated bool
+	// Alignment divides the address of every object. Zero means unknown.
+	Alignment uint32
+	// MinGap is the smallest gap that can exist (sliding policies) or that the
+	// allocator will use (Copies).
+	MinGap uint32
+	// BlockHeader is the bytes before the first slot of a SizeClasses block.
+	BlockHeader uint32
+}
+
+// A Policy says where a collection puts a space's survivors.
+type Policy uint8
+
+// The policies.
+const (
+	// NeverMoves leaves objects where they are, so pins cost nothing.
+	NeverMoves Policy = iota
+	// SlidesAcrossBlocks slides objects towards the first block, filling the
+	// gaps below pins.
+	SlidesAcrossBlocks
+	// SlidesWithinBlock slides objects down to the nearest pin, or to the start
+	// of their block.
+	SlidesWithinBlock
+	// SizeClasses keeps one slot size in each block, and empties sparse blocks
+	// that hold no pin.
+	SizeClasses
+	// Copies moves every unpinned survivor out, and allocates between the pins.
+	Copies
+)
+
+func (p Policy) String() string {
+	return enumName([]string{"never-moves", "slides-across-blocks", "slides-within-block", "size-classes", "copies"}, p)
+}
+
+// A Block is a piece of memory that holds objects: a segment, region or page.
+type Block struct {
+	Address  Address
+	Reserved uint64
+	// Used is the extent in use, from Address. A SizeClasses block is used whole.
+	Used     uint64
+	Space    SpaceID
+	SlotSize uint32 // in a SizeClasses space
+}
+
+// Blocks is a batch of a snapshot's blocks.
+type Blocks []Block

@@ -1,0 +1,32 @@
+package source
+
+import (
+	"context"
+	"io"
+	"io/fs"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// headBytes is how much of a file is enough to tell what it is.
+const headBytes = 1024
+
+// A format is a kind of capture.
+type format struct {
+	name string
+	// detect is given the first headBytes unpacked bytes, or all if there are fewer.
+	detect func(head []byte) bool
+	// read has the contract of snapshot.Stream.Send.
+	read func(ctx context.Context, r io.Reader, to snapshot.Sink, opts Options) error
+
+	// index, if set, is used instead of read where the capture can be read at any offset.
+	index func(file *io.SectionReader) (snapshot.IndexedStream, error)
+
+	// A capture may also be a folder that holds the file named by marker.
+	// readFolder can open its files, but not list them.
+	marker     string
+	readFolder func(ctx context.Context, folder fs.FS, to snapshot.Sink) error
+}
+
+// formats are tried in order.
+var formats = []format{}

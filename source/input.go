@@ -1,0 +1,167 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// An Input is one capture, ready to be read. One that comes through a pipe can
+// be sent once, and any other many times. Its errors start with its Name. It is
+// not safe for concurrent use.
+type Input struct {
+	Name     string // as a user would type it again, without @N
+	Format   string // "heapsnap", "nettrace", "mlpd" or "spur"
+	Path     string // the file or folder on disk; "" for standard input
+	Snapshot int    // the spec's @N, negative from the end; 0 if it has none
+
+	format *format
+	opts   Options
+	volume *volume // nil for a folder on disk, and after Close
+	damage []*damage
+
+	// The capture is either a folder or a blob.
+	folder  fs.FS
+	blob    blob
+	section *io.SectionReader // the blob, if it is not compressed and can be read at any offset
+	indexed snapshot.IndexedStream
+}
+
+var _ snapshot.IndexedStream = (*Input)(nil)
+
+// Send writes the capture's records to a sink. A wrapper that is cut off or
+// fails its checksum adds a [snapshot.Loss] at the end.
+func (in *Input) Send(ctx context.Context, to snapshot.Sink) error {
+	var readErr, wrapperErr error
+	switch {
+	case in.folder != nil:
+		readErr = in.format.readFolder(ctx, in.folder, to)
+		if folder, ok := in.folder.(*archiveFolder); ok {
+			wrapperErr = folder.failure
+		}
+	case in.seekable():
+		if readErr = in.openIndexed(); readErr == nil {
+			readErr = in.indexed.Send(ctx, to)
+		}
+	default:
+		readErr, wrapperErr = in.stream(ctx, func(r io.Reader) error { return in.format.read(ctx, r, to, in.opts) })
+	}
+	return named(in.Name, in.conclude(to, readErr, wrapperErr))
+}
+
+// stream gives the unpacked bytes to read, and then checks the wrappers.
+func (in *Input) stream(ctx context.Context, read func(io.Reader) error) (readErr, wrapperErr error) {
+	r, err := in.open()
+	if err != nil {
+		return err, nil
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	ahead := newReadAhead(ctx, r)
+	if err := read(ahead); err != nil {
+		return err, ahead.failure()
+	}
+	return nil, ahead.finish()
+}
+
+func (in *Input) open() (io.Reader, error) {
+	if in.volume == nil {
+		return nil, fs.ErrClosed
+	}
+	if pipe := in.blob.pipe; pipe != nil {
+		in.blob.pipe = failingReader{errors.New("is a pipe, which can be read only once; save it to a file first")}
+		return pipe, nil
+	}
+	return in.volume.unpack(in.blob, 0)
+}
+
+// conclude tells the sink of damaged wrappers. If nothing could be read, such
+// damage is the likely cause, and is named first.
+func (in *Input) conclude(to snapshot.Sink, readErr, wrapperErr error) error {
+	found := in.damage
+	if d := asDamage(wrapperErr); d != nil {
+		found = append(slices.Clip(found), d)
+	} else if wrapperErr != nil {
+		return withoutPath(wrapperErr)
+	}
+	if readErr != nil && len(found) > 0 {
+		return fmt.Errorf("%w (inside it: %w)", found[0], readErr)
+	} else if readErr != nil {
+		return readErr
+	}
+	for _, d := range found {
+		if err := to.Write(d.loss()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *Input) seekable() bool { return in.format.index != nil && in.section != nil }
+
+func (in *Input) openIndexed() (err error) {
+	if in.indexed == nil {
+		in.indexed, err = in.format.index(in.section)
+	}
+	return err
+}
+
+// Index returns what the capture holds, if it is a .heapsnap with a good index
+// that can be read at any offset.
+func (in *Input) Index() (*snapshot.Summary, bool) {
+	if !in.seekable() || len(in.damage) > 0 || in.openIndexed() != nil {
+		return nil, false
+	}
+	return in.indexed.Index()
+}
+
+// SendSelection is Send without the parts that are not selected. It needs an Index.
+func (in *Input) SendSelection(ctx context.Context, to snapshot.Sink, parts snapshot.Selection) error {
+	if _, ok := in.Index(); !ok {
+		return named(in.Name, errors.New("has no index, so it can only be read whole"))
+	}
+	return named(in.Name, in.indexed.SendSelection(ctx, to, parts))
+}
+
+// Bytes returns the whole capture, unpacked. It fails for a folder, and if a
+// wrapper is cut off or damaged. Later calls of Send read these same bytes, even
+// if they came through a pipe.
+func (in *Input) Bytes(ctx context.Context) ([]byte, error) {
+	if in.folder != nil {
+		return nil, named(in.Name, errors.New("is a folder, and this needs a capture that is one file"))
+	}
+	if len(in.damage) > 0 {
+		return nil, named(in.Name, in.damage[0])
+	}
+	var buffer bytes.Buffer
+	if in.section != nil {
+		buffer.Grow(int(in.section.Size()) + bytes.MinRead)
+	}
+	readErr, wrapperErr := in.stream(ctx, func(r io.Reader) error {
+		_, err := buffer.ReadFrom(r)
+		return err
+	})
+	if err := cmp.Or(wrapperErr, readErr); err != nil {
+		return nil, named(in.Name, withoutPath(err))
+	}
+	in.section = io.NewSectionReader(bytes.NewReader(buffer.Bytes()), 0, int64(buffer.Len()))
+	in.blob = blob{section: in.section}
+	return buffer.Bytes(), nil
+}
+
+// Close releases the files behind the input. It leaves standard input open.
+func (in *Input) Close() error {
+	v := in.volume
+	if v == nil {
+		return nil
+	}
+	in.volume = nil
+	return named(in.Name, v.release())
+}

@@ -1,0 +1,110 @@
+// Package source turns any supported input into a stream of records.
+//
+// A capture is told by its content, never by its name: a .heapsnap file, a .NET
+// .nettrace, a Mono .mlpd or a Spur image. It may lie inside gzip, zstd, zip and
+// tar, nested in any order, or in a folder, and may come from a file, a pipe or
+// standard input. A spec names it:
+//
+//	app.mlpd.zst               a file
+//	-                          standard input
+//	artifacts                  a folder
+//	run.zip::logs/app.mlpd     a member, or a folder, of an archive
+//	app.mlpd@2  app.mlpd@-1    its second snapshot; its last
+//
+// A file or member that is really named like a spec wins.
+//
+// Plain and compressed captures are streamed. Only a compressed or piped tar,
+// and a zip that is piped or nested, need a temporary file, and no name from an
+// archive ever becomes a path.
+package source
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+)
+
+// Options adjust how inputs are read. The zero value is ready to use.
+type Options struct {
+	// Stdin is what the spec "-" reads. Nil means os.Stdin.
+	Stdin io.Reader
+	// NurserySize is the size of a Mono process's nursery, which its log does
+	// not record. Zero leaves it to the reader.
+	NurserySize uint64
+	// Progress is told how many bytes of the outermost input have been read.
+	// The total is 0 if unknown. It may be called from any goroutine.
+	Progress func(done, total int64)
+}
+
+// Open opens the one capture that spec names. With several captures inside, the
+// error lists the choices and shows how to name one.
+func Open(spec string, opts Options) (*Input, error) {
+	var first *Input
+	var names []string
+	var unreadable error
+	for in, err := range find(spec, opts) {
+		switch {
+		case err != nil && unreadable == nil:
+			unreadable = err
+		case err == nil && first == nil:
+			first, names = in, []string{in.Name}
+		case err == nil:
+			names = append(names, in.Name)
+			_ = in.Close()
+		}
+	}
+	if first == nil {
+		return nil, unreadable
+	}
+	if len(names) == 1 && unreadable == nil {
+		return first, nil
+	}
+	_ = first.Close()
+	if len(names) == 1 {
+		return nil, fmt.Errorf("%w; or pass over it by naming %s", unreadable, shellWord(names[0]))
+	}
+	return nil, fmt.Errorf("%s: holds %d captures; name one of them: %s", spec, len(names), choices(names))
+}
+
+// All yields every capture that spec names, one at a time. Each Input is valid
+// only during its turn, and is closed for the caller.
+//
+// Files that are no captures are passed over. One that cannot be read, and so
+// may hide a capture, yields an error, after which the caller may go on. All
+// yields at least once.
+func All(spec string, opts Options) iter.Seq2[*Input, error] {
+	return func(yield func(*Input, error) bool) {
+		turn := func(in *Input, err error) bool {
+			if in != nil {
+				defer func() { _ = in.Close() }()
+			}
+			return yield(in, err)
+		}
+		find(spec, opts)(turn)
+	}
+}
+
+// choices lists the first few names, as they would be typed.
+func choices(names []string) string {
+	const most = 10
+	var words []string
+	for _, name := range names[:min(len(names), most)] {
+		words = append(words, shellWord(name))
+	}
+	if len(names) > most {
+		words = append(words, fmt.Sprintf("and %d more, which `heapsnap info` lists", len(names)-most))
+	}
+	return strings.Join(words, ", ")
+}
+
+func shellWord(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(name)
+	}
+	if strings.ContainsAny(name, " \"'`$&|;<>()[]{}*?!#~") {
+		return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	}
+	return name
+}

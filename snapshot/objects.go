@@ -36,7 +36,14 @@ const (
 	Code
 	// Permanent is never collected. It may lie outside every block.
 	Permanent
+	// Prefixed has PrefixBytes of header before the address by which its runtime
+	// knows it. Records give the address of its first byte, as for any object;
+	// reports show the runtime's.
+	Prefixed
 )
+
+// PrefixBytes is how far above its first byte a Prefixed object's runtime points.
+const PrefixBytes = 8
 
 // An EdgeKind says how a reference holds its target.
 type EdgeKind uint8

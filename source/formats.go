@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/spur"
 )
 
 // headBytes is how much of a file is enough to tell what it is.
@@ -29,4 +30,11 @@ type format struct {
 }
 
 // formats are tried in order.
-var formats = []format{}
+var formats = []format{
+	{
+		name: "spur", detect: spur.Detect, marker: spur.HeaderFile, readFolder: spur.ReadDir,
+		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
+			return spur.Read(ctx, r, to)
+		},
+	},
+}

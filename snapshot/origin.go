@@ -95,6 +95,10 @@ func (t Topic) String() string {
 type Loss struct {
 	Kind LossKind
 	Text string // what was lost, where, and what to do about it
+	// InContainer means that the fault is in a .heapsnap file, not in what was
+	// recorded. Snapshots that are called complete are then whole, and a
+	// LossEvents follows if events or names are missing before the last record.
+	InContainer bool
 }
 
 // A LossKind says how far a Loss reaches.

@@ -64,7 +64,7 @@ func (r *Recorder) Note(topic Topic, text string) { r.send(Note{topic, cleanText
 // Loss records that something is missing at this point.
 func (r *Recorder) Loss(kind LossKind, text string) {
 	r.flushEvents()
-	r.send(Loss{kind, cleanText(text)})
+	r.send(Loss{Kind: kind, Text: cleanText(text)})
 }
 
 // Event records an event as it is.

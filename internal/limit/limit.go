@@ -12,6 +12,14 @@ const (
 	StackDepth = 1024
 	// Types is the highest type id.
 	Types = 1 << 22
+	// Symbols is the highest symbol id, and Stacks the highest stack id.
+	Symbols = 1 << 22
+	Stacks  = 1 << 22
+	// Snapshots is the most snapshots in a stream.
+	Snapshots = 1 << 17
+	// Notes is the most distinct notes in a stream, and Losses the most losses.
+	Notes  = 1 << 10
+	Losses = 1 << 16
 	// Spaces is the highest space id.
 	Spaces = 1 << 10
 	// Objects is the most objects in a snapshot, and Edges the most edges: the
@@ -21,4 +29,19 @@ const (
 	// ObjectBytes is the largest object or block. Totals then cannot overflow
 	// by accident.
 	ObjectBytes = 1 << 48
+)
+
+// The bounds of a .heapsnap file.
+const (
+	// FrameBytes is the largest frame, section, record or index, unpacked.
+	FrameBytes = 8 << 20
+	// BatchRows is the most rows in a record, and BatchEdges the most edges.
+	BatchRows  = 1 << 16
+	BatchEdges = 1 << 18
+	// FrameExpansion is how many times its own size a file may unpack to, beyond
+	// the first FrameAllowance bytes.
+	FrameExpansion = 1 << 10
+	FrameAllowance = 64 << 20
+	// DamagedFrames is how many bad frames a reader passes before it gives up.
+	DamagedFrames = 256
 )

@@ -32,6 +32,13 @@ type format struct {
 // formats are tried in order.
 var formats = []format{
 	{
+		name: "heapsnap", detect: snapshot.Detect,
+		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
+			return snapshot.NewReader(r).Send(ctx, to)
+		},
+		index: func(file *io.SectionReader) (snapshot.IndexedStream, error) { return snapshot.NewReader(file), nil },
+	},
+	{
 		name: "spur", detect: spur.Detect, marker: spur.HeaderFile, readFolder: spur.ReadDir,
 		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
 			return spur.Read(ctx, r, to)

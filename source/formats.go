@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/mono"
 	"github.com/heapsnap/heapsnap/source/internal/spur"
 )
 
@@ -37,6 +38,12 @@ var formats = []format{
 			return snapshot.NewReader(r).Send(ctx, to)
 		},
 		index: func(file *io.SectionReader) (snapshot.IndexedStream, error) { return snapshot.NewReader(file), nil },
+	},
+	{
+		name: "mlpd", detect: mono.Detect,
+		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, opts Options) error {
+			return mono.Read(ctx, r, to, mono.Options{NurserySize: opts.NurserySize})
+		},
 	},
 	{
 		name: "spur", detect: spur.Detect, marker: spur.HeaderFile, readFolder: spur.ReadDir,

@@ -1,0 +1,100 @@
+package mono
+
+import (
+	"fmt"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A classTable turns the vtables of objects into types. A vtable's event can come
+// before its class's, and either address can be reused after a domain unloads.
+type classTable struct {
+	out     *output
+	classes map[uint64]class
+	vtables map[uint64]*vtable
+	unnamed []*vtable
+	// recent spares nearly every object a look-up in vtables.
+	recent [1 << recentBits]recentVTable
+}
+
+const recentBits = 10
+
+type class struct {
+	name  string
+	clock uint64
+}
+
+type vtable struct {
+	address, class uint64
+	clock          uint64
+	typ            snapshot.TypeID // 0 until an object needs it
+}
+
+type recentVTable struct {
+	address uint64
+	typ     snapshot.TypeID
+}
+
+func newClassTable(out *output) classTable {
+	return classTable{out: out, classes: make(map[uint64]class), vtables: make(map[uint64]*vtable)}
+}
+
+func (t *classTable) nameClass(id uint64, name string, clock uint64) {
+	if clock >= t.classes[id].clock {
+		t.classes[id] = class{name, clock}
+	}
+}
+
+func (t *classTable) addVTable(address, class, clock uint64) {
+	switch old := t.vtables[address]; {
+	case old != nil && old.class == 0:
+		old.class, old.clock = class, clock
+	case old == nil || clock >= old.clock:
+		t.vtables[address] = &vtable{address: address, class: class, clock: clock}
+		*t.slot(address) = recentVTable{}
+	}
+}
+
+func (t *classTable) slot(address uint64) *recentVTable {
+	const fibonacci = 0x9e3779b97f4a7c15
+	return &t.recent[address*fibonacci>>(64-recentBits)]
+}
+
+func (t *classTable) typeOf(address uint64) snapshot.TypeID {
+	slot := t.slot(address)
+	if slot.address != address || slot.typ == 0 {
+		*slot = recentVTable{address, t.define(address)}
+	}
+	return slot.typ
+}
+
+func (t *classTable) define(address uint64) snapshot.TypeID {
+	table := t.vtables[address]
+	if table == nil {
+		table = &vtable{address: address}
+		t.vtables[address] = table
+	}
+	if table.typ == 0 {
+		table.typ = t.out.Type(t.nameOf(address))
+		if t.classes[table.class].name == "" {
+			t.unnamed = append(t.unnamed, table)
+		}
+	}
+	return table.typ
+}
+
+func (t *classTable) nameOf(address uint64) string {
+	if table := t.vtables[address]; table != nil && t.classes[table.class].name != "" {
+		return t.classes[table.class].name
+	}
+	return fmt.Sprintf("(class with vtable %#x)", address)
+}
+
+// nameStragglers names the types whose events came after their objects.
+func (t *classTable) nameStragglers() {
+	for _, table := range t.unnamed {
+		if name := t.classes[table.class].name; name != "" {
+			t.out.NameType(table.typ, name)
+		}
+	}
+}

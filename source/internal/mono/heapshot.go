@@ -1,0 +1,96 @@
+package mono
+
+import (
+	"cmp"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A heapshot is the one being read. Its objects go straight to the output.
+type heapshot struct {
+	open       bool
+	thread     uint64
+	count      int // so far
+	incomplete string
+	hasObjects bool
+	last       snapshot.Address // the latest object
+}
+
+func (r *reader) beginHeapshot(b *buffer) {
+	r.abandonHeapshot()
+	if r.stopper != b.thread { // its sync point was lost
+		r.applyHeld()
+		r.stopper = b.thread
+	}
+	r.out.advance(b.clock)
+	r.out.BeginSnapshot(snapshot.SnapshotStart{Time: r.out.now})
+	r.shot = heapshot{open: true, thread: b.thread, count: r.shot.count + 1}
+}
+
+// decodeObject is where nearly all the time goes.
+func (r *reader) decodeObject(b *buffer) {
+	address, vtable := b.object(), b.pointer()
+	size := uint64(uint32(b.unsigned())) // Mono sign-extends it from 32 bits
+	young := r.header.format >= generationsFormat && b.byte() == minor
+	references := b.count()
+	if b.broken {
+		return
+	}
+	if !r.shot.open {
+		r.beginHeapshot(b)
+		r.shot.incomplete = "The start of this heapshot is missing. Use another snapshot, or record again."
+	}
+	// An object with many references goes on in records of size 0.
+	if size != 0 || address != r.shot.last || !r.shot.hasObjects {
+		r.shot.last, r.shot.hasObjects = address, true
+		r.out.Object(address, size, r.classes.typeOf(vtable), 0)
+		r.layout.place(address, size, vtable, young)
+	}
+	var offset uint64
+	for range references {
+		offset += b.unsigned()
+		if target := b.object(); target != 0 && !b.broken {
+			r.out.Edge(target, snapshot.Strong, snapshot.OffsetLabel(offset))
+		}
+	}
+}
+
+func (r *reader) endHeapshot(b *buffer) {
+	if !r.shot.open || b.thread != r.shot.thread {
+		return
+	}
+	r.out.advance(b.clock)
+	r.collections.endPause()
+	if len(r.roots.entries) == 0 {
+		r.shot.incomplete = cmp.Or(r.shot.incomplete,
+			"This heapshot has no roots, so what is pinned is not recorded. Record again without the profiler option nogcroot.")
+	}
+	r.closeHeapshot()
+}
+
+// abandonHeapshot closes a heapshot whose end event has not come.
+func (r *reader) abandonHeapshot() {
+	if r.shot.open {
+		r.shot.incomplete = cmp.Or(r.shot.incomplete, "This heapshot has no end. Use an earlier snapshot, or record again.")
+		r.closeHeapshot()
+	}
+}
+
+func (r *reader) closeHeapshot() {
+	whole := r.shot.incomplete == ""
+	if r.header.format < generationsFormat {
+		r.layout.separateNursery()
+	}
+	pins := r.writeRoots()
+	if whole && r.out.traits.Has(snapshot.HasPinEvents) {
+		pins = r.handles.reconcile(pins)
+	}
+	for _, pin := range pins {
+		r.out.Pin(pin)
+	}
+	hasBlocks := whole && r.layout.write(&r.classes, pins)
+	r.out.EndSnapshot(snapshot.SnapshotEnd{Incomplete: r.shot.incomplete, Shutdown: r.threads.shuttingDown, NoBlocks: !hasBlocks})
+	r.layout.reset()
+	r.roots.reset()
+	r.shot.open = false
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/term"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// app is what every command shares: the standard streams and the common flags.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	format      report.Format
+	top         rowLimit
+	noValues    bool
+	nurserySize byteSize
+
+	progress progress
+	pending  pendingFiles
+	// finishesOnInterrupt makes Ctrl-C cancel the command's context and wait.
+	finishesOnInterrupt atomic.Bool
+}
+
+// output ends the progress display, and returns where reports go.
+func (a *app) output() report.Output {
+	a.progress.stop()
+	return report.Output{
+		Writer: a.stdout,
+		Format: a.format,
+		Color:  isTerminal(a.stdout) && os.Getenv("NO_COLOR") == "",
+		Top:    a.top.rows,
+		TopSet: a.top.set,
+	}
+}
+
+// say tells the user something on standard error.
+func (a *app) say(format string, args ...any) {
+	a.progress.stop()
+	fmt.Fprintln(a.stderr, "heapsnap:", report.Inert(fmt.Sprintf(format, args...)))
+}
+
+// conclude ends a command whose report was written with the given error: it
+// shows the warnings, and chooses the exit code.
+func (a *app) conclude(status analyze.Status, reportErr error) error {
+	if reportErr != nil {
+		return reportErr
+	}
+	for _, warning := range status.Warnings {
+		a.say("warning: %s", warning)
+	}
+	if !status.Complete {
+		return exitIncomplete
+	}
+	return nil
+}
+
+// filtered applies --no-values to a sink.
+func (a *app) filtered(sink snapshot.Sink) snapshot.Sink {
+	if a.noValues {
+		return snapshot.WithoutValues(sink)
+	}
+	return sink
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/internal/words"
+)
+
+// extraFormat is the annotation that names a command's format beyond the three
+// that all have.
+const extraFormat = "extra-format"
+
+func (a *app) addCommonFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar((*string)(&a.format), "format", string(report.Text), "output `format`: text, json or markdown")
+	flags.Var(&a.top, "top", "show the first `N` rows of each list; 0 shows all")
+	flags.BoolVar(&a.noValues, "no-values", false, "leave out string previews and command lines")
+	flags.Var(&a.nurserySize, "nursery-size", "the `SIZE` of a Mono nursery, which its log does not record")
+	completeWith(root, "format", formatsOf)
+}
+
+func formatsOf(cmd *cobra.Command) []string {
+	formats := []string{string(report.Text), string(report.JSON), string(report.Markdown)}
+	if extra := cmd.Annotations[extraFormat]; extra != "" {
+		formats = append(formats, extra)
+	}
+	return formats
+}
+
+func (a *app) checkFormat(cmd *cobra.Command) error {
+	if formats := formatsOf(cmd); !slices.Contains(formats, string(a.format)) {
+		return fmt.Errorf("%s has no format %q; use %s", cmd.Name(), a.format, words.Or(formats))
+	}
+	return nil
+}
+
+// complete offers a flag's values to the shell.
+func complete(cmd *cobra.Command, flag string, values ...string) {
+	completeWith(cmd, flag, func(*cobra.Command) []string { return values })
+}
+
+func completeWith(cmd *cobra.Command, flag string, values func(*cobra.Command) []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(running *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		return values(running), cobra.ShellCompDirectiveNoFileComp
+	}))
+}
+
+// addOutputFlag adds -o. Commands that write through writeFile or record refuse
+// an empty path there.
+func addOutputFlag(cmd *cobra.Command, path *string, usage string) {
+	cmd.Flags().StringVarP(path, "output", "o", "", usage)
+}
+
+// rowLimit is the value of --top.
+type rowLimit struct {
+	rows int
+	set  bool
+}
+
+func (l *rowLimit) Type() string { return "N" }
+
+func (l *rowLimit) String() string {
+	if !l.set {
+		return ""
+	}
+	return strconv.Itoa(l.rows)
+}
+
+func (l *rowLimit) Set(text string) error {
+	rows, err := strconv.Atoi(text)
+	if err != nil || rows < 0 {
+		return errors.New("want a number of rows, or 0 for all")
+	}
+	l.rows, l.set = rows, true
+	return nil
+}
+
+// byteSize is a flag's value such as 8MiB.
+type byteSize uint64
+
+func (s *byteSize) Type() string   { return "SIZE" }
+func (s *byteSize) String() string { return strconv.FormatUint(uint64(*s), 10) }
+
+func (s *byteSize) Set(text string) error {
+	bytes, err := words.ParseSize(text)
+	*s = byteSize(bytes)
+	return err
+}

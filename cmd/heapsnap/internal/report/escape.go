@@ -1,0 +1,76 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Inert returns text with its control characters spelt out, so that it stays on
+// one line and cannot drive a terminal.
+func Inert(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if !strings.ContainsFunc(text, isControl) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\n':
+			b.WriteString(`\n`)
+		case r == '\r':
+			b.WriteString(`\r`)
+		case r == '\t':
+			b.WriteString(`\t`)
+		case !isControl(r):
+			b.WriteRune(r)
+		case r < 0x80:
+			fmt.Fprintf(&b, `\x%02x`, r)
+		default:
+			fmt.Fprintf(&b, `\u%04x`, r)
+		}
+	}
+	return b.String()
+}
+
+// isControl also counts the characters that reorder text or break lines, and
+// the two that XML forbids.
+func isControl(r rune) bool {
+	return unicode.IsControl(r) || r == 0xFFFE || r == 0xFFFF ||
+		r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// The last two keep a renderer from making links of addresses.
+var markdownEscaper = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", `*`, `\*`, `_`, `\_`, `[`, `\[`, `]`, `\]`, `|`, `\|`, `~`, `\~`, `$`, `\$`,
+	`<`, `&lt;`, `&`, `&amp;`, `://`, `\://`, `www.`, `www\.`,
+)
+
+func inertMarkdown(text string) string {
+	text = markdownEscaper.Replace(strings.TrimLeft(Inert(text), " "))
+	if len(text) > 1 && strings.ContainsRune("#>", rune(text[0])) ||
+		strings.HasPrefix(text, "- ") || strings.HasPrefix(text, "+ ") || strings.HasPrefix(text, "--") {
+		return `\` + text
+	}
+	return text
+}
+
+// shellWord quotes a word for a POSIX shell, if it needs it.
+func shellWord(word string) string {
+	isSafe := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-+=.,/:@%", r)
+	}
+	if word != "" && !strings.ContainsFunc(word, func(r rune) bool { return !isSafe(r) }) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// commandLine returns a heapsnap command that can be pasted into a shell.
+func commandLine(args ...string) string {
+	words := []string{"heapsnap"}
+	for _, arg := range args {
+		words = append(words, shellWord(arg))
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,73 @@
+// Command heapsnap says what is pinned in a heap, who pinned it, what keeps it
+// alive, what it costs and what to fix first.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+)
+
+// An exitCode is also the error of a command that has said all it has to say.
+type exitCode int
+
+const (
+	exitDone        exitCode = 0
+	exitFailed      exitCode = 1 // over budget, or corrupt
+	exitUsage       exitCode = 2 // or input that cannot be read
+	exitIncomplete  exitCode = 3
+	exitInterrupted exitCode = 130
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func main() {
+	app := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(int(app.run(os.Args[1:])))
+}
+
+// run returns at once on Ctrl-C, unless the command has asked to finish first.
+// A second Ctrl-C ends that too.
+func (a *app) run(args []string) exitCode {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	interrupts := make(chan os.Signal, 2)
+	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(interrupts)
+	defer a.pending.discard()
+	defer a.progress.stop()
+
+	root := a.rootCommand()
+	root.SetArgs(args)
+	done := make(chan error, 1)
+	go func() { done <- root.ExecuteContext(ctx) }()
+	for {
+		select {
+		case err := <-done:
+			return a.exitCodeOf(err)
+		case <-interrupts:
+			if !a.finishesOnInterrupt.Swap(false) {
+				return exitInterrupted
+			}
+			cancel()
+		}
+	}
+}
+
+func (a *app) exitCodeOf(err error) exitCode {
+	var code exitCode
+	switch {
+	case err == nil, errors.Is(err, syscall.EPIPE):
+		return exitDone
+	case errors.As(err, &code):
+		return code
+	}
+	a.progress.stop()
+	fmt.Fprintln(a.stderr, "heapsnap:", report.Inert(err.Error()))
+	return exitUsage
+}

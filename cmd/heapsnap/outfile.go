@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+var errNoOutput = errors.New("no output file is named; add -o FILE")
+
+// writeFile makes a file that appears whole or not at all, and that replaces
+// none of the inputs.
+func (a *app) writeFile(path string, inputs []string, write func(io.Writer) error) error {
+	if err := a.checkOutput(path, inputs); err != nil {
+		return err
+	}
+	if path == "-" {
+		return write(a.stdout)
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return fmt.Errorf("%s is a folder; name a file with -o", path)
+	case err == nil && !info.Mode().IsRegular(): // a device or a pipe cannot be replaced
+		return createAndWrite(path, write)
+	}
+	return a.replace(path, func(temporary string) error { return createAndWrite(temporary, write) })
+}
+
+// writeFolder is writeFile for a folder, which must not exist or be empty.
+func (a *app) writeFolder(path string, inputs []string, write func(folder string) error) error {
+	if err := a.checkOutput(path, inputs); err != nil {
+		return err
+	}
+	if entries, err := os.ReadDir(path); path == "-" || len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is not a new or empty folder; name another with -o", path)
+	}
+	return a.replace(filepath.Clean(path), func(temporary string) error {
+		if err := os.Mkdir(temporary, 0o777); err != nil {
+			return err
+		}
+		if err := write(temporary); err != nil {
+			return err
+		}
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+}
+
+// checkOutput refuses an output that is an input. The input "" is standard input.
+func (a *app) checkOutput(path string, inputs []string) error {
+	if path == "" {
+		return errNoOutput
+	}
+	if _, err := os.Stat(filepath.Dir(filepath.Clean(path))); err != nil {
+		return fmt.Errorf("cannot write %s: its folder does not exist; create it, or name another with -o", path)
+	}
+	if existing, err := os.Stat(path); err == nil {
+		for _, input := range inputs {
+			if info, err := a.statInput(input); err == nil && os.SameFile(info, existing) {
+				return fmt.Errorf("%s is the input; name another file with -o", path)
+			}
+		}
+	}
+	return nil
+}
+
+func (a *app) statInput(path string) (fs.FileInfo, error) {
+	if file, ok := a.stdin.(*os.File); ok && path == "" {
+		return file.Stat()
+	}
+	return os.Stat(path)
+}
+
+// replace builds something under a temporary name beside path, then renames it.
+func (a *app) replace(path string, build func(temporary string) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	temporary := filepath.Join(filepath.Dir(path), ".heapsnap-"+rand.Text()[:10]+".part")
+	a.pending.add(temporary)
+	err := build(temporary)
+	if err == nil {
+		return os.Rename(temporary, path)
+	}
+	if failed := (*fs.PathError)(nil); errors.As(err, &failed) && failed.Path == temporary {
+		return fmt.Errorf("cannot write %s: %w", path, failed.Err)
+	}
+	return err
+}
+
+func createAndWrite(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, 1<<16)
+	if err = write(buffered); err == nil {
+		err = buffered.Flush()
+	}
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+// pendingFiles are temporary names, removed when the command ends in any way.
+type pendingFiles struct {
+	mu    sync.Mutex
+	paths []string
+}
+
+func (p *pendingFiles) add(path string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.paths = append(p.paths, path)
+}
+
+func (p *pendingFiles) discard() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, path := range p.paths {
+		_ = os.RemoveAll(path) // nothing more can be done on the way out
+	}
+}

@@ -1,0 +1,82 @@
+package dotnet
+
+import (
+	"io"
+
+	"github.com/heapsnap/heapsnap/internal/limit"
+	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace"
+)
+
+// A Process is the running source of a live trace.
+type Process interface {
+	// Memory gives the process's memory by address, or says why it cannot.
+	Memory() (io.ReaderAt, error)
+	// HasPinStacks reports whether new pins come with their stacks.
+	HasPinStacks() bool
+}
+
+// A Tally counts the snapshots so far.
+type Tally struct {
+	Complete, Incomplete int
+	LastProblem          string // why the latest incomplete one is so
+}
+
+func (t *Tally) add(problem string) {
+	if problem == "" {
+		t.Complete++
+		return
+	}
+	t.Incomplete++
+	t.LastProblem = problem
+}
+
+// Request makes the next walk of a forced collection a snapshot.
+func (t *Translator) Request() { t.requested = true }
+
+// Settle ends a request, once all the events that it caused have been
+// translated, and sends every record that waits.
+func (t *Translator) Settle() Tally {
+	t.requested = false
+	t.closeSnapshot()
+	t.nameFrames()
+	_ = t.out.Flush() // Err has it
+	return t.taken
+}
+
+// Taken counts the snapshots so far.
+func (t *Translator) Taken() Tally { return t.taken }
+
+// LearnNames takes an event of another session on the same process, for the
+// sake of the method names in its rundown.
+func (t *Translator) LearnNames(event *nettrace.Event) {
+	if event.Kind != nil && event.Kind.Provider == rundownProvider && event.Kind.ID == methodDCEndVerbose {
+		t.methodDefined(nettrace.Fields(event.Payload, t.header.PointerSize))
+	}
+}
+
+// readString returns the start of a pinned object's text, if it is a string. An
+// object is its type, then a string's length and text. The pin's handle, if it
+// has one, must still hold the object afterwards, or another may have been read.
+func (t *Translator) readString(pin snapshot.Pin) (text string, ok bool, err error) {
+	memory, err := t.process.Memory()
+	if err != nil {
+		return "", false, err
+	}
+	size := uint64(t.header.PointerSize)
+	read := func(address, length uint64) *fields {
+		data := make([]byte, length)
+		n, _ := memory.ReadAt(data, int64(address)) // what is gone decodes as nothing
+		return nettrace.Fields(data[:n], int(size))
+	}
+	head := read(uint64(pin.Object), size+4)
+	const markBits = 3 // a collection that is under way sets them
+	if head.Pointer()&^markBits != t.types.stringID {
+		return "", false, nil
+	}
+	length := 2 * uint64(min(head.U32(), 2*limit.PreviewRunes))
+	body := read(uint64(pin.Object)+size+4, length)
+	text = nettrace.UTF16(body.Bytes(length))
+	stillPinned := pin.Handle == 0 || read(pin.Handle, size).Pointer() == uint64(pin.Object)
+	return text, head.OK() && body.OK() && stillPinned, nil
+}

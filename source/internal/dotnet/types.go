@@ -1,0 +1,95 @@
+package dotnet
+
+import (
+	"fmt"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+const (
+	objectType      = "System.Object"
+	objectArrayType = "System.Object[]"
+	stringType      = "System.String"
+	typeIsArray     = 8
+)
+
+type typeInfo struct {
+	runtimeID uint64
+	id        snapshot.TypeID
+	name      string // empty until the runtime tells it
+	array     bool
+}
+
+// A typeTable lasts for the whole trace: the runtime describes each type once,
+// and often after the objects that use it.
+type typeTable struct {
+	byRuntimeID map[uint64]*typeInfo
+	recent      [1 << 10]*typeInfo // spares most objects the map
+	unchecked   []*typeInfo        // used since the last snapshot, and perhaps unnamed
+	stringID    uint64
+}
+
+func newTypeTable() typeTable { return typeTable{byRuntimeID: make(map[uint64]*typeInfo)} }
+
+func (tt *typeTable) slot(runtimeID uint64) **typeInfo {
+	return &tt.recent[runtimeID*0x9e3779b97f4a7c15>>54]
+}
+
+func (t *Translator) typeOf(runtimeID uint64) *typeInfo {
+	slot := t.types.slot(runtimeID)
+	if *slot != nil && (*slot).runtimeID == runtimeID {
+		return *slot
+	}
+	if *slot = t.types.byRuntimeID[runtimeID]; *slot == nil {
+		*slot = &typeInfo{runtimeID: runtimeID, id: t.out.Type("")}
+		t.types.byRuntimeID[runtimeID] = *slot
+		t.types.unchecked = append(t.types.unchecked, *slot)
+	}
+	return *slot
+}
+
+func (t *Translator) typesDefined(f *fields) {
+	const smallestType = 8 + 8 + 4 + 4 + 1 + 2 + 4
+	count := f.Count(smallestType)
+	f.Bytes(clrInstanceIDFieldSize)
+	for range count {
+		runtimeID := f.U64()
+		f.Bytes(8 + 4) // module and token
+		flags := f.U32()
+		f.U8()
+		name := f.String()
+		f.Bytes(8 * uint64(f.U32())) // type arguments
+		if f.OK() && name != "" {
+			t.nameType(runtimeID, name, flags&typeIsArray != 0)
+		}
+	}
+}
+
+func (t *Translator) nameType(runtimeID uint64, name string, array bool) {
+	typ := t.typeOf(runtimeID)
+	if typ.name == name {
+		return
+	}
+	if typ.name != "" { // the id of an unloaded type, used again
+		typ.id = t.out.Type("")
+	}
+	typ.name, typ.array = name, array
+	t.out.NameType(typ.id, name)
+	if name == stringType {
+		t.types.stringID = runtimeID
+	}
+}
+
+// nameUnknownTypes gives the types that the runtime kept to itself a name that
+// at least tells them apart.
+func (t *Translator) nameUnknownTypes(lossExplains bool) {
+	for _, typ := range t.types.unchecked {
+		if typ.name == "" {
+			t.out.NameType(typ.id, fmt.Sprintf("(type %#x)", typ.runtimeID))
+			if !lossExplains {
+				t.Note(snapshot.TopicGeneral, noteNoTypeNames)
+			}
+		}
+	}
+	t.types.unchecked = t.types.unchecked[:0]
+}

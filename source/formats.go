@@ -6,6 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/mono"
 	"github.com/heapsnap/heapsnap/source/internal/spur"
 )
@@ -43,6 +44,12 @@ var formats = []format{
 		name: "mlpd", detect: mono.Detect,
 		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, opts Options) error {
 			return mono.Read(ctx, r, to, mono.Options{NurserySize: opts.NurserySize})
+		},
+	},
+	{
+		name: "nettrace", detect: dotnet.Detect,
+		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
+			return dotnet.Read(ctx, r, to)
 		},
 	},
 	{

@@ -94,7 +94,6 @@ func (c *Call) storeWithoutBarrier(holder Object, slot int, target Object) {
 // and crash. The last snapshot stands for the crash dump.
 func (m *Machine) crashIfDamaged() {
 	if m.damage.kind != "" {
-		m.Snapshot("crash in the collector")
-		panic(halt{})
+		m.endEarly("crash in the collector", "The run ended early, where a real collector would have crashed on the damaged heap.")
 	}
 }

@@ -94,6 +94,13 @@ func (m *Machine) fail(format string, args ...any) {
 	panic(halt{fmt.Errorf("sim: in %s: %s", m.site(), fmt.Sprintf(format, args...))})
 }
 
+// endEarly ends the run properly, with a last snapshot.
+func (m *Machine) endEarly(label, why string) {
+	m.recorder.Note(snapshot.TopicGeneral, why)
+	m.Snapshot(label)
+	panic(halt{})
+}
+
 func (m *Machine) checkRunning() {
 	for _, err := range [...]error{m.ctx.Err(), m.recorder.Err()} {
 		if err != nil {

@@ -42,7 +42,7 @@ func Example() {
 	fmt.Printf("%d KiB of objects in %d KiB\n", heap.Bytes>>10, heap.Footprint>>10)
 	// Output:
 	// 100 pins from Camera.Capture
-	// 403 KiB of objects in 6438 KiB
+	// 403 KiB of objects in 6398 KiB
 }
 
 func ExampleNewRun() {

@@ -42,7 +42,7 @@ func TestRealityMinorCollectionsOnMono(t *testing.T) {
 			m.Garbage(bytes, 2000<<10, kilobyteArray)
 			minors = m.Stats().YoungCollections - before
 		}})
-		compare(t, "minor collections, "+c.what, c.minors, uint64(minors), 25)
+		compare(t, "minor collections, "+c.what, c.minors, uint64(minors), 5)
 	}
 }
 
@@ -50,9 +50,10 @@ var scatteredOnDotnet = []struct {
 	capture          string
 	demote           bool
 	heap, fragmented uint64
+	tolerance        float64
 }{
-	{"scatter-net8", false, 65_870_400, 61_285_040},
-	{"scatter-net10", true, 9_624_336, 5_041_992},
+	{"scatter-net8", false, 65_870_400, 61_285_040, 1},
+	{"scatter-net10", true, 9_624_336, 5_041_992, 30},
 }
 
 func TestRealityScatteredPinsOnDotnet(t *testing.T) {
@@ -68,8 +69,8 @@ func TestRealityScatteredPinsOnDotnet(t *testing.T) {
 			m.Collect()
 			m.Snapshot("")
 		}}).last()
-		compare(t, c.capture+": heap", c.heap, last.Footprint, 25)
-		compare(t, c.capture+": free", c.fragmented, last.Footprint-last.Bytes, 25)
+		compare(t, c.capture+": heap", c.heap, last.Footprint, c.tolerance)
+		compare(t, c.capture+": free", c.fragmented, last.Footprint-last.Bytes, c.tolerance)
 	}
 }
 

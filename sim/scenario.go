@@ -3,16 +3,18 @@ package sim
 import (
 	"fmt"
 	"slices"
+
+	"github.com/heapsnap/heapsnap/internal/words"
 )
 
 // A Scenario is a built-in workload.
 type Scenario struct {
-	Name    string
-	Summary string
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
 	// Collector is the one that it runs on by default. It runs on the others too.
-	Collector Collector
+	Collector Collector `json:"collector"`
 	// Settings are its own. It also takes the HeapSettings.
-	Settings []Setting
+	Settings []Setting `json:"settings"`
 
 	// define declares the settings, and returns the workload that they describe.
 	define func(*form) func(*Machine)
@@ -38,7 +40,8 @@ func Scenarios() []Scenario {
 	return all
 }
 
-// HeapSettings returns the settings that every scenario takes.
+// HeapSettings returns the settings that every scenario takes. The collector has
+// no Default, since each scenario has its own.
 func HeapSettings() []Setting {
 	var f form
 	Scenario{}.defineHeap(&f, new(Run))
@@ -50,13 +53,13 @@ func (s Scenario) defineHeap(f *form, run *Run) {
 	if s.growth != 0 {
 		growth = s.growth
 	}
-	run.Collector = Collector(f.choice("collector", string(s.Collector), "the collector; each scenario has its own default",
+	run.Collector = Collector(f.choice("collector", string(s.Collector), "the collector",
 		string(Sliding), string(Regions), string(Nursery)))
 	run.Young = f.size("young", defaultYoung, minSpace, maxSpace, "size of the young space")
-	run.Block = f.size("block", 0, 0, maxSpace, "size of a segment or region; 0 is 16MiB for sliding, 4MiB for regions")
+	run.Block = f.size("block", 0, 0, maxSpace, "size of a segment or region; 0 is 16MiB or 4MiB")
 	run.Limit = f.size("limit", 0, 0, maxSpace, "most memory that the heap may reserve; 0 is no limit")
 	run.Growth = f.count("growth", growth, 1, maxGrowth, "percent by which the heap grows between full collections")
-	run.DemotePins = f.choice("pinned-regions", "promote", "what regions does with a young region that holds pins", "promote", "demote") == "demote"
+	run.DemotePins = f.choice("pinned-regions", "promote", "young regions that hold pins", "promote", "demote") == "demote"
 }
 
 // NewRun returns the run of a scenario, with settings written as KEY=VALUE. The
@@ -69,7 +72,7 @@ func NewRun(scenario string, seed uint64, settings ...string) (*Run, error) {
 	}
 	i := slices.Index(names, scenario)
 	if i < 0 {
-		return nil, fmt.Errorf("no scenario is called %q; use %s", scenario, oneOf(names))
+		return nil, fmt.Errorf("no scenario is called %q; use %s", scenario, words.Or(names))
 	}
 	f := form{given: settings}
 	run := &Run{Name: scenario, Seed: seed, Workload: all[i].define(&f)}

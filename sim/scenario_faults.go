@@ -12,7 +12,7 @@ func (f *form) fault(kinds ...FaultKind) func(*Machine) FaultKind {
 	for _, kind := range kinds {
 		choices = append(choices, string(kind))
 	}
-	chosen := f.choice("fault", anyFault, "what goes wrong; with any, the seed chooses", append(choices, "none")...)
+	chosen := f.choice("fault", anyFault, "what goes wrong", append(choices, "none")...)
 	return func(m *Machine) FaultKind {
 		if chosen == anyFault {
 			return pick(m, kinds)
@@ -69,7 +69,7 @@ const (
 func wildWrite(f *form) func(*Machine) {
 	fault := f.fault(BadPointer, BadSize, BadRoot, SkippedBarrier)
 	calls := f.count("calls", 20, warmUpCalls+1, 1_000_000, "foreign calls, one of which does the damage")
-	timer := f.choice("watch", "calls", "take snapshots before and after each call, or on a timer", "calls", "timer") == "timer"
+	timer := f.choice("watch", "calls", "snapshots around each call, or on a timer", "calls", "timer") == "timer"
 	every := f.duration("every", 50*time.Millisecond, "the timer's interval")
 	return func(m *Machine) {
 		s := newService(m)

@@ -32,9 +32,9 @@ type imageBuild struct {
 
 func ffiLiterals(f *form) func(*Machine) {
 	settings := imageBuild{
-		packages: f.count("packages", len(bindings), 1, 100_000, "packages to load, each with one call that passes a literal"),
+		packages: f.count("packages", len(bindings), 1, 100_000, "packages to load; each passes one literal to a call"),
 		scratch:  f.length("scratch", 12<<20, 0, "syntax trees that are alive while a package loads"),
-		unpins:   f.choice("unpin", "never", "when the arguments of a call are unpinned", "never", "after-call") == "after-call",
+		unpins:   f.choice("unpin", "never", "when arguments are unpinned", "never", "after-call") == "after-call",
 	}
 	snapshots := f.snapshots()
 	return func(m *Machine) {

@@ -40,7 +40,7 @@ type largeHeap struct {
 func large(f *form) func(*Machine) {
 	objects := f.count("objects", 200_000, 2*hubCount, 1_000_000_000, "objects in the last snapshot")
 	types := f.count("types", 500, 1, 1_000_000, "types of node")
-	pins := f.count("pins", 100, 0, 100_000_000, "pinned buffers, spread evenly; at most a quarter of the objects")
+	pins := f.count("pins", 100, 0, 100_000_000, "pinned buffers, at most a quarter of the objects")
 	snapshots := f.snapshots()
 	return func(m *Machine) {
 		h := &largeHeap{Machine: m, objects: objects, pins: min(pins, objects/4)}

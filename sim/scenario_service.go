@@ -71,7 +71,7 @@ func steady(f *form) func(*Machine) {
 
 func handleLeak(f *form) func(*Machine) {
 	requests := f.count("requests", 4000, 0, 1_000_000_000, "requests to serve")
-	failures := f.count("failures", 25, 0, 100, "percent of the calls of Thumbnails.Decode that fail, and leak their pin")
+	failures := f.count("failures", 25, 0, 100, "percent of one site's calls that fail and leak their pin")
 	snapshots := f.snapshots()
 	return func(m *Machine) {
 		s := newService(m)

@@ -39,7 +39,7 @@ type read struct {
 
 func socketServer(f *form) func(*Machine) {
 	settings := serverSettings{
-		pool:        f.choice("pool", "none", "where the buffers of reads come from", "none", "pinned", "slab", "on-use"),
+		pool:        f.choice("pool", "none", "source of buffers", "none", "pinned", "slab", "on-use"),
 		connections: f.count("connections", 500, 1, 10_000_000, "connections, each with a read pending"),
 		requests:    f.count("requests", 4000, 0, 1_000_000_000, "requests to serve"),
 		buffer:      f.length("buffer", 4<<10, 1, "size of a read's buffer"),

@@ -7,16 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/heapsnap/heapsnap/internal/words"
 )
 
 // A Setting is a value that changes a scenario.
 type Setting struct {
-	Key     string
-	Default string
-	Help    string
+	Key     string `json:"key"`
+	Default string `json:"default"`
+	Help    string `json:"help"`
 	// Choices lists the values of a setting that has only a few.
-	Choices []string
+	Choices []string `json:"choices,omitempty"`
 }
 
 // A form declares settings, and reads their values as it goes.
@@ -50,31 +50,31 @@ func (f *form) refuse(key, value, wanted string) {
 func (f *form) choice(key, initial, help string, choices ...string) string {
 	value := f.text(Setting{key, initial, help, choices})
 	if !slices.Contains(choices, value) {
-		f.refuse(key, value, oneOf(choices))
+		f.refuse(key, value, words.Or(choices))
 	}
 	return value
 }
 
-// count declares a whole number, which may be written as 5000000, 5_000_000 or 5M.
+// count declares a whole number, which may be written as 5000000, 5,000,000 or 5M.
 func (f *form) count(key string, initial, least, most int, help string) int {
 	value := f.text(Setting{Key: key, Default: strconv.Itoa(initial), Help: help})
-	digits, unit := strings.ReplaceAll(value, "_", ""), 1
+	digits, unit := value, uint64(1)
 	if rest, found := strings.CutSuffix(digits, "M"); found {
 		digits, unit = rest, 1_000_000
 	} else if rest, found := strings.CutSuffix(digits, "k"); found {
 		digits, unit = rest, 1000
 	}
-	n, err := strconv.Atoi(digits)
-	if err != nil || n < 0 || n > most/unit || n*unit < least {
+	n, err := words.ParseCount(digits)
+	if err != nil || n > uint64(most)/unit || n*unit < uint64(least) {
 		f.refuse(key, value, fmt.Sprintf("a whole number from %d to %d", least, most))
 		return initial
 	}
-	return n * unit
+	return int(n * unit)
 }
 
 func (f *form) size(key string, initial, least, most uint64, help string) uint64 {
 	value := f.text(Setting{Key: key, Default: sizeText(initial), Help: help})
-	n, err := humanize.ParseBytes(value)
+	n, err := words.ParseSize(value)
 	if err != nil || n < least || n > most {
 		f.refuse(key, value, fmt.Sprintf("a size from %s to %s", sizeText(least), sizeText(most)))
 		return initial
@@ -89,7 +89,7 @@ func (f *form) length(key string, initial, least uint64, help string) int {
 
 func (f *form) duration(key string, initial time.Duration, help string) time.Duration {
 	value := f.text(Setting{Key: key, Default: initial.String(), Help: help})
-	d, err := time.ParseDuration(value)
+	d, err := words.ParseDuration(value)
 	if err != nil || d <= 0 {
 		f.refuse(key, value, "a time such as 250ms or 2s")
 		return initial
@@ -109,17 +109,12 @@ func (f *form) check(scenario string) error {
 		key, _, hasValue := strings.Cut(assignment, "=")
 		switch {
 		case !slices.Contains(keys, key):
-			return fmt.Errorf("%s has no setting %q; use %s", scenario, key, oneOf(keys))
+			return fmt.Errorf("%s has no setting %q; use %s", scenario, key, words.Or(keys))
 		case !hasValue:
 			return fmt.Errorf("%s needs a value; write %[1]s=VALUE", key)
 		}
 	}
 	return f.err
-}
-
-func oneOf(words []string) string {
-	last := len(words) - 1
-	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
 
 // sizeText writes a size exactly, in the largest unit that divides it.

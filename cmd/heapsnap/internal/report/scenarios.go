@@ -1,0 +1,39 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/internal/words"
+	"github.com/heapsnap/heapsnap/sim"
+)
+
+// Scenarios lists the simulator's scenarios, and the settings that they share.
+func Scenarios(out Output, scenarios []sim.Scenario, shared []sim.Setting) error {
+	result := struct {
+		analyze.Status
+		Scenarios    []sim.Scenario `json:"scenarios"`
+		HeapSettings []sim.Setting  `json:"heap_settings"`
+	}{analyze.Status{Complete: true, Warnings: []string{}}, scenarios, shared}
+	return show(out, result, func(p *page) {
+		for _, s := range scenarios {
+			p.heading(s.Name)
+			p.note(fmt.Sprintf("%s. The default collector is %s.", s.Summary, s.Collector))
+			p.table(settingsTable(s.Settings))
+		}
+		p.heading("Every scenario also takes")
+		p.table(settingsTable(shared))
+	})
+}
+
+func settingsTable(settings []sim.Setting) table {
+	t := newTable(textColumn("setting"), textColumn("default"), textColumn("meaning"))
+	for _, s := range settings {
+		meaning := s.Help
+		if len(s.Choices) > 0 {
+			meaning += ": " + words.Or(s.Choices)
+		}
+		t.add(s.Key, s.Default, meaning)
+	}
+	return t
+}

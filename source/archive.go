@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -32,6 +33,19 @@ func (a *archive) add(name string, m member) {
 	if name = memberName(name); !isResourceFork(name) {
 		a.members[name] = m
 	}
+}
+
+func (a *archive) holds(name string) bool {
+	_, ok := a.members[name]
+	return ok
+}
+
+// under returns, in order, the members that have a name or lie below it.
+func (a *archive) under(dir string) []string {
+	outside := func(name string) bool { return dir != "." && name != dir && !strings.HasPrefix(name, dir+"/") }
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(a.members)), outside)
+	slices.Sort(names)
+	return names
 }
 
 func memberName(name string) string {

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // A search walks folders and archives, depth first and in the order of names.
@@ -221,10 +219,13 @@ func (s *search) members(at place, a *archive, dir string, want target) error {
 		if s.stopped {
 			break
 		}
-		if format := folderFormat(func(marker string) bool { return marker == path.Base(name) }); format != nil {
-			in := s.newInput(at.inside(path.Dir(name)), format, want)
-			in.folder = &archiveFolder{archive: a, dir: path.Dir(name)}
-			s.emit(in, nil)
+		parent := path.Dir(name)
+		if format := folderFormat(func(file string) bool { return a.holds(path.Join(parent, file)) }); format != nil {
+			if path.Base(name) == format.marker {
+				in := s.newInput(at.inside(parent), format, want)
+				in.folder = &archiveFolder{archive: a, dir: parent}
+				s.emit(in, nil)
+			}
 			continue
 		}
 		err := s.blob(at.inside(name), a.members[name].blob, want)
@@ -241,12 +242,4 @@ func (at place) inside(member string) place {
 		at.name += memberMark + member
 	}
 	return at
-}
-
-// under returns, in order, the members that have a name or lie below it.
-func (a *archive) under(dir string) []string {
-	outside := func(name string) bool { return dir != "." && name != dir && !strings.HasPrefix(name, dir+"/") }
-	names := slices.DeleteFunc(slices.Collect(maps.Keys(a.members)), outside)
-	slices.Sort(names)
-	return names
 }

@@ -31,16 +31,24 @@ type archiveFolder struct {
 	failure error // the first that any of its files met
 }
 
-func (f *archiveFolder) Open(name string) (fs.File, error) {
+func (f *archiveFolder) Stat(name string) (fs.FileInfo, error) {
 	m, ok := f.archive.members[path.Join(f.dir, name)]
 	if !ok {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
-	r, err := m.open()
+	return (&tar.Header{Name: name, Size: m.size}).FileInfo(), nil
+}
+
+func (f *archiveFolder) Open(name string) (fs.File, error) {
+	info, err := f.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	r, err := f.archive.members[path.Join(f.dir, name)].open()
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	return &archiveFile{r, f, (&tar.Header{Name: name, Size: m.size}).FileInfo()}, nil
+	return &archiveFile{r, f, info}, nil
 }
 
 // An archiveFile ends where its archive fails, and tells the folder why.

@@ -130,6 +130,27 @@ func (in *Input) SendSelection(ctx context.Context, to snapshot.Sink, parts snap
 	return named(in.Name, in.indexed.SendSelection(ctx, to, parts))
 }
 
+// Hold lets a capture that comes through a pipe be sent many times, by copying
+// it to a temporary file. Any other capture needs nothing.
+func (in *Input) Hold(ctx context.Context) error {
+	if in.blob.pipe == nil {
+		return nil
+	}
+	var held *io.SectionReader
+	readErr, wrapperErr := in.stream(ctx, func(r io.Reader) (err error) {
+		held, err = in.volume.keep(r)
+		return err
+	})
+	if d := asDamage(wrapperErr); d != nil {
+		in.damage, wrapperErr = append(slices.Clip(in.damage), d), nil
+	}
+	if err := cmp.Or(readErr, wrapperErr); err != nil {
+		return named(in.Name, withoutPath(err))
+	}
+	in.blob, in.section = blob{section: held}, held
+	return nil
+}
+
 // Bytes returns the whole capture, unpacked. It fails for a folder, and if a
 // wrapper is cut off or damaged. Later calls of Send read these same bytes, even
 // if they came through a pipe.

@@ -23,7 +23,7 @@ type format struct {
 	read func(ctx context.Context, r io.Reader, to snapshot.Sink, opts Options) error
 
 	// index, if set, is used instead of read where the capture can be read at any offset.
-	index func(file *io.SectionReader) (snapshot.IndexedStream, error)
+	index func(file *io.SectionReader) snapshot.IndexedStream
 
 	// A capture may also be a folder that holds the file named by marker.
 	// readFolder can open its files, but not list them.
@@ -38,7 +38,7 @@ var formats = []format{
 		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
 			return snapshot.NewReader(r).Send(ctx, to)
 		},
-		index: func(file *io.SectionReader) (snapshot.IndexedStream, error) { return snapshot.NewReader(file), nil },
+		index: func(file *io.SectionReader) snapshot.IndexedStream { return snapshot.NewReader(file) },
 	},
 	{
 		name: "mlpd", detect: mono.Detect,

@@ -47,9 +47,7 @@ func (in *Input) Send(ctx context.Context, to snapshot.Sink) error {
 			wrapperErr = folder.failure
 		}
 	case in.seekable():
-		if readErr = in.openIndexed(); readErr == nil {
-			readErr = in.indexed.Send(ctx, to)
-		}
+		readErr = in.indexedStream().Send(ctx, to)
 	default:
 		readErr, wrapperErr = in.stream(ctx, func(r io.Reader) error { return in.format.read(ctx, r, to, in.opts) })
 	}
@@ -104,22 +102,24 @@ func (in *Input) conclude(to snapshot.Sink, readErr, wrapperErr error) error {
 	return nil
 }
 
-func (in *Input) seekable() bool { return in.format.index != nil && in.section != nil }
+func (in *Input) seekable() bool {
+	return in.volume != nil && in.format.index != nil && in.section != nil
+}
 
-func (in *Input) openIndexed() (err error) {
+func (in *Input) indexedStream() snapshot.IndexedStream {
 	if in.indexed == nil {
-		in.indexed, err = in.format.index(in.section)
+		in.indexed = in.format.index(in.section)
 	}
-	return err
+	return in.indexed
 }
 
 // Index returns what the capture holds, if it is a .heapsnap with a good index
 // that can be read at any offset.
 func (in *Input) Index() (*snapshot.Summary, bool) {
-	if !in.seekable() || len(in.damage) > 0 || in.openIndexed() != nil {
+	if !in.seekable() || len(in.damage) > 0 {
 		return nil, false
 	}
-	return in.indexed.Index()
+	return in.indexedStream().Index()
 }
 
 // SendSelection is Send without the parts that are not selected. It needs an Index.
@@ -127,7 +127,7 @@ func (in *Input) SendSelection(ctx context.Context, to snapshot.Sink, parts snap
 	if _, ok := in.Index(); !ok {
 		return named(in.Name, errors.New("has no index, so it can only be read whole"))
 	}
-	return named(in.Name, in.indexed.SendSelection(ctx, to, parts))
+	return named(in.Name, in.indexedStream().SendSelection(ctx, to, parts))
 }
 
 // Hold lets a capture that comes through a pipe be sent many times, by copying

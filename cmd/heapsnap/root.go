@@ -40,10 +40,13 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	a.addCommonFlags(root)
 
-	addGroup(root, "Diagnose a heap:")  // analyze, pins, frag, paths, leaks, top, timeline
+	addGroup(root, "Diagnose a heap:", // analyze, pins, frag, paths, leaks, top
+		a.timelineCommand(),
+	)
 	addGroup(root, "Compare and gate:") // diff, check, verify
 	addGroup(root, "Make and convert files:",
 		a.recordCommand(),
+		a.infoCommand(),
 	)
 	requireSubcommand(root, "command")
 	return root

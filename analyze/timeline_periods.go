@@ -1,0 +1,149 @@
+package analyze
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A TimelinePeriod is a stretch of a recording, from the end of the one before.
+// Its figures are those at its end, and its peaks the highest within it.
+type TimelinePeriod struct {
+	End               *time.Duration `json:"end"`
+	Collections       *uint64        `json:"collections"` // that began in it
+	Blocks            *int64         `json:"blocks"`
+	ReservedBytes     *int64         `json:"reserved_bytes"`
+	PeakReservedBytes *int64         `json:"peak_reserved_bytes"`
+	OpenPins          *int64         `json:"open_pins"`
+	PeakOpenPins      *int64         `json:"peak_open_pins"`
+}
+
+const (
+	timelinePeriods = 16
+	timelineSlices  = 1024
+)
+
+// A timelineLevel is how a quantity has changed since the recording began. What
+// it began at may be learned only later.
+type timelineLevel struct{ last, peak int64 }
+
+func (l *timelineLevel) set(value int64) { l.last, l.peak = value, max(l.peak, value) }
+func (l *timelineLevel) add(later timelineLevel) {
+	l.last, l.peak = later.last, max(l.peak, later.peak)
+}
+func (l timelineLevel) carried() timelineLevel { return timelineLevel{l.last, l.last} }
+
+type timelineSlice struct {
+	collections         uint64
+	blocks, bytes, pins timelineLevel
+	sampled             bool // a snapshot showed the blocks
+}
+
+func (s *timelineSlice) add(later timelineSlice) {
+	s.collections += later.collections
+	s.sampled = s.sampled || later.sampled
+	s.blocks.add(later.blocks)
+	s.bytes.add(later.bytes)
+	s.pins.add(later.pins)
+}
+
+// timelineSeries cuts time into equal slices, which double as it goes on.
+type timelineSeries struct {
+	slices []timelineSlice
+	shift  int // a slice is 1<<shift nanoseconds long
+}
+
+// at returns the slice of a time, or the latest if time seems to go backwards.
+func (s *timelineSeries) at(t time.Duration) *timelineSlice {
+	if s.slices == nil {
+		s.slices = make([]timelineSlice, 1, timelineSlices)
+	}
+	for t>>s.shift >= timelineSlices {
+		s.slices = timelineMerge(s.slices, 2, (*timelineSlice).add)
+		s.shift++
+	}
+	for time.Duration(len(s.slices)) <= t>>s.shift {
+		last := s.slices[len(s.slices)-1]
+		s.slices = append(s.slices, timelineSlice{blocks: last.blocks.carried(), bytes: last.bytes.carried(), pins: last.pins.carried()})
+	}
+	return &s.slices[len(s.slices)-1]
+}
+
+func (s *timelineSeries) result(view timelineView, end time.Duration, blocks *timelineBlocks) []TimelinePeriod {
+	older := blocks.older
+	s.at(end)
+	perPeriod := (len(s.slices) + timelinePeriods - 1) / timelinePeriods
+	merged := timelineMerge(s.slices, perPeriod, (*timelineSlice).add)
+	periods := make([]TimelinePeriod, len(merged))
+	for i, slice := range merged {
+		periodEnd := end
+		if i < len(merged)-1 {
+			periodEnd = time.Duration((i+1)*perPeriod) << s.shift
+		}
+		known := view.blocks && (slice.sampled || !view.sampled) && periodEnd >= blocks.knownFrom
+		periods[i] = TimelinePeriod{
+			End:               view.time(periodEnd),
+			Collections:       timelineValue(view.collections, slice.collections),
+			Blocks:            timelineValue(known, older.count+slice.blocks.last),
+			ReservedBytes:     timelineValue(known, older.bytes+slice.bytes.last),
+			PeakReservedBytes: timelineValue(known, older.bytes+slice.bytes.peak),
+			OpenPins:          timelineValue(view.pins, view.olderPins+slice.pins.last),
+			PeakOpenPins:      timelineValue(view.pins, view.olderPins+slice.pins.peak),
+		}
+	}
+	return periods
+}
+
+type timelineHoldings struct{ count, bytes int64 }
+
+func (h *timelineHoldings) add(blocks int64, size uint64) {
+	h.count += blocks
+	h.bytes += blocks * int64(size)
+}
+
+type timelineBlocks struct {
+	sizes  map[snapshot.Address]uint64
+	older  timelineHoldings // there before the recording
+	change timelineHoldings // since it began
+
+	// A producer may infer the events from what it sees now and then. Before it
+	// first looks, the blocks are unknown.
+	inferred, betweenSnapshots bool
+	knownFrom                  time.Duration
+}
+
+func (b *timelineBlocks) apply(e *snapshot.Event, inSnapshot bool) {
+	derived := e.Flags&snapshot.Derived != 0
+	if derived && !b.inferred && !b.betweenSnapshots {
+		b.knownFrom = e.Time
+	}
+	b.inferred = b.inferred || derived
+	b.betweenSnapshots = b.betweenSnapshots || !derived || !inSnapshot
+
+	size, known := b.sizes[e.Address]
+	if e.Kind == snapshot.EventBlockAlloc {
+		if known { // its end was lost
+			b.change.add(-1, size)
+		}
+		b.sizes[e.Address] = e.Size
+		b.change.add(1, e.Size)
+		return
+	}
+	size = cmp.Or(size, e.Size)
+	if !known {
+		b.older.add(1, size)
+	}
+	delete(b.sizes, e.Address)
+	b.change.add(-1, size)
+}
+
+// takeStock counts a snapshot's blocks that no event told of as older than the recording.
+func (b *timelineBlocks) takeStock(blocks snapshot.Blocks) {
+	for _, block := range blocks {
+		if _, known := b.sizes[block.Address]; !known {
+			b.sizes[block.Address] = block.Reserved
+			b.older.add(1, block.Reserved)
+		}
+	}
+}

@@ -23,16 +23,15 @@ const (
 	maxSTONBytes  = 64 << 10
 )
 
-// IsDir reports whether a directory is a composed image.
-func IsDir(dir fs.FS) bool { return exists(dir, HeaderFile) }
-
 func exists(dir fs.FS, name string) bool {
 	_, err := fs.Stat(dir, name)
 	return err == nil
 }
 
 func loadDir(ctx context.Context, dir fs.FS) (*memory, error) {
-	fields, err := readSTON(dir, HeaderFile)
+	// The header's text comes first, which keeps offset 0 free to mean no object.
+	m := &memory{composed: true}
+	fields, err := m.readSTON(dir, HeaderFile)
 	if err != nil {
 		return nil, err
 	}
@@ -40,11 +39,10 @@ func loadDir(ctx context.Context, dir fs.FS) (*memory, error) {
 	if err := (signature{format: format}).refusal(); err != nil {
 		return nil, fmt.Errorf("%s: %w", HeaderFile, err)
 	}
-	// The padding keeps offset 0 free to mean no object.
-	m := &memory{composed: true, data: make([]byte, unit), fileHeader: fileHeader{
+	m.fileHeader = fileHeader{
 		format: format, wordSize: wordSizeOf(format), dataSize: fields["dataSize"],
 		specials: fields["initialSpecialObjectsOop"], flags: fields["headerFlags"],
-	}}
+	}
 	m.freeBytes, m.hasFreeBytes = fields["freeOldSpaceInImage"]
 
 	for _, name := range partNames(dir) {
@@ -53,7 +51,10 @@ func loadDir(ctx context.Context, dir fs.FS) (*memory, error) {
 		}
 	}
 	m.checkPartSizes(cmp.Or(fields["hdrOldSpaceSize"], m.dataSize))
-	return m, m.checkPartsApart()
+	if err := m.checkPartsApart(); err != nil {
+		return nil, err
+	}
+	return m, m.findObjects(ctx)
 }
 
 // partNames always lists the first segment, so that its absence is an error.
@@ -69,7 +70,7 @@ func partNames(dir fs.FS) []string {
 }
 
 func (m *memory) loadPart(ctx context.Context, dir fs.FS, name string) error {
-	fields, err := readSTON(dir, name+".ston")
+	fields, err := m.readSTON(dir, name+".ston")
 	if err != nil {
 		return err
 	}
@@ -81,26 +82,31 @@ func (m *memory) loadPart(ctx context.Context, dir fs.FS, name string) error {
 	if !validExtent(s.address, size, closing) {
 		return fmt.Errorf("%s.ston is damaged: it puts %d bytes at %#x; copy or save the image again", name, size, s.address)
 	}
-	if size == 0 {
-		return nil
-	}
 	file, err := dir.Open(s.file)
 	if err != nil {
 		return incompleteDir(err)
 	}
 	defer file.Close()
-
-	m.data = append(m.data, make([]byte, -len(m.data)&(unit-1))...)
-	s.start, s.size = len(m.data), size-closing
-	part, err := appendAll(ctx, nil, io.LimitReader(file, int64(size)), size)
+	part, err := appendAll(ctx, nil, file, size)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	m.noteShortRead(s.file, uint64(len(part)), size, err)
-	m.data = append(m.data, part...)
+	s.start, s.size = m.store(s.file, part), size-closing
 	s.end = s.start + int(min(s.size, uint64(len(part))))
-	m.segments = append(m.segments, s)
+	if size > 0 {
+		m.segments = append(m.segments, s)
+	}
 	return nil
+}
+
+// store adds a file to the data, and returns where it starts.
+func (m *memory) store(name string, contents []byte) int {
+	m.data = append(m.data, make([]byte, -len(m.data)&(unit-1))...)
+	start := len(m.data)
+	m.data = append(m.data, contents...)
+	m.files = append(m.files, storedFile{name, start, len(m.data)})
+	return start
 }
 
 // checkPartSizes notices a missing file, which nothing else lists.
@@ -144,20 +150,21 @@ var (
 )
 
 // readSTON returns the whole numbers in the flat STON object that a file holds.
-func readSTON(dir fs.FS, name string) (map[string]uint64, error) {
+func (m *memory) readSTON(dir fs.FS, name string) (map[string]uint64, error) {
 	file, err := dir.Open(name)
 	if err != nil {
 		return nil, incompleteDir(err)
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxSTONBytes))
+	text, err := io.ReadAll(io.LimitReader(file, maxSTONBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	body := stonObject.FindSubmatch(text)
-	if body == nil {
+	if body == nil || len(text) > maxSTONBytes {
 		return nil, fmt.Errorf("%s is cut off or damaged: it is not one STON object; copy or save the image again", name)
 	}
+	m.store(name, text)
 	fields := make(map[string]uint64)
 	for _, field := range stonNumber.FindAllStringSubmatch(string(body[1]), -1) {
 		value, err := strconv.ParseUint(field[2], 10, 64)

@@ -14,7 +14,8 @@ import (
 // A bridge closes each segment, and leads to the next.
 const bridgeBytes = 16
 
-// loadFile reads a whole image file, header and trailing bytes included.
+// loadFile reads a whole image file, header and trailing bytes included, and
+// finds its objects.
 func loadFile(ctx context.Context, r io.Reader) (*memory, error) {
 	head, readErr := appendUpTo(ctx, nil, r, 2*launcherBytes)
 	header, err := parseHeader(head)
@@ -35,11 +36,15 @@ func loadFile(ctx context.Context, r io.Reader) (*memory, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	m.files = []storedFile{{end: len(m.data)}}
 	m.noteShortRead("the image", uint64(len(m.data)), size, readErr)
 	if extra := uint64(len(m.data)) - size; m.whole() && extra > 0 {
 		m.problems.add(trailingBytes, 0, "%d bytes follow the last segment; the VM ignores them", extra)
 	}
-	return m, m.followBridges()
+	if err := m.followBridges(); err != nil {
+		return nil, err
+	}
+	return m, m.findObjects(ctx)
 }
 
 // noteShortRead records that a file gave fewer bytes than it should, or an error.

@@ -32,9 +32,6 @@ const (
 )
 
 func newImage(ctx context.Context, m *memory) (*image, error) {
-	if err := m.findObjects(ctx); err != nil {
-		return nil, err
-	}
 	img := &image{memory: m}
 	if err := img.findFirstObjects(); err != nil {
 		return nil, err

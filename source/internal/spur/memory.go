@@ -18,6 +18,7 @@ type memory struct {
 	fileHeader
 	composed bool
 	data     []byte
+	files    []storedFile
 	segments []segment // in the order of data
 
 	byAddress []segment
@@ -29,6 +30,12 @@ type memory struct {
 	losses     []snapshot.Loss
 	incomplete string // why a part of the file is missing
 	problems   problemList
+}
+
+// A storedFile is the part of a memory's data that one file gave.
+type storedFile struct {
+	name       string // empty unless the image is composed
+	start, end int
 }
 
 // A segment is a run of objects. Its size leaves out the bridge.

@@ -2,6 +2,8 @@ package spur
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -46,7 +48,7 @@ const maxListed = 100
 // A problemList keeps the first problems of each kind, and counts the rest.
 type problemList struct {
 	rows    []snapshot.Problem
-	tallies map[check]*tally
+	tallies map[check]tally
 }
 
 type tally struct{ count, lastRow int }
@@ -60,25 +62,25 @@ func (c check) listed() int {
 
 func (l *problemList) add(c check, address uint64, format string, args ...any) {
 	if l.tallies == nil {
-		l.tallies = make(map[check]*tally)
+		l.tallies = make(map[check]tally)
 	}
 	t := l.tallies[c]
-	if t == nil {
-		t = new(tally)
-		l.tallies[c] = t
+	if t.count++; t.count <= c.listed() {
+		t.lastRow = len(l.rows)
+		l.rows = append(l.rows, snapshot.Problem{
+			Kind: c.kind, Address: snapshot.Address(address), Text: fmt.Sprintf(format, args...), Warning: c.warning, InRoots: c.inRoots,
+		})
 	}
-	if t.count++; t.count > c.listed() {
-		return
-	}
-	t.lastRow = len(l.rows)
-	l.rows = append(l.rows, snapshot.Problem{
-		Kind: c.kind, Address: snapshot.Address(address), Text: fmt.Sprintf(format, args...), Warning: c.warning, InRoots: c.inRoots,
-	})
+	l.tallies[c] = t
+}
+
+func (l *problemList) clone() problemList {
+	return problemList{slices.Clone(l.rows), maps.Clone(l.tallies)}
 }
 
 // summary returns the rows. The last of each kind says how many were left out.
 func (l *problemList) summary() []snapshot.Problem {
-	rows := append([]snapshot.Problem(nil), l.rows...)
+	rows := slices.Clone(l.rows)
 	for c, t := range l.tallies {
 		if more := t.count - c.listed(); more > 0 {
 			rows[t.lastRow].Text += fmt.Sprintf(" (and %d more like it)", more)

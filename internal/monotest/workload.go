@@ -28,9 +28,6 @@ func Workload(t testing.TB) string {
 			heaptest.Missing(t, program)
 		}
 	}
-	if usage, _ := exec.Command("mono", "--profile=log:help").CombinedOutput(); !bytes.Contains(usage, []byte("heapshot")) {
-		heaptest.Missing(t, "Mono's log profiler")
-	}
 	assembly := filepath.Join(t.TempDir(), "workload.exe")
 	arguments := []string{"-unsafe", "-optimize+", "-out:" + assembly}
 	for _, folder := range []string{"common", "mono"} {
@@ -42,6 +39,12 @@ func Workload(t testing.TB) string {
 	}
 	if output, err := exec.Command("mcs", arguments...).CombinedOutput(); err != nil {
 		t.Fatalf("mcs: %v\n%s", err, output)
+	}
+	// Without its profiler, Mono runs on and says nothing.
+	probe := exec.Command("mono", "--profile=log:help", assembly, "exit")
+	probe.Dir = t.TempDir()
+	if help, _ := probe.CombinedOutput(); !bytes.Contains(help, []byte("heapshot")) {
+		heaptest.Missing(t, "Mono's log profiler")
 	}
 	return assembly
 }

@@ -21,10 +21,10 @@ const (
 	maxHeaderText = 1 << 20
 )
 
-// A Header is the start of a log.
-type Header struct {
-	PID  uint32
-	Port uint16 // where the profiler takes commands
+// A fileHeader is the start of a log.
+type fileHeader struct {
+	pid  uint32
+	port uint16 // where the profiler takes commands
 
 	major, minor uint8 // the profiler's version
 	format       uint8
@@ -37,8 +37,8 @@ type Header struct {
 // Detect reports whether these first bytes are those of a log, of any format.
 func Detect(head []byte) bool { return bytes.HasPrefix(head, []byte(fileMagic)) }
 
-// ReadHeader reads a log's header, and refuses a format that Read cannot read.
-func ReadHeader(r io.Reader) (Header, error) {
+// readHeader reads a log's header, and refuses a format that Read cannot read.
+func readHeader(r io.Reader) (fileHeader, error) {
 	header, err := parseHeader(r)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the Mono log ends inside its header: copy the whole file, or record again")
@@ -46,22 +46,22 @@ func ReadHeader(r io.Reader) (Header, error) {
 	return header, err
 }
 
-func parseHeader(r io.Reader) (Header, error) {
+func parseHeader(r io.Reader) (fileHeader, error) {
 	var version [8]byte
 	if _, err := io.ReadFull(r, version[:]); err != nil {
-		return Header{}, err
+		return fileHeader{}, err
 	}
 	if !Detect(version[:]) {
-		return Header{}, errors.New("not a Mono log: the file does not start as an .mlpd does")
+		return fileHeader{}, errors.New("not a Mono log: the file does not start as an .mlpd does")
 	}
-	h := Header{major: version[4], minor: version[5], format: version[6], pointerSize: version[7]}
+	h := fileHeader{major: version[4], minor: version[5], format: version[6], pointerSize: version[7]}
 	if err := h.check(); err != nil {
 		return h, err
 	}
 
 	var startMillis int64
 	var timerOverheadAndFlags uint64
-	fields := []any{&startMillis, &h.clockStart, &timerOverheadAndFlags, &h.PID, &h.Port}
+	fields := []any{&startMillis, &h.clockStart, &timerOverheadAndFlags, &h.pid, &h.port}
 	if h.major < 3 {
 		fields = append(fields[:1], fields[2:]...)
 	}
@@ -83,7 +83,7 @@ func parseHeader(r io.Reader) (Header, error) {
 	return h, nil
 }
 
-func (h Header) check() error {
+func (h fileHeader) check() error {
 	switch {
 	case h.format < oldestFormat:
 		return fmt.Errorf("this Mono log has format %d, which does not say what is pinned: record again with Mono 5.14 or later (heapsnap reads formats %d to %d)",
@@ -111,13 +111,13 @@ func readText(r io.Reader, into *string) error {
 	return err
 }
 
-func (h Header) origin() snapshot.Origin {
+func (h fileHeader) origin() snapshot.Origin {
 	return snapshot.Origin{
 		Runtime: "mono",
 		Details: fmt.Sprintf("SGen, %d-bit, log profiler %d.%d, format %d", 8*h.pointerSize, h.major, h.minor, h.format),
 		OS:      h.os,
 		Arch:    h.arch,
-		PID:     uint64(h.PID),
+		PID:     uint64(h.pid),
 		Started: h.started,
 		Traits: snapshot.HasClock | snapshot.FromStart |
 			snapshot.ConservativeStacks | snapshot.InternedAsLiterals | snapshot.SilentPinChanges,

@@ -37,7 +37,7 @@ func (o Options) Validate() error {
 
 // A reader holds what is known so far of the recorded process.
 type reader struct {
-	header Header
+	header fileHeader
 	out    *output
 
 	held        heldEvents
@@ -61,7 +61,7 @@ func Read(ctx context.Context, r io.Reader, to snapshot.Sink, options Options) e
 		return err
 	}
 	input := &container{in: bufio.NewReaderSize(r, bufferHeaderBytes+maxPayload)}
-	header, err := ReadHeader(input)
+	header, err := readHeader(input)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func Read(ctx context.Context, r io.Reader, to snapshot.Sink, options Options) e
 	return log.out.Flush()
 }
 
-func newReader(header Header, to snapshot.Sink, options Options) *reader {
+func newReader(header fileHeader, to snapshot.Sink, options Options) *reader {
 	out := &output{Recorder: snapshot.NewRecorder(to), epoch: header.clockStart}
 	out.Describe(header.origin())
 	r := &reader{

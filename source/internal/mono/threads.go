@@ -13,7 +13,6 @@ type threadTable struct {
 	live map[uint64]thread
 	last snapshot.ThreadID
 
-	profilerStarted bool
 	// shuttingDown is set once one of the profiler's threads has ended, which
 	// they do just before the runtime's last collection.
 	shuttingDown bool
@@ -45,7 +44,6 @@ func (t *threadTable) apply(e *event) {
 	case tagName:
 		named := thread{id: t.id(e.id), profiler: isProfilerThread(e.text)}
 		t.live[e.id] = named
-		t.profilerStarted = t.profilerStarted || named.profiler
 		t.out.NameThread(named.id, e.text)
 	case tagUnload:
 		t.shuttingDown = t.shuttingDown || t.live[e.id].profiler
@@ -53,7 +51,15 @@ func (t *threadTable) apply(e *event) {
 	}
 }
 
-func (t *threadTable) profilerRunning() bool { return t.profilerStarted && !t.shuttingDown }
+// profilerRunning is how a log that is cut off shows, since a log has no trailer.
+func (t *threadTable) profilerRunning() bool {
+	for _, each := range t.live {
+		if each.profiler {
+			return true
+		}
+	}
+	return false
+}
 
 func isProfilerThread(name string) bool {
 	role, ok := strings.CutPrefix(strings.ToLower(name), "profiler ")

@@ -140,6 +140,9 @@ func (t *timelineSink) event(e *snapshot.Event) {
 		return
 	}
 	t.seen[e.Kind]++
+	if !t.blocks.looked && !t.summary.Origin.Traits.Has(snapshot.FromStart) && t.blocks.firstLook(e, t.inSnapshot) {
+		return
+	}
 	switch e.Kind {
 	case snapshot.EventMove:
 		t.collections.move(e)

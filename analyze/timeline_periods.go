@@ -1,10 +1,7 @@
 package analyze
 
 import (
-	"cmp"
 	"time"
-
-	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // A TimelinePeriod is a stretch of a recording, from the end of the one before.
@@ -93,57 +90,4 @@ func (s *timelineSeries) result(view timelineView, end time.Duration, blocks *ti
 		}
 	}
 	return periods
-}
-
-type timelineHoldings struct{ count, bytes int64 }
-
-func (h *timelineHoldings) add(blocks int64, size uint64) {
-	h.count += blocks
-	h.bytes += blocks * int64(size)
-}
-
-type timelineBlocks struct {
-	sizes  map[snapshot.Address]uint64
-	older  timelineHoldings // there before the recording
-	change timelineHoldings // since it began
-
-	// A producer may infer the events from what it sees now and then. Before it
-	// first looks, the blocks are unknown.
-	inferred, betweenSnapshots bool
-	knownFrom                  time.Duration
-}
-
-func (b *timelineBlocks) apply(e *snapshot.Event, inSnapshot bool) {
-	derived := e.Flags&snapshot.Derived != 0
-	if derived && !b.inferred && !b.betweenSnapshots {
-		b.knownFrom = e.Time
-	}
-	b.inferred = b.inferred || derived
-	b.betweenSnapshots = b.betweenSnapshots || !derived || !inSnapshot
-
-	size, known := b.sizes[e.Address]
-	if e.Kind == snapshot.EventBlockAlloc {
-		if known { // its end was lost
-			b.change.add(-1, size)
-		}
-		b.sizes[e.Address] = e.Size
-		b.change.add(1, e.Size)
-		return
-	}
-	size = cmp.Or(size, e.Size)
-	if !known {
-		b.older.add(1, size)
-	}
-	delete(b.sizes, e.Address)
-	b.change.add(-1, size)
-}
-
-// takeStock counts a snapshot's blocks that no event told of as older than the recording.
-func (b *timelineBlocks) takeStock(blocks snapshot.Blocks) {
-	for _, block := range blocks {
-		if _, known := b.sizes[block.Address]; !known {
-			b.sizes[block.Address] = block.Reserved
-			b.older.add(1, block.Reserved)
-		}
-	}
 }

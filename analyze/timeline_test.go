@@ -201,6 +201,22 @@ func TestTimelineOfBlocksSeenOnlyAtSnapshots(t *testing.T) {
 	}
 }
 
+func TestTimelineDoesNotCallFoundBlocksTaken(t *testing.T) {
+	got := history{timelineAllTraits &^ snapshot.FromStart, func(r *snapshot.Recorder) {
+		timelineEvents(r,
+			snapshot.Event{Time: 500, Kind: snapshot.EventCollectionStart},
+			snapshot.Event{Time: 500, Kind: snapshot.EventBlockAlloc, Address: 0x1000, Size: 1, Flags: snapshot.Derived},
+			snapshot.Event{Time: 500, Kind: snapshot.EventBlockAlloc, Address: 0x2000, Size: 2, Flags: snapshot.Derived},
+			snapshot.Event{Time: 600, Kind: snapshot.EventPinsMet},
+			snapshot.Event{Time: 700, Kind: snapshot.EventBlockAlloc, Address: 0x3000, Size: 4, Flags: snapshot.Derived},
+			snapshot.Event{Time: 700, Kind: snapshot.EventCollectionEnd},
+		)
+	}}.timeline(t)
+	if last := got.Periods[len(got.Periods)-1]; *got.Collections[0].BlocksTaken != 1 || *last.ReservedBytes != 7 || got.Periods[0].Blocks != nil {
+		t.Errorf("%d taken, %d reserved, at first %v", *got.Collections[0].BlocksTaken, *last.ReservedBytes, got.Periods[0].Blocks)
+	}
+}
+
 func TestTimelineTellsNotRecordedFromNone(t *testing.T) {
 	nothing := func(*snapshot.Recorder) {}
 	if got := (history{0, nothing}).timeline(t); got.Collections != nil || got.Sites != nil || got.Periods != nil || got.Duration != nil || !got.Complete {

@@ -47,6 +47,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Make and convert files:",
 		a.recordCommand(),
 		a.infoCommand(),
+		a.exportCommand(),
 	)
 	requireSubcommand(root, "command")
 	return root

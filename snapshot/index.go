@@ -52,7 +52,7 @@ func (x index) encode() ([]byte, error) {
 			}
 		}),
 		Origin: originToWire(s.Origin), Notes: mapRows(s.Notes, noteToWire), Losses: mapRows(s.Losses, lossToWire),
-		Events: s.Events, Duration: int64(s.Duration),
+		Events: s.Events, Duration: int64(s.Duration), FailedAllocations: s.FailedAllocations,
 	})
 	if err != nil || len(payload)+indexTailSize > limit.FrameBytes {
 		return nil, err
@@ -116,7 +116,7 @@ func indexFromWire(wire *pb.Index) *index {
 			}),
 			Origin: originFromWire(wire.GetOrigin()),
 			Notes:  mapRows(wire.GetNotes(), noteFromWire), Losses: mapRows(wire.GetLosses(), lossFromWire),
-			Events: wire.GetEvents(), Duration: time.Duration(wire.GetDuration()),
+			Events: wire.GetEvents(), Duration: time.Duration(wire.GetDuration()), FailedAllocations: wire.GetFailedAllocations(),
 		},
 	}
 }

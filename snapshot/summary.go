@@ -15,6 +15,8 @@ type Summary struct {
 	Losses    []Loss
 	Events    uint64
 	Duration  time.Duration // the latest time of any event or snapshot
+	// FailedAllocations counts the events of that kind.
+	FailedAllocations uint64
 
 	inSnapshot bool
 }
@@ -58,6 +60,9 @@ func (s *Summary) Write(record Record) error {
 		s.Events += uint64(len(r))
 		for i := range r {
 			s.Duration = max(s.Duration, r[i].Time)
+			if r[i].Kind == EventAllocationFailed {
+				s.FailedAllocations++
+			}
 		}
 	case SnapshotStart:
 		s.Snapshots = append(s.Snapshots, SnapshotSummary{SnapshotStart: r})

@@ -1,6 +1,13 @@
 package main
 
-import "github.com/heapsnap/heapsnap/source"
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/source"
+)
 
 // open opens the one capture that an argument names.
 func (a *app) open(spec string) (*source.Input, error) {
@@ -10,4 +17,31 @@ func (a *app) open(spec string) (*source.Input, error) {
 
 func (a *app) sourceOptions() source.Options {
 	return source.Options{Stdin: a.stdin, NurserySize: uint64(a.nurserySize), Progress: a.progress.update}
+}
+
+// load reads the snapshot that an argument names.
+func (a *app) load(ctx context.Context, spec string, history analyze.History) (*analyze.Heap, error) {
+	in, err := a.open(spec)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = in.Close() }() // it was only read
+	return a.loadFrom(ctx, in, history)
+}
+
+func (a *app) loadFrom(ctx context.Context, in *source.Input, history analyze.History) (*analyze.Heap, error) {
+	heap, err := analyze.Load(ctx, in, analyze.Options{Snapshot: in.Snapshot, History: history, NoValues: a.noValues})
+	if err != nil {
+		return nil, withName(in, err)
+	}
+	a.working("Analyzing")
+	return heap, nil
+}
+
+// withName makes an error say which input it is about.
+func withName(in *source.Input, err error) error {
+	if strings.HasPrefix(err.Error(), in.Name+":") {
+		return err
+	}
+	return fmt.Errorf("%s: %w", in.Name, err)
 }

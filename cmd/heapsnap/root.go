@@ -40,7 +40,12 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	a.addCommonFlags(root)
 
-	addGroup(root, "Diagnose a heap:", // analyze, pins, frag, paths, leaks, top
+	addGroup(root, "Diagnose a heap:",
+		a.analyzeCommand(),
+		a.pinsCommand(),
+		a.fragCommand(),
+		a.pathsCommand(),
+		a.leaksCommand(),
 		a.timelineCommand(),
 	)
 	addGroup(root, "Compare and gate:") // diff, check, verify

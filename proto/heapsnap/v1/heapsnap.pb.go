@@ -3871,9 +3871,11 @@ type Index struct {
 	Losses []*Loss `protobuf:"bytes,5,rep,name=losses,proto3" json:"losses,omitempty"`
 	Events uint64  `protobuf:"varint,6,opt,name=events,proto3" json:"events,omitempty"`
 	// The latest time of any event or snapshot.
-	Duration      int64 `protobuf:"varint,7,opt,name=duration,proto3" json:"duration,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Duration int64 `protobuf:"varint,7,opt,name=duration,proto3" json:"duration,omitempty"`
+	// How many of the events are failed allocations.
+	FailedAllocations uint64 `protobuf:"varint,8,opt,name=failed_allocations,json=failedAllocations,proto3" json:"failed_allocations,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Index) Reset() {
@@ -3951,6 +3953,13 @@ func (x *Index) GetEvents() uint64 {
 func (x *Index) GetDuration() int64 {
 	if x != nil {
 		return x.Duration
+	}
+	return 0
+}
+
+func (x *Index) GetFailedAllocations() uint64 {
+	if x != nil {
+		return x.FailedAllocations
 	}
 	return 0
 }
@@ -4327,7 +4336,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\aaddress\x18\x02 \x01(\x04R\aaddress\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x18\n" +
 	"\awarning\x18\x04 \x01(\bR\awarning\x12\x19\n" +
-	"\bin_roots\x18\x05 \x01(\bR\ainRoots\"\xa1\x02\n" +
+	"\bin_roots\x18\x05 \x01(\bR\ainRoots\"\xd0\x02\n" +
 	"\x05Index\x12'\n" +
 	"\x05spans\x18\x01 \x03(\v2\x11.heapsnap.v1.SpanR\x05spans\x12+\n" +
 	"\x06origin\x18\x02 \x01(\v2\x13.heapsnap.v1.OriginR\x06origin\x12:\n" +
@@ -4335,7 +4344,8 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x05notes\x18\x04 \x03(\v2\x11.heapsnap.v1.NoteR\x05notes\x12)\n" +
 	"\x06losses\x18\x05 \x03(\v2\x11.heapsnap.v1.LossR\x06losses\x12\x16\n" +
 	"\x06events\x18\x06 \x01(\x04R\x06events\x12\x1a\n" +
-	"\bduration\x18\a \x01(\x03R\bduration\"n\n" +
+	"\bduration\x18\a \x01(\x03R\bduration\x12-\n" +
+	"\x12failed_allocations\x18\b \x01(\x04R\x11failedAllocations\"n\n" +
 	"\x04Span\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x04R\x06length\x12\x1a\n" +
 	"\bsections\x18\x02 \x01(\x04R\bsections\x12\x16\n" +

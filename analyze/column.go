@@ -1,0 +1,88 @@
+package analyze
+
+const (
+	chunkBits = 16
+	chunkRows = 1 << chunkBits
+)
+
+// A column is a list that grows without copying. A plain slice would hold a
+// large heap twice each time it doubled.
+type column[T any] struct {
+	chunks [][]T
+	rows   int
+}
+
+// extend adds up to n zero rows, as many as fit in one chunk, and returns them.
+func (c *column[T]) extend(n int) []T {
+	if c.rows == len(c.chunks)*chunkRows {
+		// The first chunk grows as needed, so that small heaps stay small.
+		c.chunks = append(c.chunks, make([]T, 0, min(c.rows, chunkRows)))
+	}
+	last := &c.chunks[len(c.chunks)-1]
+	had := len(*last)
+	n = min(n, chunkRows-had)
+	if had+n <= cap(*last) {
+		*last = (*last)[:had+n]
+	} else {
+		*last = append(*last, make([]T, n)...)
+	}
+	c.rows += n
+	return (*last)[had:]
+}
+
+func (c *column[T]) push(value T) { c.extend(1)[0] = value }
+
+func (c *column[T]) pushAll(values []T) {
+	for len(values) > 0 {
+		values = values[copy(c.extend(len(values)), values):]
+	}
+}
+
+// pushSparse puts values at a row of a column that stays empty while it would
+// hold only zeros.
+func (c *column[T]) pushSparse(row int, values ...T) {
+	for len(values) > 0 && c.rows < row {
+		c.extend(row - c.rows)
+	}
+	c.pushAll(values)
+}
+
+func (c *column[T]) cell(row uint32) *T { return &c.chunks[row>>chunkBits][row%chunkRows] }
+
+func (c *column[T]) at(row uint32) T { return *c.cell(row) }
+
+// sparseAt reads a column filled by pushSparse.
+func (c *column[T]) sparseAt(row uint32) (value T) {
+	if int(row) < c.rows {
+		value = c.at(row)
+	}
+	return value
+}
+
+// A rowRange is consecutive rows of a column.
+type rowRange struct{ first, count uint32 }
+
+// gather returns the rows of the ranges, each shifted by offset, as one slice.
+// Rows past the column's end are zero.
+func (c *column[T]) gather(ranges []rowRange, total int, offset uint32) []T {
+	flat := make([]T, total)
+	rest := flat
+	for _, r := range ranges {
+		row, part := r.first+offset, rest[:r.count]
+		for len(part) > 0 && int(row) < c.rows {
+			copied := copy(part, c.chunks[row>>chunkBits][row%chunkRows:])
+			row, part = row+uint32(copied), part[copied:]
+		}
+		rest = rest[r.count:]
+	}
+	return flat
+}
+
+// A bitset is a set of objects.
+type bitset []uint64
+
+func newBitset(objects int) bitset { return make(bitset, objects/64+1) }
+
+func (b bitset) has(o object) bool { return b[o/64]&(1<<(o%64)) != 0 }
+func (b bitset) add(o object)      { b[o/64] |= 1 << (o % 64) }
+func (b bitset) remove(o object)   { b[o/64] &^= 1 << (o % 64) }

@@ -1,0 +1,115 @@
+package analyze
+
+import "github.com/heapsnap/heapsnap/snapshot"
+
+// A Diagnosis is the whole answer for one heap.
+type Diagnosis struct {
+	Subject
+	// Verdict is "incomplete", "allocation-failed", "healthy", or the kind of the
+	// finding that matters most, which is then Findings[0] unless it is "not-pins".
+	Verdict       string     `json:"verdict"`
+	Heap          *Totals    `json:"heap"`
+	Pins          *PinCounts `json:"pins"`
+	Fragmentation *Usage     `json:"fragmentation"`
+	// StackTrappedBytes is the part of trapped that stack pins are blamed for.
+	StackTrappedBytes *uint64            `json:"stack_trapped_bytes"`
+	AllocationFailure *AllocationFailure `json:"allocation_failure"`
+	Findings          []Finding          `json:"findings"`
+	// Plan is what to fix, in order. Its gains are predictions.
+	Plan     []Fix     `json:"plan"`
+	Suspects []Suspect `json:"suspects"`
+	Notes    []string  `json:"notes"`
+}
+
+// The verdicts that are not a finding's kind.
+const (
+	VerdictHealthy          = "healthy"
+	VerdictIncomplete       = "incomplete"
+	VerdictAllocationFailed = "allocation-failed"
+)
+
+// An AllocationFailure is a request that the heap could not meet, just before
+// the snapshot.
+type AllocationFailure struct {
+	Bytes uint64  `json:"bytes"`
+	Site  *string `json:"site"`
+	// These count the unused ends of blocks too.
+	FreeBytes        *uint64 `json:"free_bytes"`
+	LargestHoleBytes *uint64 `json:"largest_hole_bytes"`
+}
+
+// Diagnose answers all the main questions at once. Growth and failed allocations
+// show only if Load was asked for history.
+func (h *Heap) Diagnose() Diagnosis {
+	pins := h.diagnosed()
+	d := Diagnosis{
+		Subject: h.Subject(), Heap: h.totals(), Pins: h.pinCounts(pins), Fragmentation: h.usage(),
+		AllocationFailure: h.allocationFailure(), Findings: h.findings(pins, true), Notes: h.pinNotes(pins),
+	}
+	if h.exists() {
+		d.Suspects = h.suspects(pins)
+	}
+	if h.hasBlocks() {
+		d.Plan = h.plan(h.suspects(filter(pins, (*pin).lasting)))
+		d.StackTrappedBytes = new(trappedBy(filter(pins, func(p *pin) bool { return !p.lasting() })))
+	}
+	if h.whole() && (!h.hasBlocks() || d.Finding(NurseryPressure) != nil) {
+		d.Notes = append(d.Notes, notesOn(h.summary, snapshot.TopicBlocks)...)
+	}
+	d.Verdict = d.verdict(h.whole())
+	return d
+}
+
+// Finding returns the worst finding of a kind, or nil.
+func (d *Diagnosis) Finding(kind FindingKind) *Finding {
+	for i := range d.Findings {
+		if d.Findings[i].Kind == kind {
+			return &d.Findings[i]
+		}
+	}
+	return nil
+}
+
+// verdict puts not-pins before warnings about pins: whoever looks at a heap that
+// is mostly unused wants to know why, and those pins are not the reason.
+func (d *Diagnosis) verdict(whole bool) string {
+	worst := Info
+	if len(d.Findings) > 0 {
+		worst = d.Findings[0].Severity
+	}
+	switch {
+	case !whole:
+		return VerdictIncomplete
+	case d.AllocationFailure != nil:
+		return VerdictAllocationFailed
+	case worst == Error, worst == Warning && d.Findings[0].Kind == NurseryPressure:
+		return string(d.Findings[0].Kind)
+	case d.Finding(NotPins) != nil:
+		return string(NotPins)
+	case worst == Warning:
+		return string(d.Findings[0].Kind)
+	}
+	return VerdictHealthy
+}
+
+func (h *Heap) allocationFailure() *AllocationFailure {
+	if h.failure == nil {
+		return nil
+	}
+	failure := &AllocationFailure{Bytes: h.failure.Size, Site: optional(h.names.site(h.failure.Stack))}
+	if !h.hasBlocks() {
+		return failure
+	}
+	// Only the space that was asked can have had the hole.
+	var free, largest uint64
+	for i := range h.layout().blocks {
+		b := &h.layout().blocks[i]
+		unused := b.span().Size - b.Used
+		free += b.free() + unused
+		if h.failure.Space == 0 || b.Space == h.failure.Space {
+			largest = max(largest, b.largestHole, unused)
+		}
+	}
+	failure.FreeBytes, failure.LargestHoleBytes = &free, &largest
+	return failure
+}

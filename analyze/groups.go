@@ -1,0 +1,155 @@
+package analyze
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// PinGroups is the application's pins in groups, the costliest first. An object
+// whose pins differ in a key counts in each of their groups.
+type PinGroups struct {
+	Subject
+	By     []Key      `json:"by"`
+	Totals *PinCounts `json:"totals"`
+	Groups []PinGroup `json:"groups"`
+	Notes  []string   `json:"notes"`
+}
+
+// A PinGroup is the pins that agree in some keys.
+type PinGroup struct {
+	Keys KeyValues `json:"keys"`
+	Tally
+}
+
+// KeyValues is what a group's pins have in common. In JSON it is one object.
+type KeyValues []KeyValue
+
+// A KeyValue is one property of a group.
+type KeyValue struct {
+	Key   Key
+	Known bool
+	Text  string
+	// Number is the size in bytes, or the start in nanoseconds of a band of ages
+	// that ends at ten times that. The first band is 0 to 1 ms.
+	Number uint64
+	// AtLeast marks the ages of pins that are older than the recording.
+	AtLeast bool
+}
+
+// MarshalJSON writes an object that maps each key to its value, or to null.
+func (values KeyValues) MarshalJSON() ([]byte, error) {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	b.WriteByte('{')
+	for i, v := range values {
+		if i > 0 {
+			b.WriteByte(',')
+		}
+		fmt.Fprintf(&b, "%q:", v.Key)
+		switch {
+		case !v.Known:
+			b.WriteString("null")
+		case v.Key == KeyAge:
+			fmt.Fprintf(&b, `%d,"age_at_least":%t`, v.Number, v.AtLeast)
+		case v.Key.numeric():
+			fmt.Fprint(&b, v.Number)
+		default:
+			if err := encoder.Encode(v.Text); err != nil {
+				return nil, err
+			}
+		}
+	}
+	b.WriteByte('}')
+	return b.Bytes(), nil
+}
+
+// ParseKeys reads a list of keys such as "type,site".
+func ParseKeys(list string) ([]Key, error) {
+	var keys []Key
+	for name := range strings.SplitSeq(list, ",") {
+		key := Key(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.Contains(Keys(), key) {
+			return nil, fmt.Errorf("pins cannot be grouped by %q; use %s", name, keyList(Keys()))
+		}
+		if !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}
+
+// Groups sums up the pins that a selector chooses, by some keys. With none it
+// uses the site, or the owner if no site was recorded, and the type.
+func (h *Heap) Groups(where Selector, by ...Key) PinGroups {
+	result := PinGroups{Subject: h.Subject(), By: by}
+	pins := h.selected(where, &result.Status)
+	if len(by) == 0 {
+		result.By = h.tellingKeys(pins)
+	}
+	result.Totals, result.Notes = h.pinCounts(pins), h.pinNotes(pins)
+	if h.exists() {
+		result.Groups = h.group(pins, result.By)
+	}
+	return result
+}
+
+func (h *Heap) tellingKeys(pins []*pin) []Key {
+	if slices.ContainsFunc(pins, func(p *pin) bool { return p.lasting() && h.hasSite(p) }) {
+		return []Key{KeyKind, KeyType, KeySite}
+	}
+	return []Key{KeyKind, KeyType, KeyOwner}
+}
+
+func (h *Heap) group(pins []*pin, by []Key) []PinGroup {
+	var id []byte
+	ids, parts := partition(pins, func(p *pin) string {
+		id = id[:0]
+		for _, key := range by {
+			v := h.keyValue(p, key)
+			id = append(strconv.AppendBool(strconv.AppendUint(append(id, v.Text...), v.Number, 10), v.AtLeast), 0xFF)
+			id = strconv.AppendBool(id, v.Known)
+		}
+		return string(id)
+	})
+	groups := make([]PinGroup, len(ids))
+	for i, part := range parts {
+		groups[i].Tally = h.tally(part)
+		for _, key := range by {
+			groups[i].Keys = append(groups[i].Keys, h.keyValue(part[0], key))
+		}
+	}
+	slices.SortFunc(groups, func(a, b PinGroup) int {
+		return cmp.Or(costlier(a.Tally, b.Tally), slices.CompareFunc(a.Keys, b.Keys, func(a, b KeyValue) int {
+			return cmp.Or(cmp.Compare(a.Text, b.Text), cmp.Compare(a.Number, b.Number))
+		}))
+	})
+	return groups
+}
+
+func (h *Heap) keyValue(p *pin, key Key) KeyValue {
+	got := h.property(p, key)
+	if !got.known {
+		return KeyValue{Key: key}
+	}
+	value := KeyValue{Key: key, Known: true, Text: got.text, Number: got.number}
+	if key == KeyAge {
+		value.Number, value.AtLeast = ageBand(got.number), p.Timing == snapshot.StartBefore
+	}
+	return value
+}
+
+func ageBand(age uint64) (start uint64) {
+	for next := uint64(time.Millisecond); next <= age; next *= 10 {
+		start = next
+	}
+	return start
+}

@@ -1,0 +1,99 @@
+package analyze
+
+import (
+	"math/bits"
+	"sort"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// An addressIndex finds the object at an address with one table look-up and a
+// short search. Address spaces are sparse, so each dense stretch has a page
+// table of its own, with pages sized to hold a few objects.
+type addressIndex struct {
+	addresses []snapshot.Address
+	stretches []stretch
+	pages     []object // the first object at or after each page's start
+}
+
+type stretch struct {
+	start     snapshot.Address
+	span      uint64 // to the start of its last object
+	firstPage uint32
+	pageBits  uint8
+}
+
+const (
+	stretchGap     = 16 << 20
+	objectsPerPage = 4
+)
+
+func newAddressIndex(addresses []snapshot.Address) addressIndex {
+	index := addressIndex{addresses: addresses, pages: make([]object, 0, len(addresses)/objectsPerPage+2)}
+	first := 0
+	for i := 1; i <= len(addresses); i++ {
+		if i == len(addresses) || addresses[i]-addresses[i-1] > stretchGap {
+			index.addStretch(first, i)
+			first = i
+		}
+	}
+	index.pages = append(index.pages, object(len(addresses)))
+	return index
+}
+
+func (x *addressIndex) addStretch(first, end int) {
+	s := stretch{start: x.addresses[first], firstPage: uint32(len(x.pages))}
+	s.span = uint64(x.addresses[end-1] - s.start)
+	s.pageBits = uint8(bits.Len64(s.span / uint64((end-first)/objectsPerPage+1)))
+	x.stretches = append(x.stretches, s)
+	for o := first; o < end; o++ {
+		page := int(s.firstPage) + int(uint64(x.addresses[o]-s.start)>>s.pageBits)
+		for len(x.pages) <= page {
+			x.pages = append(x.pages, object(o))
+		}
+	}
+}
+
+// A finder looks addresses up, and remembers the stretch of the last one.
+type finder struct {
+	*addressIndex
+	last stretch
+}
+
+func (x *addressIndex) finder() finder {
+	f := finder{addressIndex: x}
+	if len(x.stretches) > 0 {
+		f.last = x.stretches[0]
+	}
+	return f
+}
+
+func (f *finder) at(address snapshot.Address) object {
+	if len(f.stretches) == 0 || uint64(address-f.last.start) > f.last.span && !f.seek(address) {
+		return noObject
+	}
+	page := f.last.firstPage + uint32(uint64(address-f.last.start)>>f.last.pageBits)
+	low, high := f.pages[page], f.pages[page+1]
+	for high-low > 2*objectsPerPage {
+		if middle := low + (high-low)/2; f.addresses[middle] < address {
+			low = middle + 1
+		} else {
+			high = middle + 1
+		}
+	}
+	for o := low; o < high; o++ {
+		if f.addresses[o] == address {
+			return o
+		}
+	}
+	return noObject
+}
+
+func (f *finder) seek(address snapshot.Address) bool {
+	after := sort.Search(len(f.stretches), func(i int) bool { return f.stretches[i].start > address })
+	if after == 0 {
+		return false
+	}
+	f.last = f.stretches[after-1]
+	return uint64(address-f.last.start) <= f.last.span
+}

@@ -1,0 +1,125 @@
+package analyze
+
+import (
+	"errors"
+	"math"
+
+	"github.com/heapsnap/heapsnap/internal/limit"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A stage collects one snapshot's records in the order of their arrival.
+type stage struct {
+	number int // from 1
+	start  snapshot.SnapshotStart
+	end    snapshot.SnapshotEnd
+
+	addresses column[snapshot.Address]
+	sizes     column[uint32]
+	hugeSizes map[snapshot.Address]uint64
+	types     column[snapshot.TypeID]
+	flags     column[snapshot.Flags]
+	firstEdge column[edge]
+	edges     edgeTable
+
+	blocks      snapshot.Blocks
+	links       snapshot.Links
+	roots       snapshot.Roots
+	pins        snapshot.Pins
+	annotations snapshot.Annotations
+	remembered  snapshot.Remembered
+	figures     snapshot.Figures
+	problems    snapshot.Problems
+}
+
+// hugeSize stands for a size that needs more than 32 bits.
+const hugeSize = math.MaxUint32
+
+var errHeapTooLarge = errors.New("a snapshot has more than 2 billion objects or 4 billion references, which is more than can be analyzed")
+
+// add takes in a record if it is part of a snapshot's contents.
+func (s *stage) add(record snapshot.Record) error {
+	switch r := record.(type) {
+	case snapshot.Objects:
+		return s.addObjects(r)
+	case snapshot.Blocks:
+		s.blocks = append(s.blocks, r...)
+	case snapshot.Links:
+		s.links = append(s.links, r...)
+	case snapshot.Roots:
+		s.roots = append(s.roots, r...)
+	case snapshot.Pins:
+		s.pins = append(s.pins, r...)
+	case snapshot.Annotations:
+		s.annotations = append(s.annotations, r...)
+	case snapshot.Remembered:
+		s.remembered = append(s.remembered, r...)
+	case snapshot.Figures:
+		s.figures = append(s.figures, r...)
+	case snapshot.Problems:
+		s.problems = append(s.problems, r...)
+	}
+	return nil
+}
+
+func (s *stage) addObjects(batch snapshot.Objects) error {
+	objects, edges := s.addresses.rows, s.edges.targets.rows
+	if uint64(objects+len(batch.Addresses)) > limit.Objects || uint64(edges+len(batch.Targets)) > limit.Edges {
+		return errHeapTooLarge
+	}
+	s.addTargets(batch)
+	s.edges.kinds.pushSparse(edges, batch.Kinds...)
+	s.edges.labels.pushSparse(edges, batch.Labels...)
+
+	next := edge(edges) + batch.Continued
+	for counts := batch.EdgeCounts; len(counts) > 0; {
+		firsts := s.firstEdge.extend(len(counts))
+		for i := range firsts {
+			firsts[i] = next
+			next += counts[i]
+		}
+		counts = counts[len(firsts):]
+	}
+	s.addSizes(batch)
+	s.addresses.pushAll(batch.Addresses)
+	s.types.pushAll(batch.Types)
+	s.flags.pushSparse(objects, batch.Flags...)
+	return nil
+}
+
+func (s *stage) addSizes(batch snapshot.Objects) {
+	for row := 0; row < len(batch.Sizes); {
+		sizes := s.sizes.extend(len(batch.Sizes) - row)
+		for i := range sizes {
+			size := batch.Sizes[row+i]
+			sizes[i] = uint32(min(size, hugeSize))
+			if size >= hugeSize {
+				if s.hugeSizes == nil {
+					s.hugeSizes = make(map[snapshot.Address]uint64)
+				}
+				s.hugeSizes[batch.Addresses[row+i]] = size
+			}
+		}
+		row += len(sizes)
+	}
+}
+
+func (s *stage) addTargets(batch snapshot.Objects) {
+	var source snapshot.Address
+	if batch.Continued > 0 {
+		source = s.addresses.at(uint32(s.addresses.rows - 1))
+	}
+	nextObject, left := 0, batch.Continued
+	for targets := batch.Targets; len(targets) > 0; {
+		codes := s.edges.targets.extend(len(targets))
+		for i := range codes {
+			for left == 0 {
+				source, left = batch.Addresses[nextObject], batch.EdgeCounts[nextObject]
+				nextObject++
+			}
+			left--
+			codes[i] = s.edges.encode(source, targets[i])
+		}
+		targets = targets[len(codes):]
+	}
+}

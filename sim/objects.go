@@ -118,7 +118,7 @@ func (m *Machine) request(t Type, header uint64, slots, bytes int) gc.Request {
 	if slots < 0 || bytes < 0 || slots > maxObjectBytes/slotBytes || bytes > maxObjectBytes {
 		m.fail("cannot allocate %d references and %d bytes; an object holds from nothing to 1GiB", slots, bytes)
 	}
-	if m.heap.Full(uint64(slots)) {
+	if m.heap.Full() {
 		m.fail("a run is limited to 2^32 objects and as many references; make it smaller")
 	}
 	return gc.Request{Type: t.id, Size: header + uint64(slots)*slotBytes + uint64(bytes), Slots: uint32(slots)}

@@ -4,7 +4,7 @@ import "fmt"
 
 const (
 	// largeGrowth spares most full collections: nothing in this heap dies.
-	largeGrowth = 1000
+	largeGrowth = maxGrowth
 	// A cluster is the objects made in one step.
 	clusterSize = 1000
 	// The clusters are spread over this many lists, whose links are their nodes.

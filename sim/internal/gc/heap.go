@@ -124,10 +124,9 @@ func New(model Model, config Config, program Program, recorder *snapshot.Recorde
 	return h
 }
 
-// Full reports whether the table has run out of serial numbers or of slots for
-// an object with so many.
-func (h *Heap) Full(slots uint64) bool {
-	return h.lastSerial == math.MaxUint32 || uint64(len(h.slots))+slots > math.MaxUint32
+// Full reports whether the table has run out of serial numbers or of slots.
+func (h *Heap) Full() bool {
+	return h.lastSerial == math.MaxUint32 || len(h.slots) > math.MaxUint32/pageSlots
 }
 
 // Allocate makes an object, collecting first if need be.

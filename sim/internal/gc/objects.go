@@ -33,15 +33,18 @@ func (o *Object) is(s state) bool { return o.state&s != 0 }
 // Pinned reports whether the object has a pin.
 func (o *Object) Pinned() bool { return o.is(pinned) }
 
-const pageRows = 1 << 12
+const (
+	pageRows  = 1 << 12
+	pageSlots = 1 << 16
+)
 
-// A table holds the objects in pages, so that growing it copies nothing, and
-// their references in one array.
+// A table holds the objects and their references in pages, so that growing it
+// copies nothing. A long array has a page of slots to itself.
 type table struct {
 	pages     []*[pageRows]Object
 	lastRow   ID
 	freeRows  []ID
-	slots     []ID
+	slots     [][]ID
 	freeSlots map[uint32][]uint32 // by length
 	marks     []uint64
 }
@@ -49,11 +52,15 @@ type table struct {
 // Object returns an object's row, which stays where it is.
 func (t *table) Object(id ID) *Object { return &t.pages[id/pageRows][id%pageRows] }
 
-// Slots returns an object's references. They are valid until the next
-// allocation, and are written through Store.
+// Slots returns an object's references, which are written through Store.
 func (t *table) Slots(id ID) []ID { return t.slotsOf(t.Object(id)) }
 
-func (t *table) slotsOf(o *Object) []ID { return t.slots[o.firstSlot:][:o.slotCount] }
+func (t *table) slotsOf(o *Object) []ID {
+	if o.slotCount == 0 {
+		return nil
+	}
+	return t.slots[o.firstSlot/pageSlots][o.firstSlot%pageSlots:][:o.slotCount]
+}
 
 func (t *table) addRow(slots uint32) (ID, *Object) {
 	var id ID
@@ -79,9 +86,14 @@ func (t *table) takeSlots(count uint32) uint32 {
 		t.freeSlots[count] = free[:len(free)-1]
 		return free[len(free)-1]
 	}
-	first := uint32(len(t.slots))
-	t.slots = append(t.slots, make([]ID, count)...)
-	return first
+	last := len(t.slots) - 1
+	if last < 0 || len(t.slots[last])+int(count) > pageSlots {
+		t.slots = append(t.slots, make([]ID, 0, max(count, pageSlots)))
+		last++
+	}
+	offset := len(t.slots[last])
+	t.slots[last] = t.slots[last][:offset+int(count)]
+	return uint32(last)*pageSlots + uint32(offset)
 }
 
 func (t *table) removeRow(id ID) {

@@ -88,6 +88,9 @@ func (r *MonoRun) Wait(ctx context.Context) *os.ProcessState {
 	return r.command.ProcessState
 }
 
+// Running reports whether the command has yet to end.
+func (r *MonoRun) Running() bool { return !r.launch.HasEnded() }
+
 // Processes returns how many Mono processes the command has started so far.
 func (r *MonoRun) Processes() int { return len(r.launch.Logs()) }
 

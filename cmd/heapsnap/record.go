@@ -11,6 +11,7 @@ func (a *app) recordCommand() *cobra.Command {
   heapsnap record sim socket-server -o server.heapsnap`,
 	}
 	cmd.AddCommand(a.recordSimCommand())
+	cmd.AddCommand(a.recordMonoCommand())
 	requireSubcommand(cmd, "runtime")
 	return cmd
 }

@@ -80,7 +80,8 @@ func (l *Launch) runsOn(wait time.Duration) bool {
 	}
 }
 
-func (l *Launch) hasEnded() bool {
+// HasEnded reports whether Ended is closed.
+func (l *Launch) HasEnded() bool {
 	select {
 	case <-l.ended:
 		return true
@@ -143,7 +144,7 @@ type follower struct {
 
 func (f follower) Read(p []byte) (int, error) {
 	for {
-		final := f.launch.hasEnded()
+		final := f.launch.HasEnded()
 		n, err := f.ReadCloser.Read(p)
 		if final || !errors.Is(err, io.EOF) {
 			return n, err

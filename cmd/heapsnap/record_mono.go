@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source"
+)
+
+const (
+	monoPortWarning = "Mono's profiler listens on every network interface, without authentication"
+
+	recordMonoHelp = `Run a Mono program, or a script that starts one, under Mono's log profiler, and
+record it until it ends. There is a snapshot at each major collection, or with
+--every at that interval, and one at exit. Each snapshot stops the program for
+as long as it takes to walk its heap.
+
+The program keeps standard input, output and error; heapsnap writes only to
+standard error. Ctrl-C ends the program, and keeps the finished snapshots.
+
+Warning: ` + monoPortWarning + `.
+Anyone who reaches its port can make the program stop for snapshots. Record
+behind a firewall.`
+
+	// monoPatience is how long a command may run without a log before heapsnap
+	// speaks up. Mono itself says nothing when its profiler is missing.
+	monoPatience = 5 * time.Second
+)
+
+func (a *app) recordMonoCommand() *cobra.Command {
+	var (
+		every  time.Duration
+		output string
+	)
+	cmd := &cobra.Command{
+		Use:   "mono [--every D] -o OUT -- COMMAND...",
+		Short: "Run a Mono program, and record it",
+		Long:  recordMonoHelp,
+		Example: `  heapsnap record mono -o app.heapsnap -- mono app.exe
+  heapsnap record mono --every 30s -o server.heapsnap -- ./start-server.sh`,
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return errors.New("no command is named; put it last, as in 'heapsnap record mono -o app.heapsnap -- mono app.exe'")
+			case cmd.Flags().Changed("every") && every <= 0:
+				return errors.New("--every must be above zero, such as 30s")
+			}
+			return a.recordMono(cmd.Context(), args, source.MonoOptions{Every: every, NurserySize: uint64(a.nurserySize)}, output)
+		},
+	}
+	cmd.Flags().SetInterspersed(false) // the command's flags are its own, even without --
+	cmd.Flags().DurationVar(&every, "every", 0, "take a snapshot every `D`, such as 30s, and not at each major collection")
+	addOutputFlag(cmd, &output, "write the recording to `OUT`")
+	return cmd
+}
+
+func (a *app) recordMono(ctx context.Context, args []string, options source.MonoOptions, path string) error {
+	if err := a.checkMonoOutput(path, args); err != nil {
+		return err
+	}
+	var run *source.MonoRun
+	summary, err := a.record(path, func(to snapshot.Sink) (err error) {
+		if run, err = a.startMono(args, options); err != nil {
+			return err
+		}
+		return a.followMono(ctx, run, to)
+	})
+	if run == nil {
+		return err
+	}
+	a.say("%s %s", args[0], endingOf(run.Wait(ctx)))
+	if err == nil && run.Superseded() {
+		summary, err = a.record(path, func(to snapshot.Sink) error { return run.Send(ctx, to) })
+	}
+	if err != nil {
+		return err
+	}
+
+	status := analyze.StatusOf(summary)
+	if processes := run.Processes(); processes > 1 {
+		status.Warnings = append(status.Warnings, fmt.Sprintf(
+			"the command started %d Mono processes, and the recording is of process %d, which ended last; to record another, start it by itself", processes, summary.Origin.PID))
+	}
+	if len(summary.Snapshots) == 0 {
+		status.Complete = false
+		status.Warnings = append(status.Warnings, "the program ended before its first snapshot; for one that does not exit by itself, use --every with a shorter time than it runs")
+	}
+	out := a.output()
+	out.Writer, out.Color = a.stderr, false // standard output is the program's
+	return a.conclude(status, report.Recorded(out, path, summary, status))
+}
+
+// checkMonoOutput refuses, before the program starts, a file that is one of its
+// arguments or that is a folder.
+func (a *app) checkMonoOutput(path string, args []string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name a file with -o", path)
+	}
+	return a.checkOutput(path, args)
+}
+
+func (a *app) startMono(args []string, options source.MonoOptions) (*source.MonoRun, error) {
+	command := exec.Command(args[0], args[1:]...)
+	command.Stdin, command.Stdout, command.Stderr = a.stdin, a.stdout, a.stderr
+	run, err := source.StartMono(command, options)
+	if err != nil {
+		return nil, err
+	}
+	a.pending.add(run.Dir())
+	a.say("warning: %s, until the program ends", monoPortWarning)
+	return run, nil
+}
+
+// followMono reports trouble when it arises, since the program may run on for hours.
+func (a *app) followMono(ctx context.Context, run *source.MonoRun, to snapshot.Sink) error {
+	impatience := time.AfterFunc(monoPatience, func() {
+		if run.Processes() == 0 {
+			a.say("warning: so far, %v", source.ErrNoMonoLog)
+		}
+	})
+	defer impatience.Stop()
+	err := run.Send(ctx, to)
+	if err != nil && run.Running() {
+		a.say("recording has stopped, and the program runs on: %v", err)
+	}
+	return err
+}
+
+func endingOf(state *os.ProcessState) string {
+	if state.Exited() {
+		return fmt.Sprintf("exited with code %d", state.ExitCode())
+	}
+	return fmt.Sprintf("was ended by a %v", state) // such as "signal: killed"
+}

@@ -103,6 +103,15 @@ func (g *graph) size(o object) uint64 {
 	return g.hugeSizes[g.addresses[o]]
 }
 
+// addressOf returns the address that results give for an object: the one that
+// its runtime knows it by.
+func (g *graph) addressOf(o object) snapshot.Address {
+	if g.is(o, snapshot.Prefixed) {
+		return g.addresses[o] + snapshot.PrefixBytes
+	}
+	return g.addresses[o]
+}
+
 func (g *graph) endOf(o object) snapshot.Address {
 	return g.addresses[o] + snapshot.Address(g.size(o))
 }

@@ -216,7 +216,7 @@ func (t *tracer) arrive(node *pathNode, o object) {
 }
 
 func (t *tracer) path(end *pathNode) Path {
-	path := Path{Tally: end.tally, Example: t.addresses[end.example]}
+	path := Path{Tally: end.tally, Example: t.addressOf(end.example)}
 	if t.hasBlocks() {
 		path.TrappedBytes = &end.trapped
 	}

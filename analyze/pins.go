@@ -111,7 +111,7 @@ func (h *Heap) describe(pins []*pin) PinnedObject {
 	on := pins[0].on
 	o := on.object
 	described := PinnedObject{
-		Address: h.addresses[o], Type: h.typeOf(o), Size: h.size(o), Space: optional(h.spaceOf(o)),
+		Address: h.addressOf(o), Type: h.typeOf(o), Size: h.size(o), Space: optional(h.spaceOf(o)),
 		TrappedBytes: h.tally(pins).TrappedBytes, Pins: uint64(len(pins)),
 		Kinds: h.distinct(pins, KeyKind), Sites: h.distinct(pins, KeySite), Threads: h.distinct(pins, KeyThread),
 		Owner: h.ownerOf(on), Literal: h.isLiteral(on), LiteralOf: append([]string{}, on.literalOf...),

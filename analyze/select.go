@@ -38,7 +38,7 @@ func (h *Heap) property(p *pin, key Key) property {
 		age, known := h.ageOf(p)
 		return property{number: uint64(age), known: known}
 	case keyAddress:
-		return property{number: uint64(h.addresses[o]), known: true}
+		return property{number: uint64(h.addressOf(o)), known: true}
 	case keyValue:
 		text, known := h.previews[o]
 		return property{text: text, known: known}

@@ -1,0 +1,129 @@
+package analyze
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// Top says where a heap's bytes are, pinned or not.
+//
+// What an object retains is itself and all that would be collected without it.
+// Hidden objects count for nothing, and weak references keep nothing.
+type Top struct {
+	Subject
+	Heap *Totals `json:"heap"`
+	// Types is every type that has objects, most bytes first.
+	Types []TypeTotal `json:"types"`
+
+	// The rest is nil for a partial snapshot.
+	Live *Totals `json:"live"`
+	// Dominators is the objects that retain most, largest first. Of a chain of
+	// objects of one type, only the first is listed.
+	Dominators []Retainer `json:"dominators"`
+	// Pinned is the application's live pinned objects, those that retain most first.
+	Pinned []Retainer `json:"pinned"`
+	// PinnedRetain is what they retain together. It is more than the sum where
+	// they share objects, and less where one retains another.
+	PinnedRetain *Totals `json:"pinned_retain"`
+}
+
+// A TypeTotal sums up the objects of the types with one name.
+type TypeTotal struct {
+	Type string `json:"type"`
+	Totals
+	// GarbageBytes is the part of Bytes that is unreachable.
+	GarbageBytes *uint64 `json:"garbage_bytes"`
+	// RetainedBytes is what the objects retain, each by itself, with no byte counted twice.
+	RetainedBytes *uint64 `json:"retained_bytes"`
+}
+
+// A Retainer is an object with what it retains.
+type Retainer struct {
+	Address         snapshot.Address `json:"address"`
+	Type            string           `json:"type"`
+	Size            uint64           `json:"size"`
+	RetainedBytes   uint64           `json:"retained_bytes"`
+	RetainedObjects uint64           `json:"retained_objects"`
+	Owner           Owner            `json:"owner"`
+	// Via is the last few references on the path from the owner, as in a [Step].
+	// It starts with "..." if there are more.
+	Via []string `json:"via"`
+	// Within is the nearest object of the same list that retains this one, if any.
+	Within *snapshot.Address `json:"within"`
+}
+
+// Top sums up all objects by type, and lists at most the given number of
+// dominators. It fails only if ctx ends.
+func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
+	top := Top{Subject: h.Subject(), Heap: h.totals()}
+	if !h.exists() {
+		return top, nil
+	}
+	groups := h.groupTypes()
+	if !h.whole() {
+		top.Types = groups.sorted()
+		return top, nil
+	}
+	d, err := h.dominance(ctx)
+	if err != nil {
+		return Top{}, err
+	}
+	d.addToTypes(groups)
+	top.Types, top.Live = groups.sorted(), &d.live
+
+	pinned := objectsOf(h.pinTable().pins)
+	top.PinnedRetain = d.retainedTogether(pinned)
+	slices.SortFunc(pinned, d.larger)
+	top.Dominators, top.Pinned = d.describe(d.largest(dominators)), d.describe(pinned)
+	return top, nil
+}
+
+// typeGroups joins the types that have one name.
+type typeGroups struct {
+	totals []TypeTotal
+	byID   []int32                   // one more than each type's place in totals
+	others map[snapshot.TypeID]int32 // the same for the ids that never got a name
+}
+
+func (g *typeGroups) place(id snapshot.TypeID) int32 {
+	if int(id) < len(g.byID) {
+		return g.byID[id] - 1
+	}
+	return g.others[id] - 1
+}
+
+func (h *Heap) groupTypes() *typeGroups {
+	g := &typeGroups{totals: []TypeTotal{}, byID: make([]int32, len(h.names.types)), others: make(map[snapshot.TypeID]int32)}
+	byName := make(map[string]int32)
+	for o := range object(h.len()) {
+		if h.is(o, snapshot.Hidden) {
+			continue
+		}
+		id := h.types[o]
+		if g.place(id) < 0 {
+			name := h.typeOf(o)
+			if byName[name] == 0 {
+				g.totals = append(g.totals, TypeTotal{Type: name})
+				byName[name] = int32(len(g.totals))
+			}
+			if int(id) < len(g.byID) {
+				g.byID[id] = byName[name]
+			} else {
+				g.others[id] = byName[name]
+			}
+		}
+		total := &g.totals[g.place(id)]
+		total.Objects++
+		total.Bytes += h.size(o)
+	}
+	return g
+}
+
+// sorted ends the use of place.
+func (g *typeGroups) sorted() []TypeTotal {
+	slices.SortFunc(g.totals, func(a, b TypeTotal) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Type, b.Type)) })
+	return g.totals
+}

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+const (
+	defaultTypes      = 15
+	defaultDominators = 15
+	defaultRetainers  = 5
+	// deepestIndent keeps a deep tree on the screen.
+	deepestIndent = 10
+)
+
+// Top shows a heap's types and dominators, and what its pinned objects retain.
+func Top(out Output, all analyze.Top) error {
+	result := all
+	var moreTypes, moreDominators, morePinned int
+	result.Types, moreTypes = top(out, all.Types, defaultTypes)
+	result.Dominators, moreDominators = top(out, all.Dominators, defaultDominators)
+	result.Pinned, morePinned = top(out, all.Pinned, defaultRetainers)
+	return show(out, result, func(p *page) {
+		if p.unanswerable(result.Subject, "objects", true) {
+			return
+		}
+		p.lead(neutral, describeTop(all))
+		if len(result.Types) == 0 {
+			return
+		}
+		p.heading("Types")
+		p.table(typeTable(result))
+		p.leftOut(moreTypes, "type")
+		if result.Live == nil {
+			p.paragraph("The snapshot is incomplete, so what each object retains is unknown.")
+			return
+		}
+		if len(result.Dominators) > 0 {
+			p.heading("Dominators, each above those that it retains")
+			p.table(dominatorTable(result.Dominators, result.Live.Bytes))
+			if moreDominators > 0 {
+				p.note(fmt.Sprintf("These are the %s largest; --top N shows more.", count(len(result.Dominators))))
+			}
+		}
+		if len(result.Pinned) > 0 {
+			p.pinnedRetainers(result, len(all.Pinned))
+			p.leftOut(morePinned, "object")
+		}
+	})
+}
+
+func describeTop(t analyze.Top) string {
+	text := capitalized(fmt.Sprintf("%s%s of %s, %s", atLeast(t.Subject), plural(t.Heap.Objects, "object"), plural(len(t.Types), "type"), size(t.Heap.Bytes)))
+	if hasGarbage(t) {
+		text += fmt.Sprintf(", of which %s is garbage", size(t.Heap.Bytes-t.Live.Bytes))
+	}
+	return text + "."
+}
+
+func hasGarbage(t analyze.Top) bool { return t.Live != nil && t.Live.Bytes < t.Heap.Bytes }
+
+func typeTable(result analyze.Top) table {
+	t := newTable(figureColumn("Bytes"), figureColumn("Share"), figureColumn("Objects"))
+	if hasGarbage(result) {
+		t.columns = append(t.columns, figureColumn("Garbage"))
+	}
+	t.columns = append(t.columns, figureColumn("Retained"), textColumn("Type"))
+	for _, total := range result.Types {
+		row := []string{size(total.Bytes), percent(total.Bytes, result.Heap.Bytes), count(total.Objects)}
+		if hasGarbage(result) {
+			row = append(row, known(total.GarbageBytes, size))
+		}
+		t.add(append(row, known(total.RetainedBytes, size), total.Type)...)
+	}
+	return t
+}
+
+// dominatorTable draws the tree. Dots indent it, since Markdown drops spaces.
+func dominatorTable(dominators []analyze.Retainer, live uint64) table {
+	type row struct {
+		analyze.Retainer
+		depth int
+	}
+	var stack []row
+	within := make(map[snapshot.Address][]analyze.Retainer)
+	for _, d := range slices.Backward(dominators) {
+		if d.Within == nil {
+			stack = append(stack, row{d, 0})
+		} else {
+			within[*d.Within] = append(within[*d.Within], d)
+		}
+	}
+	t := newTable(figureColumn("Retained"), figureColumn("Share"), figureColumn("Objects"), textColumn("Object"), textColumn("Held by"))
+	for len(stack) > 0 {
+		r := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		t.add(size(r.RetainedBytes), percent(r.RetainedBytes, live), count(r.RetainedObjects),
+			strings.Repeat(". ", min(r.depth, deepestIndent))+r.Type, describeWay(r.Retainer))
+		for _, d := range within[r.Address] {
+			stack = append(stack, row{d, r.depth + 1})
+		}
+		delete(within, r.Address) // in a corrupt heap, two objects may have one address
+	}
+	return t
+}
+
+func (p *page) pinnedRetainers(result analyze.Top, pinned int) {
+	p.heading(fmt.Sprintf("%s %s %s in %s", plural(pinned, "pinned object"), verb(uint64(pinned), "retains", "retain"),
+		size(result.PinnedRetain.Bytes), plural(result.PinnedRetain.Objects, "object")))
+	t := newTable(figureColumn("Retained"), figureColumn("Size"), figureColumn("Objects"), textColumn("Object"), textColumn("Held by"))
+	for _, r := range result.Pinned {
+		t.add(size(r.RetainedBytes), size(r.Size), count(r.RetainedObjects), r.Type, describeWay(r))
+	}
+	p.table(t)
+}
+
+// describeWay names an object by its owner and the way from there:
+// "static Cache.Items > entries[3].value".
+func describeWay(r analyze.Retainer) string {
+	owner := describeOwner(&r.Owner)
+	if r.Owner.Kind == analyze.OwnerMethod && len(r.Via) == 0 {
+		return "method " + r.Owner.Name
+	}
+	way := ""
+	for _, via := range r.Via {
+		switch {
+		case via == "":
+			via = "*"
+		case via[0] == '[' || via[0] == '+':
+			way += via
+			continue
+		}
+		if way != "" && !strings.HasSuffix(way, ".") {
+			way += "."
+		}
+		way += via
+	}
+	if way == "" {
+		return owner
+	}
+	return owner + " > " + way
+}

@@ -46,6 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.fragCommand(),
 		a.pathsCommand(),
 		a.leaksCommand(),
+		a.topCommand(),
 		a.timelineCommand(),
 	)
 	addGroup(root, "Compare and gate:") // diff, check, verify
@@ -53,6 +54,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.recordCommand(),
 		a.infoCommand(),
 		a.exportCommand(),
+		a.unpinCommand(),
 	)
 	requireSubcommand(root, "command")
 	return root

@@ -63,7 +63,7 @@ func (c *chunk) unpack() {
 		}
 	}
 	c.section, c.records = cutSection(c.plain)
-	if c.section != nil && (int(c.section.GetLength()) != len(c.records) || c.section.GetChecksum() != checksum(c.records)) {
+	if s := c.section; s != nil && (int(s.GetLength()) != len(c.records) || s.GetChecksum() != sectionChecksum(s, c.records)) {
 		c.fault = errChecksum
 		return
 	}

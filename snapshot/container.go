@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
+	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 )
 
 // The layout of a file, which docs/format.md explains:
@@ -82,7 +83,22 @@ func appendSkippable(file []byte, magic string, payload []byte) []byte {
 	return append(file, payload...)
 }
 
-func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+func checksum(pieces ...[]byte) (sum uint32) {
+	for _, piece := range pieces {
+		sum = crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), piece)
+	}
+	return sum
+}
+
+func sectionChecksum(s *pb.Section, records []byte) uint32 {
+	var place []byte
+	for _, value := range []uint64{
+		s.GetNumber(), uint64(s.GetSnapshots()), protowire.EncodeBool(s.GetInSnapshot()), s.GetEvents(), s.GetDefinitions(),
+	} {
+		place = binary.LittleEndian.AppendUint64(place, value)
+	}
+	return checksum(place, records)
+}
 
 // workers is how many frames are packed or unpacked at once. More than eight
 // would only wait for the goroutine that makes or takes the records.

@@ -28,7 +28,8 @@ const (
 
 // passOver notes a chunk that cannot be read.
 func (p *playback) passOver(offset int64, fault error) error {
-	if p.fault == nil {
+	// What looked like a cut is better explained by whatever comes after it.
+	if p.fault == nil || errors.Is(p.fault, errCutOff) {
 		p.fault, p.faultOffset = fault, offset
 	}
 	// Without sections there is no telling where later records belong.
@@ -77,17 +78,25 @@ func (p *playback) canFollow(section *pb.Section) bool {
 
 // resume brings the sink to where a section starts, after others were lost.
 func (p *playback) resume(c *chunk) error {
-	section, at := c.section, &p.position
+	section := c.section
 	if err := p.reportDamage(c.offset); err != nil {
 		return err
 	}
 	if err := p.reportMissing(section); err != nil {
 		return err
 	}
-	for at.snapshots < section.GetSnapshots() || at.inSnapshot && !section.GetInSnapshot() {
+	p.partial, p.touched, p.orphaned = true, section.GetInSnapshot(), section.GetInSnapshot()
+	return p.skipTo(section.GetSnapshots(), section.GetInSnapshot(), snapshotDamaged)
+}
+
+// skipTo sends the starts and ends that were lost, until so many snapshots have
+// started, and the last of them is open or not.
+func (p *playback) skipTo(snapshots uint32, open bool, reason string) error {
+	at := &p.position
+	for at.snapshots < snapshots || at.inSnapshot && !open {
 		var next Record = SnapshotStart{Time: p.lastStart}
 		if at.inSnapshot {
-			next = SnapshotEnd{Incomplete: snapshotDamaged}
+			next = SnapshotEnd{Incomplete: reason}
 		}
 		if _, err := at.advance(next); err != nil {
 			return err
@@ -96,7 +105,6 @@ func (p *playback) resume(c *chunk) error {
 			return err
 		}
 	}
-	p.partial, p.touched, p.orphaned = true, at.inSnapshot, at.inSnapshot
 	return nil
 }
 
@@ -181,19 +189,23 @@ func (p *playback) finish() error {
 	if p.header == nil {
 		return p.unreadable()
 	}
-	end := SnapshotEnd{Incomplete: snapshotCutOff}
+	reason := snapshotCutOff
 	var err error
 	if p.fault == nil || errors.Is(p.fault, errCutOff) {
 		err = p.report(LossCutOff, "the file is cut off before its end; %s", keepTheRest)
 	} else {
-		end.Incomplete = snapshotDamaged
+		reason = snapshotDamaged
 		err = p.report(LossDamaged, "the file is damaged at %s (%v), and nothing after that could be read; %s",
 			p.place(p.faultOffset), p.fault, keepTheRest)
 	}
-	if err == nil && p.position.inSnapshot {
-		err = p.to.Write(end)
+	if err != nil {
+		return err
 	}
-	return err
+	var snapshots uint32
+	if index := p.index(); index != nil {
+		snapshots = uint32(len(index.summary.Snapshots))
+	}
+	return p.skipTo(snapshots, false, reason)
 }
 
 func (p *playback) unreadable() error {

@@ -22,9 +22,16 @@ func (p *pipeline[J]) spare() *J {
 	return job
 }
 
-func (p *pipeline[J]) start(job *J, work func(*J)) {
+// start begins the work on a job of so many bytes.
+func (p *pipeline[J]) start(job *J, bytes int, work func(*J)) {
+	const worthAGoroutine = 128
 	done := make(chan struct{})
 	p.running = append(p.running, runningJob[J]{job, done})
+	if bytes < worthAGoroutine {
+		work(job)
+		close(done)
+		return
+	}
 	go func() {
 		work(job)
 		close(done)

@@ -13,6 +13,7 @@ import (
 // their records to a sink.
 type playback struct {
 	to            Sink
+	index         func() *index
 	framed        bool         // the input has the file's own frames, and so may have an index
 	signedVersion uint32       // from an intact signature
 	withoutEvents bool         // they were not selected
@@ -39,7 +40,7 @@ func (p *playback) run(ctx context.Context, source chunkSource) error {
 			c := chunks.spare()
 			c.reset()
 			if more = source(c); more {
-				chunks.start(c, (*chunk).unpack)
+				chunks.start(c, len(c.packed)+len(c.plain), (*chunk).unpack)
 			}
 		}
 		if err := ctx.Err(); err != nil {

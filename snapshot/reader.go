@@ -84,7 +84,7 @@ func (r *Reader) SendSelection(ctx context.Context, to Sink, parts Selection) er
 	if index == nil {
 		return errors.New("snapshot: a selection needs an index, and the file has none")
 	}
-	p := playback{to: to, framed: true, withoutEvents: !parts.Events}
+	p := playback{to: to, index: r.index, framed: true, withoutEvents: !parts.Events}
 	return p.run(ctx, selectedChunks(r.file, index.spans, parts))
 }
 
@@ -98,29 +98,31 @@ func (r *Reader) Send(ctx context.Context, to Sink) error {
 		return errors.New("snapshot: the input cannot be read a second time")
 	}
 	const headSize = 64
+	p := &playback{to: to, index: r.index}
 	head := w.peek(headSize)
 	switch {
 	case startsWithSignature(head):
-		p := playback{to: to, framed: true}
+		p.framed = true
 		if len(head) >= signatureSize && bytes.HasPrefix(head, []byte(signature)) {
 			p.signedVersion = binary.LittleEndian.Uint32(head[len(signature):])
 		}
 		w.skip(min(len(head), signatureSize))
 		return p.run(ctx, frameChunks(w))
 	case bytes.HasPrefix(head, []byte(zstdMagic)) || isSkippable(head):
-		return sendRecompressed(ctx, w, to)
+		return sendRecompressed(ctx, w, p)
 	}
-	return sendDecompressed(ctx, w, &playback{to: to})
+	return sendDecompressed(ctx, w, p)
 }
 
 // sendRecompressed reads zstd frames that need not be small or end with a record.
-func sendRecompressed(ctx context.Context, w *window, to Sink) error {
+func sendRecompressed(ctx context.Context, w *window, p *playback) error {
 	decoder, err := zstd.NewReader(w, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(limit.ZstdWindow))
 	if err != nil {
 		return err
 	}
 	defer decoder.Close()
-	return sendDecompressed(ctx, &window{from: decoder}, &playback{to: to, packedBytes: func() int64 { return w.offset }})
+	p.packedBytes = func() int64 { return w.offset }
+	return sendDecompressed(ctx, &window{from: decoder}, p)
 }
 
 func sendDecompressed(ctx context.Context, w *window, p *playback) error {

@@ -51,6 +51,10 @@ func (r *Recorder) Frame(frame Symbol) SymbolID {
 	if id, ok := r.names.symbolIDs[frame]; ok {
 		return id
 	}
+	if r.names.lastSymbol == limit.Symbols {
+		r.fail("more than 4,194,304 symbols")
+		return 0
+	}
 	if r.names.symbolIDs == nil {
 		r.names.symbolIDs = make(map[Symbol]SymbolID)
 	}
@@ -81,6 +85,10 @@ func (r *Recorder) Stack(frames ...SymbolID) StackID {
 	}
 	if id, ok := names.stackIDs[string(names.stackKey)]; ok {
 		return id
+	}
+	if len(names.stackIDs) == limit.Stacks {
+		r.fail("more than 4,194,304 stacks")
+		return 0
 	}
 	if names.stackIDs == nil {
 		names.stackIDs = make(map[string]StackID)

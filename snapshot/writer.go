@@ -185,7 +185,7 @@ func (w *Writer) seal() error {
 	if w.open == nil {
 		return nil
 	}
-	w.frames.start(w.open, (*outgoingFrame).pack)
+	w.frames.start(w.open, len(w.open.records), (*outgoingFrame).pack)
 	w.open = nil
 	if w.frames.full() {
 		return w.output(w.frames.next())
@@ -258,7 +258,7 @@ type outgoingFrame struct {
 }
 
 func (f *outgoingFrame) pack() {
-	f.section.Length, f.section.Checksum = uint32(len(f.records)), checksum(f.records)
+	f.section.Length, f.section.Checksum = uint32(len(f.records)), sectionChecksum(f.section, f.records)
 	if f.plain, f.err = appendRecord(f.plain[:0], &pb.Record{Kind: &pb.Record_Section{Section: f.section}}); f.err != nil {
 		return
 	}

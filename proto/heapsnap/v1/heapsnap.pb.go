@@ -1509,7 +1509,8 @@ type Section struct {
 	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// The bytes that follow this record and belong to the section.
 	Length uint32 `protobuf:"varint,2,opt,name=length,proto3" json:"length,omitempty"`
-	// The CRC-32C (Castagnoli) of those bytes.
+	// The CRC-32C (Castagnoli) of number, snapshots, in_snapshot, events and
+	// definitions, each as 8 little-endian bytes, and then of those bytes.
 	Checksum uint32 `protobuf:"fixed32,3,opt,name=checksum,proto3" json:"checksum,omitempty"`
 	// How many snapshots have started before the section.
 	Snapshots uint32 `protobuf:"varint,4,opt,name=snapshots,proto3" json:"snapshots,omitempty"`

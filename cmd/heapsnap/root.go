@@ -53,6 +53,8 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Make and convert files:",
 		a.recordCommand(),
 		a.infoCommand(),
+		a.dumpCommand(),
+		a.convertCommand(),
 		a.exportCommand(),
 		a.unpinCommand(),
 	)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/export"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
 )
@@ -18,7 +20,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write a pprof profile of the pins, or Parquet tables of the heap",
 		Long: `--to pprof writes one snapshot's pins as a profile, weighted by pins, bytes and
 trapped bytes. A pin's stack is where it was made, or its retaining path if that
-was not recorded.
+was not recorded. --where chooses the pins.
 
 --to parquet writes a new folder with the tables snapshots, blocks, objects, edges,
 roots, pins and events. It holds every snapshot, or with FILE@N that one and the
@@ -27,20 +29,46 @@ of many recordings can be queried as one.`,
 		Example: `  heapsnap export app.heapsnap --to pprof -o pins.pb.gz && go tool pprof -http=: pins.pb.gz
   heapsnap export app.heapsnap --to parquet -o tables`,
 		Args: wantArgs(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			switch target {
-			case "parquet":
-				return a.exportParquet(cmd.Context(), args[0], output)
-			case "":
-				return errors.New("no target is named; add --to pprof or --to parquet")
-			}
+	}
+	where := addWhereFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case target == "":
+			return errors.New("no target is named; add --to pprof or --to parquet")
+		case target == "pprof":
+			return a.exportPprof(cmd.Context(), args[0], output, where.all)
+		case target != "parquet":
 			return fmt.Errorf("cannot export to %q; use --to pprof or --to parquet", target)
-		},
+		case cmd.Flags().Changed("where"):
+			return errors.New("--where is for --to pprof; narrow the tables in the query instead")
+		}
+		return a.exportParquet(cmd.Context(), args[0], output)
 	}
 	cmd.Flags().StringVar(&target, "to", "", "the `TARGET`: pprof or parquet")
 	complete(cmd, "to", "pprof", "parquet")
 	addOutputFlag(cmd, &output, "write the profile, or the folder of tables, to `OUT`")
 	return cmd
+}
+
+func (a *app) exportPprof(ctx context.Context, spec, output string, where analyze.Selector) error {
+	in, err := a.open(spec)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }()
+	var profile analyze.Profile
+	err = a.writeFile(output, []string{in.Path}, func(w io.Writer) error {
+		heap, err := a.loadFrom(ctx, in, analyze.NoHistory)
+		if err != nil {
+			return err
+		}
+		profile = heap.Profile(where)
+		return export.WritePprof(w, profile)
+	})
+	if err == nil && output != "-" {
+		err = report.ExportedProfile(a.output(), output, profile)
+	}
+	return a.conclude(profile.Status, err)
 }
 
 func (a *app) exportParquet(ctx context.Context, spec, output string) error {

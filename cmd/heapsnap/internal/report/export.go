@@ -26,3 +26,24 @@ func ExportedTables(out Output, result Tables) error {
 		p.table(t)
 	})
 }
+
+// ExportedProfile says what was written to a pprof profile.
+func ExportedProfile(out Output, path string, profile analyze.Profile) error {
+	result := struct {
+		analyze.Subject
+		File string `json:"file"`
+		analyze.Tally
+	}{profile.Subject, path, profile.Total}
+	return show(out, result, func(p *page) {
+		if result.Snapshot == nil {
+			p.paragraph(fmt.Sprintf("Wrote %s, which is empty: there is no snapshot.", path))
+			return
+		}
+		text := fmt.Sprintf("Wrote %s: %s on %s", path, plural(result.Pins, "pin"), size(result.Bytes))
+		if result.TrappedBytes != nil {
+			text += ", trapping " + size(*result.TrappedBytes)
+		}
+		p.paragraph(text + ". For a flame graph:")
+		p.preformatted([]string{"go tool pprof -http=: " + shellWord(path)})
+	})
+}

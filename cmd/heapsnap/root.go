@@ -49,7 +49,9 @@ func (a *app) rootCommand() *cobra.Command {
 		a.topCommand(),
 		a.timelineCommand(),
 	)
-	addGroup(root, "Compare and gate:") // diff, check, verify
+	addGroup(root, "Compare and gate:",
+		a.checkCommand(),
+	)
 	addGroup(root, "Make and convert files:",
 		a.recordCommand(),
 		a.infoCommand(),

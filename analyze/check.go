@@ -1,0 +1,156 @@
+package analyze
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Budget is what a heap's pins may cost. Every limit must hold; without any,
+// no finding may be an error.
+type Budget struct {
+	Limits []Limit
+	// Where and Ignores narrow the pins, in a baseline too.
+	Where   Selector
+	Ignores []Ignore
+}
+
+func (b Budget) limits() []Limit {
+	if len(b.Limits) == 0 {
+		return []Limit{{Metric: MetricErrorFindings, Text: "0"}}
+	}
+	return b.Limits
+}
+
+// A Check is a heap held against a budget.
+type Check struct {
+	Subject
+	Passed  bool     `json:"passed"`
+	Results []Result `json:"results"`
+	// Ignored is nil if there is no snapshot.
+	Ignored []Ignored `json:"ignored"`
+	// Findings are the errors, for a budget without limits.
+	Findings []Finding `json:"findings"`
+	Notes    []string  `json:"notes"`
+}
+
+// An Outcome is how a limit fared.
+type Outcome string
+
+// The outcomes. Only the first passes.
+const (
+	Within Outcome = "within"
+	Over   Outcome = "over"
+	// Undecided means that the input did not record enough to tell.
+	Undecided Outcome = "undecided"
+	// Untrusted is within the limit, as far as incomplete input shows.
+	Untrusted Outcome = "incomplete"
+)
+
+// A Result is one limit, and how it fared.
+type Result struct {
+	Metric Metric `json:"metric"`
+	// Limit is the highest value that passes. For growth, it is nil if the
+	// baseline's value is unknown.
+	Limit     *uint64 `json:"limit"`
+	LimitText string  `json:"limit_text"`
+	// Value is nil if it was not recorded, and a lower bound if AtLeast.
+	Value    *uint64 `json:"value"`
+	AtLeast  bool    `json:"value_at_least"`
+	Baseline *uint64 `json:"baseline"`
+	Passed   bool    `json:"passed"`
+	Outcome  Outcome `json:"outcome"`
+	// Reason says why the outcome is Undecided.
+	Reason *string `json:"reason"`
+	// Culprits are the sources that broke the limit, the worst first.
+	Culprits []Culprit `json:"culprits"`
+}
+
+// Check holds a measurement against the budget that it was made with. Without a
+// baseline, no limit on growth passes.
+func (b Budget) Check(now, baseline *Measurement) Check {
+	c := Check{Subject: now.Subject, Passed: true, Ignored: now.ignored, Findings: now.findings, Notes: now.notes}
+	if baseline != nil {
+		c.Complete = c.Complete && baseline.Complete
+		for _, warning := range baseline.Warnings {
+			c.warn("baseline: %s", warning)
+		}
+		if baseline.Runtime != now.Runtime {
+			c.warn("the baseline is from another runtime (%s, not %s), so its figures may not compare", baseline.Runtime, now.Runtime)
+		}
+	}
+	for _, limit := range b.limits() {
+		before := unknownReading("there is none for this capture")
+		if baseline != nil {
+			before = baseline.readings[limit.Metric]
+		}
+		result := limit.judge(now.readings[limit.Metric], before)
+		if result.Outcome == Within && !c.Complete {
+			result.Outcome = Untrusted
+		}
+		result.Passed = result.Outcome == Within
+		c.Results, c.Passed = append(c.Results, result), c.Passed && result.Passed
+	}
+	return c
+}
+
+// judge decides only what holds wherever in their ranges the two values lie.
+func (l Limit) judge(now, before reading) Result {
+	r := Result{Metric: l.Metric, LimitText: l.Text, Culprits: []Culprit{}}
+	if before.high != unbounded {
+		r.Baseline = &before.low
+	}
+	if !l.Growth || r.Baseline != nil {
+		r.Limit = new(l.allows(before.low))
+	}
+	switch {
+	case r.Limit != nil && now.high != unbounded && now.high <= *r.Limit:
+		r.Outcome = Within
+	case r.Limit != nil && now.low > l.allows(before.high):
+		r.Outcome, r.Culprits = Over, l.blame(now, before)
+	case now.low < now.high:
+		r.Outcome, r.Reason = Undecided, &now.doubt
+		return r
+	default:
+		r.Outcome, r.Reason = Undecided, new("baseline: "+before.doubt)
+	}
+	r.Value, r.AtLeast = &now.low, now.low < now.high
+	return r
+}
+
+// blame picks the sources that broke a limit: those too old, or that grew, or else all.
+func (l Limit) blame(now, before reading) []Culprit {
+	culprits := append([]Culprit{}, now.sources...)
+	if l.Metric == MetricPinAge {
+		return slices.DeleteFunc(culprits, func(c Culprit) bool { return c.Value <= l.allows(before.high) })
+	}
+	if !l.Growth {
+		return culprits
+	}
+	earlier := make(map[Source]Culprit)
+	for _, c := range before.sources {
+		earlier[c.Source] = c
+	}
+	for i := range culprits {
+		c, was := &culprits[i], earlier[culprits[i].Source]
+		c.Baseline, c.Methods = &was.Value, newAmong(c.Methods, was.Methods)
+	}
+	grew := slices.DeleteFunc(slices.Clone(culprits), func(c Culprit) bool { return c.Value <= *c.Baseline })
+	if len(grew) == 0 { // objects that several sources shared have parted
+		return culprits
+	}
+	slices.SortStableFunc(grew, func(a, b Culprit) int { return cmp.Compare(b.Value-*b.Baseline, a.Value-*a.Baseline) })
+	return grew
+}
+
+// newAmong returns the names that are not old, or all if none is new.
+func newAmong(names, old []string) []string {
+	old = slices.Sorted(slices.Values(old))
+	fresh := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearch(old, name)
+		return found
+	})
+	if len(fresh) == 0 {
+		return names
+	}
+	return fresh
+}

@@ -40,10 +40,10 @@ func TestWhereObjectsLive(t *testing.T) {
 	}
 	onEachCollector(t, func(t *testing.T, collector sim.Collector) {
 		var objects map[string]sim.Object
-		r := record(t, &sim.Run{Collector: collector, Workload: func(m *sim.Machine) {
+		r := record(t, &sim.Run{Collector: collector, Block: 128 << 10, Workload: func(m *sim.Machine) {
 			bytes := m.Type("Bytes")
 			objects = map[string]sim.Object{
-				"small": m.NewBytes(bytes, 10), "pinned": m.NewBytes(bytes, 10), "large": m.NewBytes(bytes, 1<<20),
+				"small": m.NewBytes(bytes, 10), "pinned": m.NewBytes(bytes, 4000), "large": m.NewBytes(bytes, 1<<20),
 				"for life": m.NewPinned(bytes, 10), "literal": m.Get(m.Compile("A>>b", "c"), 0),
 			}
 			m.Pin(objects["pinned"])
@@ -109,6 +109,32 @@ func TestSlidingGathersPinsAndReleasesEmptySegments(t *testing.T) {
 	}
 	if blocks := r.Heaps[1].Blocks; len(blocks) != 2 {
 		t.Errorf("the blocks are %+v, want the young space and one segment", blocks)
+	}
+}
+
+func TestRegionsReusesARegionThatFewPinsHold(t *testing.T) {
+	var pinned, later sim.Object
+	r := record(t, &sim.Run{Collector: sim.Regions, Workload: func(m *sim.Machine) {
+		bytes := m.Type("Bytes")
+		pins := make([]*sim.Pin, 20) // 2% of a region
+		for i := range pins {
+			m.In("pin", func() {
+				m.Garbage(bytes, 10, 4096)
+				pinned = m.NewBytes(bytes, 4096)
+				pins[i] = m.Pin(pinned)
+			})
+		}
+		m.Collect()
+		m.Snapshot("")
+		for _, pin := range pins[:19] {
+			pin.Release()
+		}
+		m.Collect()
+		later = m.NewBytes(bytes, 4096)
+		m.Snapshot("")
+	}})
+	if r.spaceOf(0, pinned) != "gen1" || r.spaceOf(1, pinned) != "gen0" || r.blockOf(1, later) != r.blockOf(1, pinned) {
+		t.Errorf("the region was in %s and then %s; a new object went to %+v", r.spaceOf(0, pinned), r.spaceOf(1, pinned), r.blockOf(1, later))
 	}
 }
 

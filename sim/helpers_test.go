@@ -48,7 +48,7 @@ func onRandomRuns(t *testing.T, seeds uint64, test func(*testing.T, *sim.Run, *r
 	onEachCollector(t, func(t *testing.T, collector sim.Collector) {
 		for seed := range seeds {
 			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-				program := new(randomProgram)
+				program := &randomProgram{pinsAreRoots: collector != sim.Sliding}
 				run := &sim.Run{
 					Collector: collector, Seed: seed, Workload: program.run,
 					Young: 16 << 10 << (seed % 3), Block: 32 << 10 << (seed % 2), DemotePins: seed%4 == 3,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heapsnap/heapsnap/sim"
@@ -15,6 +16,9 @@ type randomProgram struct {
 	*sim.Machine
 	// finish, if set, runs after the last step.
 	finish func()
+	// pinsOld has an object promoted before it is pinned.
+	pinsOld      bool
+	pinsAreRoots bool
 
 	node, array, bytes sim.Type
 	graph
@@ -38,7 +42,7 @@ type heldPin struct {
 func staticName(i int) string { return fmt.Sprint("Program.static", i) }
 
 func (p *randomProgram) run(m *sim.Machine) {
-	*p = randomProgram{Machine: m, finish: p.finish}
+	p.Machine = m
 	p.slots, p.methods = make(map[sim.Object][]sim.Object), make(map[sim.Object]string)
 	p.node, p.array, p.bytes = m.Type("Node", "left", "right", "data"), m.Type("Node[]"), m.Type("Bytes")
 	for i := range p.statics {
@@ -89,7 +93,7 @@ func (p *randomProgram) step(site string) {
 	case n < 930 && len(p.pins) > 0:
 		p.release(random.IntN(len(p.pins)))
 	case n < 940:
-		p.store(p.NewPinned(p.bytes, random.IntN(2000)))
+		p.In("Program.PinForLife", func() { p.store(p.NewPinned(p.bytes, random.IntN(2000))) })
 	case n < 943:
 		p.setStatic(random.IntN(len(p.statics)), p.adopt(p.NewArray(p.array, 40), 40))
 	case n < 946:
@@ -159,6 +163,12 @@ func (p *randomProgram) store(target sim.Object) {
 
 func (p *randomProgram) pin(o sim.Object, site string) {
 	held := heldPin{object: o, site: site}
+	if i := slices.IndexFunc(p.pins, func(other heldPin) bool { return other.object == o }); i >= 0 && !p.pinsAreRoots {
+		held.site = p.pins[i].site // a pin bit belongs to whoever set it
+	}
+	if p.pinsOld {
+		p.CollectYoung()
+	}
 	p.Through("Pinner.Pin", func() { held.Pin = p.Pin(o) })
 	p.pins = append(p.pins, held)
 }
@@ -166,6 +176,36 @@ func (p *randomProgram) pin(o sim.Object, site string) {
 func (p *randomProgram) release(i int) {
 	p.pins[i].Release()
 	p.pins = slices.Delete(p.pins, i, i+1)
+}
+
+// unpinBetweenSnapshots releases the pins whose site starts with a prefix, and
+// keeps their objects alive. It compacts and takes a snapshot before and after.
+func (p *randomProgram) unpinBetweenSnapshots(sitePrefix string) {
+	p.In("Program.Burst", p.burst)
+	p.Collect()
+	p.snapshot()
+	for _, pin := range p.pins {
+		if strings.HasPrefix(pin.site, sitePrefix) {
+			if p.pinsAreRoots {
+				p.Keep(pin.object)
+			}
+			pin.Release()
+		}
+	}
+	p.Collect()
+	p.snapshot()
+}
+
+// burst leaves sparse blocks: of many objects of one size, only a few stay.
+func (p *randomProgram) burst() {
+	length := 1000 + p.Rand().IntN(1500)
+	for range 200 {
+		if o := p.NewBytes(p.bytes, length); p.Rand().IntN(12) == 0 {
+			site := fmt.Sprint("Program.Step", p.Rand().IntN(2))
+			p.In(site, func() { p.pin(o, site) })
+			p.store(o)
+		}
+	}
 }
 
 // distances returns the number of steps from the sources to each object that they reach.

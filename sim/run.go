@@ -57,9 +57,9 @@ type Run struct {
 	// Growth is the percentage by which the heap grows between full collections:
 	// 33 by default.
 	Growth int
-	// DemotePins has Regions keep a young region that holds pins in generation 0
-	// and allocate between them, as .NET 10 was seen to. Otherwise the region is
-	// promoted with its holes, as on .NET 8.
+	// DemotePins has Regions keep every young region that holds pins in generation
+	// 0 and allocate between them, as .NET 10 was seen to. Otherwise one that is
+	// at least a hundredth full is promoted with its holes, as on .NET 8.
 	DemotePins bool
 
 	settings []string // of a scenario, as KEY=VALUE

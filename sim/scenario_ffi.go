@@ -6,21 +6,22 @@ import (
 )
 
 // A binding is a method that passes a literal to a foreign function.
-type binding struct{ method, literal, wrapper, function string }
+type binding struct{ method, literal, function string }
 
 var bindings = []binding{
-	{"Settings class>>homeFolder", "HOME", "LibC>>getenv:", "getenv"},
-	{"LogFile>>open", "a+", "LibC>>fopen:mode:", "fopen"},
-	{"Database>>begin", "BEGIN IMMEDIATE", "SQLite>>execute:", "sqlite3_exec"},
-	{"Canvas>>useDefaultFont", "Source Sans Pro", "Cairo>>selectFontFace:", "cairo_select_font_face"},
-	{"Repository>>head", "refs/heads/main", "LibGit>>lookUp:", "git_reference_lookup"},
-	{"Window>>enableVSync", "SDL_RENDER_VSYNC", "SDL>>setHint:", "SDL_SetHint"},
+	{"Settings class>>homeFolder", "HOME", "getenv"},
+	{"LogFile>>open", "a+", "fopen"},
+	{"Database>>begin", "BEGIN IMMEDIATE", "sqlite3_exec"},
+	{"Canvas>>useDefaultFont", "Source Sans Pro", "cairo_select_font_face"},
+	{"Repository>>head", "refs/heads/main", "git_reference_lookup"},
+	{"Window>>enableVSync", "SDL_RENDER_VSYNC", "SDL_SetHint"},
 }
 
 const methodsPerPackage = 200
 
 // An imageBuild loads packages into a Smalltalk image. Each needs its syntax
-// trees until it is loaded, and then runs an initializer that calls out.
+// trees until it is loaded, and has a method that calls out: once while it is
+// loading, and again whenever the image starts.
 type imageBuild struct {
 	*Machine
 	packages, scratch int
@@ -46,11 +47,26 @@ func ffiLiterals(f *form) func(*Machine) {
 			b.classes = m.NewArray(b.array, b.packages)
 			m.SetStatic("Smalltalk", b.classes)
 		})
-		inPhases(m, b.packages, snapshots, "packages", func(i int) {
+		if snapshots > 1 {
+			b.save("before loading")
+		}
+		for i := range b.packages {
 			m.In("PackageLoader>>load:", func() { b.load(i) })
-			m.Sleep(2 * time.Second)
-		})
+		}
+		b.save("loaded")
+		for start := range snapshots - 2 {
+			for i := range b.packages {
+				m.In("SessionManager>>startUp", func() { b.runBinding(i) })
+			}
+			b.save(fmt.Sprintf("after start %d", start+1))
+		}
 	}
+}
+
+func (b *imageBuild) save(label string) {
+	b.Collect()
+	b.Snapshot(label)
+	b.Sleep(time.Minute)
 }
 
 func (b *imageBuild) load(i int) {
@@ -61,14 +77,25 @@ func (b *imageBuild) load(i int) {
 	for slot := 1; slot < methodsPerPackage; slot++ {
 		b.Set(methods, slot, b.Compile(fmt.Sprintf("Package%d>>method%d", i+1, slot), fmt.Sprint("message ", slot)))
 	}
+	call := bindingOf(i)
+	b.Set(methods, 0, b.Compile(call.method, call.literal))
+	b.runBinding(i)
+	b.Sleep(2 * time.Second)
+}
+
+func bindingOf(i int) binding {
 	call := bindings[i%len(bindings)]
 	if i >= len(bindings) {
 		call.method = fmt.Sprint(call.method, i/len(bindings)+1)
 	}
-	method := b.Compile(call.method, call.literal)
-	b.Set(methods, 0, method)
+	return call
+}
+
+// runBinding passes a package's literal, and a new buffer for the result.
+func (b *imageBuild) runBinding(i int) {
+	call, method := bindingOf(i), b.Get(b.Get(b.Get(b.classes, i), 0), 0)
 	b.In(call.method, func() {
-		b.In(call.wrapper, func() { b.callOut(call.function, b.Get(method, 0), b.NewBytes(b.buffer, 256)) })
+		b.In("FFILibrary>>call:", func() { b.callOut(call.function, b.Get(method, 0), b.NewBytes(b.buffer, 256)) })
 	})
 }
 

@@ -121,7 +121,7 @@ func eachFault(t *testing.T, name string, kinds []sim.FaultKind, settings func(s
 func TestWildWriteShowsInTheNextSnapshot(t *testing.T) {
 	settings := func(seed uint64) []string {
 		// In the small young space a collection soon meets the damage.
-		return []string{"calls=4", []string{"watch=calls", "watch=timer"}[seed%2], []string{"young=4MiB", "young=32KiB"}[seed/2%2]}
+		return []string{"calls=3", []string{"watch=calls", "watch=timer"}[seed%2], []string{"young=4MiB", "young=32KiB"}[seed/2%2]}
 	}
 	kinds := []sim.FaultKind{sim.BadPointer, sim.BadSize, sim.BadRoot, sim.SkippedBarrier}
 	eachFault(t, "wild-write", kinds, settings, func(t *testing.T, r recording, fault sim.Fault) {

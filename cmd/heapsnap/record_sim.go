@@ -68,9 +68,6 @@ func (a *app) recordRun(ctx context.Context, run *sim.Run, path string) error {
 		return err
 	}
 	status := analyze.StatusOf(summary)
-	for _, note := range summary.Notes {
-		status.Warnings = append(status.Warnings, note.Text)
-	}
 	return a.conclude(status, report.Recorded(a.output(), path, summary, status))
 }
 

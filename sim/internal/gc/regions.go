@@ -2,6 +2,7 @@ package gc
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/internal/compact"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -20,6 +21,9 @@ const (
 	dotnetMinObject     = 24
 	dotnetLargeObject   = 85_000
 	dotnetFrozenSegment = 64 << 10
+	// A region that is kept for pins which fill less of it than this goes back
+	// to generation 0, so that new objects fill its holes.
+	dotnetDemotionPercent = 1
 )
 
 type regions struct {
@@ -99,16 +103,30 @@ func (c *regions) compactGenerations() {
 	if c.condemned > 0 {
 		c.grown = 0
 	}
-	for generation := int(c.condemned); generation >= 0; generation-- {
-		from, next := c.generations[generation], c.generations[min(generation+1, 2)]
-		condemned := from.blocks
-		from.blocks = nil
-		from.free.reset()
-		for _, b := range condemned {
-			c.compactRegion(b, next)
-			c.dispose(b, next)
-		}
+	var condemned []*block
+	for _, s := range slices.Backward(c.generations[:c.condemned+1]) {
+		condemned, s.blocks = append(condemned, s.blocks...), nil
+		s.free.reset()
 	}
+	for _, b := range condemned {
+		next := c.generations[min(b.space.generation+1, c.oldest)]
+		c.compactRegion(b, next)
+		if c.demotes(b) {
+			next = c.generations[0]
+		}
+		c.dispose(b, next)
+	}
+}
+
+func (c *regions) demotes(b *block) bool {
+	if !b.hasPins {
+		return false
+	}
+	var kept uint64
+	for _, id := range b.objects {
+		kept += uint64(c.Object(id).Size)
+	}
+	return kept*100 < b.Size*dotnetDemotionPercent || c.config.DemotePins && b.space.generation == 0
 }
 
 // compactRegion leaves the pinned objects in place. A young collection copies
@@ -140,9 +158,6 @@ func (c *regions) dispose(b *block, next *space) {
 	if len(b.objects) == 0 {
 		c.emptied = append(c.emptied, b)
 		return
-	}
-	if c.config.DemotePins && b.hasPins && b.space.generation == 0 {
-		next = b.space
 	}
 	if next != b.space {
 		if b.space.generation == 0 {

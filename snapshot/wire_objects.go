@@ -22,27 +22,16 @@ const (
 	targetBasesField
 	edgeKindsField
 	labelDeltasField
+	farDeltasField
 )
 
-const (
-	baseSlot = 1 // TARGET_BASE_SLOT
-	maxUnit  = 1 << 12
-)
-
-// targetSlots remembers where each field of each type pointed last. That is
-// often the same hub, or the neighbour of the next target.
-type targetSlots [4096]Address
-
-func (s *targetSlots) of(typ TypeID, position int) *Address {
-	return &s[(8*uint(typ)+uint(min(position, 7)))%uint(len(s))]
-}
+const maxUnit = 1 << 12
 
 // An objectCodec converts Objects to and from their encoding, in buffers that
 // it reuses.
 type objectCodec struct {
-	slots   targetSlots
+	targets targetCodec
 	scratch []uint64
-	bases   []uint8
 	decoded Objects
 }
 
@@ -89,33 +78,13 @@ func (c *objectCodec) encode(w *columnWriter, o *Objects) {
 	writeColumn(w, flagsField, o.Flags)
 	writeColumn(w, edgeCountsField, o.EdgeCounts)
 	w.number(continuedField, uint64(o.Continued))
-	c.encodeTargets(w, o, shift)
+	c.targets.encode(w, o, shift)
 	c.scratch = resize(c.scratch, len(o.Kinds))
 	for i, kind := range o.Kinds {
 		c.scratch[i] = kindToWire[uint64](kind)
 	}
 	writeColumn(w, edgeKindsField, c.scratch)
 	c.encodeLabels(w, o)
-}
-
-func (c *objectCodec) encodeTargets(w *columnWriter, o *Objects, shift int) {
-	clear(c.slots[:])
-	c.scratch, c.bases = resize(c.scratch, len(o.Targets)), resize(c.bases, len(o.Targets))
-	deltas, bases := c.scratch, c.bases
-	for row, edge := -1, 0; edge < len(o.Targets); row++ {
-		source, typ, count := o.edgeOwner(row)
-		for position := range count {
-			target, slot := o.Targets[edge], c.slots.of(typ, position)
-			deltas[edge], bases[edge] = unitsBetween(source, target, shift), 0
-			if fromSlot := unitsBetween(*slot, target, shift); fromSlot < deltas[edge] {
-				deltas[edge], bases[edge] = fromSlot, baseSlot
-			}
-			*slot = target
-			edge++
-		}
-	}
-	writeColumn(w, targetDeltasField, deltas)
-	writeOptionalColumn(w, targetBasesField, bases)
 }
 
 func (c *objectCodec) encodeLabels(w *columnWriter, o *Objects) {
@@ -158,32 +127,31 @@ func (c *objectCodec) decode(fields *columnFields) (Objects, error) {
 		end = o.Addresses[i] + Address(o.Sizes[i])
 	}
 	c.decodeLabels()
-	return *o, firstError(checkLabels(o.Labels), c.decodeTargets(unit))
+	return *o, firstError(checkLabels(o.Labels), c.targets.decode(o, fields, unit))
 }
 
 // readColumns leaves differences in Addresses and Targets, units in Sizes, and
 // the labels' differences in scratch.
 func (c *objectCodec) readColumns(fields *columnFields) error {
 	o := &c.decoded
-	var errs [9]error
+	var errs [8]error
 	o.Addresses, errs[0] = readColumn(o.Addresses, fields[addressGapsField], limit.BatchRows)
 	o.Sizes, errs[1] = readColumn(o.Sizes, fields[sizesField], limit.BatchRows)
 	o.Types, errs[2] = readColumn(o.Types, fields[typesField], limit.BatchRows)
 	o.EdgeCounts, errs[3] = readColumn(o.EdgeCounts, fields[edgeCountsField], limit.BatchRows)
 	o.Targets, errs[4] = readColumn(o.Targets, fields[targetDeltasField], limit.BatchEdges)
-	c.bases, errs[5] = readColumn(c.bases, fields[targetBasesField], limit.BatchEdges)
 
-	c.scratch, errs[6] = readColumn(c.scratch, fields[flagsField], limit.BatchRows)
+	c.scratch, errs[5] = readColumn(c.scratch, fields[flagsField], limit.BatchRows)
 	o.Flags = resize(o.Flags, len(c.scratch))
 	for i, flags := range c.scratch {
 		o.Flags[i] = Flags(flags)
 	}
-	c.scratch, errs[7] = readColumn(c.scratch, fields[edgeKindsField], limit.BatchEdges)
+	c.scratch, errs[6] = readColumn(c.scratch, fields[edgeKindsField], limit.BatchEdges)
 	o.Kinds = resize(o.Kinds, len(c.scratch))
 	for i, kind := range c.scratch {
 		o.Kinds[i] = kindFromWire[EdgeKind](kind)
 	}
-	c.scratch, errs[8] = readColumn(c.scratch, fields[labelDeltasField], limit.BatchEdges)
+	c.scratch, errs[7] = readColumn(c.scratch, fields[labelDeltasField], limit.BatchEdges)
 	o.Labels = resize(o.Labels, len(c.scratch))
 	clear(o.Labels)
 	return firstError(errs[:]...)
@@ -200,34 +168,6 @@ func (c *objectCodec) decodeLabels() {
 			edge++
 		}
 	}
-}
-
-func (c *objectCodec) decodeTargets(unit uint64) error {
-	o := &c.decoded
-	targets, bases := o.Targets, c.bases
-	if !optionalColumn(len(bases), len(targets)) {
-		return errColumnLengths
-	}
-	clear(c.slots[:])
-	var allBases uint8
-	for row, edge := -1, 0; edge < len(targets); row++ {
-		source, typ, count := o.edgeOwner(row)
-		for position := range count {
-			base, slot := source, c.slots.of(typ, position)
-			if edge < len(bases) {
-				if allBases |= bases[edge]; bases[edge] == baseSlot {
-					base = *slot
-				}
-			}
-			*slot = base + Address(unzigzag(uint64(targets[edge]))*unit)
-			targets[edge] = *slot
-			edge++
-		}
-	}
-	if allBases > baseSlot {
-		return errors.New("an edge counts from an unknown base")
-	}
-	return nil
 }
 
 // split calls write with parts of the batch that are within the format's limits.

@@ -525,59 +525,6 @@ func (Aftermath) EnumDescriptor() ([]byte, []int) {
 	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{6}
 }
 
-// A TargetBase is the address that an edge's target counts from. The choice
-// changes only the size of the file.
-type TargetBase int32
-
-const (
-	// The address of the edge's own object.
-	TargetBase_TARGET_BASE_UNSPECIFIED TargetBase = 0
-	// The last target in the edge's slot. A batch has 4096 slots, all 0 at first,
-	// and every edge leaves its target in its slot, whatever its base. The slot of
-	// an object's nth edge in the batch, from 0, is
-	// (8 * type + min(n, 7)) mod 4096.
-	TargetBase_TARGET_BASE_SLOT TargetBase = 1
-)
-
-// Enum value maps for TargetBase.
-var (
-	TargetBase_name = map[int32]string{
-		0: "TARGET_BASE_UNSPECIFIED",
-		1: "TARGET_BASE_SLOT",
-	}
-	TargetBase_value = map[string]int32{
-		"TARGET_BASE_UNSPECIFIED": 0,
-		"TARGET_BASE_SLOT":        1,
-	}
-)
-
-func (x TargetBase) Enum() *TargetBase {
-	p := new(TargetBase)
-	*p = x
-	return p
-}
-
-func (x TargetBase) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (TargetBase) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[7].Descriptor()
-}
-
-func (TargetBase) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[7]
-}
-
-func (x TargetBase) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use TargetBase.Descriptor instead.
-func (TargetBase) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
-}
-
 // An ObjectFlag describes an object.
 type ObjectFlag int32
 
@@ -630,11 +577,11 @@ func (x ObjectFlag) String() string {
 }
 
 func (ObjectFlag) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[8].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[7].Descriptor()
 }
 
 func (ObjectFlag) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[8]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[7]
 }
 
 func (x ObjectFlag) Number() protoreflect.EnumNumber {
@@ -643,7 +590,7 @@ func (x ObjectFlag) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ObjectFlag.Descriptor instead.
 func (ObjectFlag) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
 }
 
 // An EdgeKind says how a reference holds its target.
@@ -694,11 +641,11 @@ func (x EdgeKind) String() string {
 }
 
 func (EdgeKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[9].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[8].Descriptor()
 }
 
 func (EdgeKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[9]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[8]
 }
 
 func (x EdgeKind) Number() protoreflect.EnumNumber {
@@ -707,7 +654,7 @@ func (x EdgeKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EdgeKind.Descriptor instead.
 func (EdgeKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
 }
 
 // An OwnerKind is the sort of thing that a root or a named object is.
@@ -769,11 +716,11 @@ func (x OwnerKind) String() string {
 }
 
 func (OwnerKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[10].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[9].Descriptor()
 }
 
 func (OwnerKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[10]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[9]
 }
 
 func (x OwnerKind) Number() protoreflect.EnumNumber {
@@ -782,7 +729,7 @@ func (x OwnerKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use OwnerKind.Descriptor instead.
 func (OwnerKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
 }
 
 // A PinKind says what pins an object.
@@ -829,11 +776,11 @@ func (x PinKind) String() string {
 }
 
 func (PinKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[11].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[10].Descriptor()
 }
 
 func (PinKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[11]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[10]
 }
 
 func (x PinKind) Number() protoreflect.EnumNumber {
@@ -842,7 +789,7 @@ func (x PinKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PinKind.Descriptor instead.
 func (PinKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
 }
 
 // Timing says how well a pin's start is known.
@@ -881,11 +828,11 @@ func (x Timing) String() string {
 }
 
 func (Timing) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[11].Descriptor()
 }
 
 func (Timing) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[11]
 }
 
 func (x Timing) Number() protoreflect.EnumNumber {
@@ -894,7 +841,7 @@ func (x Timing) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Timing.Descriptor instead.
 func (Timing) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
 }
 
 // A FigureKind says what a Figure counts.
@@ -937,11 +884,11 @@ func (x FigureKind) String() string {
 }
 
 func (FigureKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[13].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
 }
 
 func (FigureKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[13]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
 }
 
 func (x FigureKind) Number() protoreflect.EnumNumber {
@@ -950,7 +897,7 @@ func (x FigureKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FigureKind.Descriptor instead.
 func (FigureKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
 }
 
 // File is a whole file, decompressed.
@@ -2770,7 +2717,7 @@ func (x *SnapshotEnd) GetAfter() Aftermath {
 // in any order; address order makes the smallest file.
 type Objects struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The bytes in one unit of address_gaps, sizes and target_deltas. 0 means 1.
+	// The bytes in one unit, for the columns that count in units. 0 means 1.
 	Unit uint32 `protobuf:"varint,1,opt,name=unit,proto3" json:"unit,omitempty"`
 	// Units from the end of the object before to the start of this one. The
 	// batch's first object counts from address 0.
@@ -2789,15 +2736,26 @@ type Objects struct {
 	Continued uint32 `protobuf:"varint,7,opt,name=continued,proto3" json:"continued,omitempty"`
 	// Units from the edge's base to its target.
 	TargetDeltas []int64 `protobuf:"zigzag64,8,rep,packed,name=target_deltas,json=targetDeltas,proto3" json:"target_deltas,omitempty"`
-	// Optional.
-	TargetBases []TargetBase `protobuf:"varint,9,rep,packed,name=target_bases,json=targetBases,proto3,enum=heapsnap.v1.TargetBase" json:"target_bases,omitempty"`
+	// Optional. The address that each target counts from. The choice changes only
+	// the size of the file, so a producer may leave the column out.
+	//
+	//	0: the edge's own object.
+	//	1: the last target in the edge's slot. A batch has 4096 slots, all 0 at
+	//	   first, and every edge leaves its target in its slot, whatever its base.
+	//	   The slot of an object's nth edge in the batch, from 0, is
+	//	   (8 * type + min(n, 7)) mod 4096.
+	//	2: the edge's own object, plus the next value of far_deltas.
+	//	2 + k: the target of the edge k before this one in the batch.
+	TargetBases []uint32 `protobuf:"varint,9,rep,packed,name=target_bases,json=targetBases,proto3" json:"target_bases,omitempty"`
 	// Optional. Absent means that all are strong.
 	EdgeKinds []EdgeKind `protobuf:"varint,10,rep,packed,name=edge_kinds,json=edgeKinds,proto3,enum=heapsnap.v1.EdgeKind" json:"edge_kinds,omitempty"`
 	// Optional. The difference from the label of the object's edge before in this
 	// batch, or from 0. A label is 0 for none, or 4 * value + tag, below 2^32:
 	// tag 1 is the symbol id of a field's name, tag 2 a byte offset from the
 	// object's start, and tag 3 an index as the runtime's language counts.
-	LabelDeltas   []int64 `protobuf:"zigzag64,11,rep,packed,name=label_deltas,json=labelDeltas,proto3" json:"label_deltas,omitempty"`
+	LabelDeltas []int64 `protobuf:"zigzag64,11,rep,packed,name=label_deltas,json=labelDeltas,proto3" json:"label_deltas,omitempty"`
+	// Units. One value for each edge whose base is 2.
+	FarDeltas     []int64 `protobuf:"zigzag64,12,rep,packed,name=far_deltas,json=farDeltas,proto3" json:"far_deltas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2888,7 +2846,7 @@ func (x *Objects) GetTargetDeltas() []int64 {
 	return nil
 }
 
-func (x *Objects) GetTargetBases() []TargetBase {
+func (x *Objects) GetTargetBases() []uint32 {
 	if x != nil {
 		return x.TargetBases
 	}
@@ -2905,6 +2863,13 @@ func (x *Objects) GetEdgeKinds() []EdgeKind {
 func (x *Objects) GetLabelDeltas() []int64 {
 	if x != nil {
 		return x.LabelDeltas
+	}
+	return nil
+}
+
+func (x *Objects) GetFarDeltas() []int64 {
+	if x != nil {
+		return x.FarDeltas
 	}
 	return nil
 }
@@ -4258,7 +4223,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\bshutdown\x18\x02 \x01(\bR\bshutdown\x12\x1b\n" +
 	"\tno_blocks\x18\x03 \x01(\bR\bnoBlocks\x12%\n" +
 	"\x0ehas_remembered\x18\x04 \x01(\bR\rhasRemembered\x12,\n" +
-	"\x05after\x18\x05 \x01(\x0e2\x16.heapsnap.v1.AftermathR\x05after\"\xfb\x02\n" +
+	"\x05after\x18\x05 \x01(\x0e2\x16.heapsnap.v1.AftermathR\x05after\"\x81\x03\n" +
 	"\aObjects\x12\x12\n" +
 	"\x04unit\x18\x01 \x01(\rR\x04unit\x12!\n" +
 	"\faddress_gaps\x18\x02 \x03(\x12R\vaddressGaps\x12\x14\n" +
@@ -4268,12 +4233,14 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\vedge_counts\x18\x06 \x03(\rR\n" +
 	"edgeCounts\x12\x1c\n" +
 	"\tcontinued\x18\a \x01(\rR\tcontinued\x12#\n" +
-	"\rtarget_deltas\x18\b \x03(\x12R\ftargetDeltas\x12:\n" +
-	"\ftarget_bases\x18\t \x03(\x0e2\x17.heapsnap.v1.TargetBaseR\vtargetBases\x124\n" +
+	"\rtarget_deltas\x18\b \x03(\x12R\ftargetDeltas\x12!\n" +
+	"\ftarget_bases\x18\t \x03(\rR\vtargetBases\x124\n" +
 	"\n" +
 	"edge_kinds\x18\n" +
 	" \x03(\x0e2\x15.heapsnap.v1.EdgeKindR\tedgeKinds\x12!\n" +
-	"\flabel_deltas\x18\v \x03(\x12R\vlabelDeltas\"0\n" +
+	"\flabel_deltas\x18\v \x03(\x12R\vlabelDeltas\x12\x1d\n" +
+	"\n" +
+	"far_deltas\x18\f \x03(\x12R\tfarDeltas\"0\n" +
 	"\x06Blocks\x12&\n" +
 	"\x04rows\x18\x01 \x03(\v2\x12.heapsnap.v1.BlockR\x04rows\"\x84\x01\n" +
 	"\x05Block\x12\x18\n" +
@@ -4417,11 +4384,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\tAftermath\x12\x19\n" +
 	"\x15AFTERMATH_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fAFTERMATH_SWEEP\x10\x01\x12\x18\n" +
-	"\x14AFTERMATH_COMPACTION\x10\x02*?\n" +
-	"\n" +
-	"TargetBase\x12\x1b\n" +
-	"\x17TARGET_BASE_UNSPECIFIED\x10\x00\x12\x14\n" +
-	"\x10TARGET_BASE_SLOT\x10\x01*\xc0\x01\n" +
+	"\x14AFTERMATH_COMPACTION\x10\x02*\xc0\x01\n" +
 	"\n" +
 	"ObjectFlag\x12\x1b\n" +
 	"\x17OBJECT_FLAG_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -4477,7 +4440,7 @@ func file_heapsnap_v1_heapsnap_proto_rawDescGZIP() []byte {
 	return file_heapsnap_v1_heapsnap_proto_rawDescData
 }
 
-var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 14)
+var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 13)
 var file_heapsnap_v1_heapsnap_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_heapsnap_v1_heapsnap_proto_goTypes = []any{
 	(Trait)(0),              // 0: heapsnap.v1.Trait
@@ -4487,117 +4450,115 @@ var file_heapsnap_v1_heapsnap_proto_goTypes = []any{
 	(EventKind)(0),          // 4: heapsnap.v1.EventKind
 	(EventFlag)(0),          // 5: heapsnap.v1.EventFlag
 	(Aftermath)(0),          // 6: heapsnap.v1.Aftermath
-	(TargetBase)(0),         // 7: heapsnap.v1.TargetBase
-	(ObjectFlag)(0),         // 8: heapsnap.v1.ObjectFlag
-	(EdgeKind)(0),           // 9: heapsnap.v1.EdgeKind
-	(OwnerKind)(0),          // 10: heapsnap.v1.OwnerKind
-	(PinKind)(0),            // 11: heapsnap.v1.PinKind
-	(Timing)(0),             // 12: heapsnap.v1.Timing
-	(FigureKind)(0),         // 13: heapsnap.v1.FigureKind
-	(*File)(nil),            // 14: heapsnap.v1.File
-	(*Record)(nil),          // 15: heapsnap.v1.Record
-	(*Header)(nil),          // 16: heapsnap.v1.Header
-	(*Section)(nil),         // 17: heapsnap.v1.Section
-	(*End)(nil),             // 18: heapsnap.v1.End
-	(*Origin)(nil),          // 19: heapsnap.v1.Origin
-	(*WallClock)(nil),       // 20: heapsnap.v1.WallClock
-	(*Note)(nil),            // 21: heapsnap.v1.Note
-	(*Loss)(nil),            // 22: heapsnap.v1.Loss
-	(*Space)(nil),           // 23: heapsnap.v1.Space
-	(*Types)(nil),           // 24: heapsnap.v1.Types
-	(*Type)(nil),            // 25: heapsnap.v1.Type
-	(*Symbols)(nil),         // 26: heapsnap.v1.Symbols
-	(*Symbol)(nil),          // 27: heapsnap.v1.Symbol
-	(*Stacks)(nil),          // 28: heapsnap.v1.Stacks
-	(*Stack)(nil),           // 29: heapsnap.v1.Stack
-	(*Threads)(nil),         // 30: heapsnap.v1.Threads
-	(*Thread)(nil),          // 31: heapsnap.v1.Thread
-	(*Events)(nil),          // 32: heapsnap.v1.Events
-	(*SnapshotStart)(nil),   // 33: heapsnap.v1.SnapshotStart
-	(*SnapshotEnd)(nil),     // 34: heapsnap.v1.SnapshotEnd
-	(*Objects)(nil),         // 35: heapsnap.v1.Objects
-	(*Blocks)(nil),          // 36: heapsnap.v1.Blocks
-	(*Block)(nil),           // 37: heapsnap.v1.Block
-	(*Links)(nil),           // 38: heapsnap.v1.Links
-	(*Link)(nil),            // 39: heapsnap.v1.Link
-	(*Roots)(nil),           // 40: heapsnap.v1.Roots
-	(*Root)(nil),            // 41: heapsnap.v1.Root
-	(*Pins)(nil),            // 42: heapsnap.v1.Pins
-	(*Pin)(nil),             // 43: heapsnap.v1.Pin
-	(*Annotations)(nil),     // 44: heapsnap.v1.Annotations
-	(*Annotation)(nil),      // 45: heapsnap.v1.Annotation
-	(*Remembered)(nil),      // 46: heapsnap.v1.Remembered
-	(*Figures)(nil),         // 47: heapsnap.v1.Figures
-	(*Figure)(nil),          // 48: heapsnap.v1.Figure
-	(*Problems)(nil),        // 49: heapsnap.v1.Problems
-	(*Problem)(nil),         // 50: heapsnap.v1.Problem
-	(*Index)(nil),           // 51: heapsnap.v1.Index
-	(*Span)(nil),            // 52: heapsnap.v1.Span
-	(*SnapshotSummary)(nil), // 53: heapsnap.v1.SnapshotSummary
+	(ObjectFlag)(0),         // 7: heapsnap.v1.ObjectFlag
+	(EdgeKind)(0),           // 8: heapsnap.v1.EdgeKind
+	(OwnerKind)(0),          // 9: heapsnap.v1.OwnerKind
+	(PinKind)(0),            // 10: heapsnap.v1.PinKind
+	(Timing)(0),             // 11: heapsnap.v1.Timing
+	(FigureKind)(0),         // 12: heapsnap.v1.FigureKind
+	(*File)(nil),            // 13: heapsnap.v1.File
+	(*Record)(nil),          // 14: heapsnap.v1.Record
+	(*Header)(nil),          // 15: heapsnap.v1.Header
+	(*Section)(nil),         // 16: heapsnap.v1.Section
+	(*End)(nil),             // 17: heapsnap.v1.End
+	(*Origin)(nil),          // 18: heapsnap.v1.Origin
+	(*WallClock)(nil),       // 19: heapsnap.v1.WallClock
+	(*Note)(nil),            // 20: heapsnap.v1.Note
+	(*Loss)(nil),            // 21: heapsnap.v1.Loss
+	(*Space)(nil),           // 22: heapsnap.v1.Space
+	(*Types)(nil),           // 23: heapsnap.v1.Types
+	(*Type)(nil),            // 24: heapsnap.v1.Type
+	(*Symbols)(nil),         // 25: heapsnap.v1.Symbols
+	(*Symbol)(nil),          // 26: heapsnap.v1.Symbol
+	(*Stacks)(nil),          // 27: heapsnap.v1.Stacks
+	(*Stack)(nil),           // 28: heapsnap.v1.Stack
+	(*Threads)(nil),         // 29: heapsnap.v1.Threads
+	(*Thread)(nil),          // 30: heapsnap.v1.Thread
+	(*Events)(nil),          // 31: heapsnap.v1.Events
+	(*SnapshotStart)(nil),   // 32: heapsnap.v1.SnapshotStart
+	(*SnapshotEnd)(nil),     // 33: heapsnap.v1.SnapshotEnd
+	(*Objects)(nil),         // 34: heapsnap.v1.Objects
+	(*Blocks)(nil),          // 35: heapsnap.v1.Blocks
+	(*Block)(nil),           // 36: heapsnap.v1.Block
+	(*Links)(nil),           // 37: heapsnap.v1.Links
+	(*Link)(nil),            // 38: heapsnap.v1.Link
+	(*Roots)(nil),           // 39: heapsnap.v1.Roots
+	(*Root)(nil),            // 40: heapsnap.v1.Root
+	(*Pins)(nil),            // 41: heapsnap.v1.Pins
+	(*Pin)(nil),             // 42: heapsnap.v1.Pin
+	(*Annotations)(nil),     // 43: heapsnap.v1.Annotations
+	(*Annotation)(nil),      // 44: heapsnap.v1.Annotation
+	(*Remembered)(nil),      // 45: heapsnap.v1.Remembered
+	(*Figures)(nil),         // 46: heapsnap.v1.Figures
+	(*Figure)(nil),          // 47: heapsnap.v1.Figure
+	(*Problems)(nil),        // 48: heapsnap.v1.Problems
+	(*Problem)(nil),         // 49: heapsnap.v1.Problem
+	(*Index)(nil),           // 50: heapsnap.v1.Index
+	(*Span)(nil),            // 51: heapsnap.v1.Span
+	(*SnapshotSummary)(nil), // 52: heapsnap.v1.SnapshotSummary
 }
 var file_heapsnap_v1_heapsnap_proto_depIdxs = []int32{
-	15, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
-	16, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
-	17, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
-	18, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
-	19, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
-	21, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
-	22, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
-	23, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
-	24, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
-	26, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
-	28, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
-	30, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
-	32, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
-	33, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
-	34, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
-	35, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
-	36, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
-	38, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
-	40, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
-	42, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
-	44, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
-	46, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
-	47, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
-	49, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
-	20, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
+	14, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
+	15, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
+	16, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
+	17, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
+	18, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
+	20, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
+	21, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
+	22, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
+	23, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
+	25, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
+	27, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
+	29, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
+	31, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
+	32, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
+	33, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
+	34, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
+	35, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
+	37, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
+	39, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
+	41, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
+	43, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
+	45, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
+	46, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
+	48, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
+	19, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
 	1,  // 25: heapsnap.v1.Note.topic:type_name -> heapsnap.v1.Topic
 	2,  // 26: heapsnap.v1.Loss.kind:type_name -> heapsnap.v1.LossKind
 	3,  // 27: heapsnap.v1.Space.policy:type_name -> heapsnap.v1.Policy
-	25, // 28: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
-	27, // 29: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
-	29, // 30: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
-	31, // 31: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
+	24, // 28: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
+	26, // 29: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
+	28, // 30: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
+	30, // 31: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
 	4,  // 32: heapsnap.v1.Events.kinds:type_name -> heapsnap.v1.EventKind
-	11, // 33: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
+	10, // 33: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
 	6,  // 34: heapsnap.v1.SnapshotEnd.after:type_name -> heapsnap.v1.Aftermath
-	7,  // 35: heapsnap.v1.Objects.target_bases:type_name -> heapsnap.v1.TargetBase
-	9,  // 36: heapsnap.v1.Objects.edge_kinds:type_name -> heapsnap.v1.EdgeKind
-	37, // 37: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
-	39, // 38: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
-	9,  // 39: heapsnap.v1.Link.kind:type_name -> heapsnap.v1.EdgeKind
-	41, // 40: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
-	10, // 41: heapsnap.v1.Root.kind:type_name -> heapsnap.v1.OwnerKind
-	43, // 42: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
-	11, // 43: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
-	12, // 44: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
-	45, // 45: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
-	10, // 46: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
-	48, // 47: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
-	13, // 48: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
-	50, // 49: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
-	52, // 50: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
-	19, // 51: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
-	53, // 52: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
-	21, // 53: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
-	22, // 54: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
-	33, // 55: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
-	34, // 56: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
-	57, // [57:57] is the sub-list for method output_type
-	57, // [57:57] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	8,  // 35: heapsnap.v1.Objects.edge_kinds:type_name -> heapsnap.v1.EdgeKind
+	36, // 36: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
+	38, // 37: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
+	8,  // 38: heapsnap.v1.Link.kind:type_name -> heapsnap.v1.EdgeKind
+	40, // 39: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
+	9,  // 40: heapsnap.v1.Root.kind:type_name -> heapsnap.v1.OwnerKind
+	42, // 41: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
+	10, // 42: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
+	11, // 43: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
+	44, // 44: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
+	9,  // 45: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
+	47, // 46: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
+	12, // 47: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
+	49, // 48: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
+	51, // 49: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
+	18, // 50: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
+	52, // 51: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
+	20, // 52: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
+	21, // 53: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
+	32, // 54: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
+	33, // 55: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
+	56, // [56:56] is the sub-list for method output_type
+	56, // [56:56] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_heapsnap_v1_heapsnap_proto_init() }
@@ -4635,7 +4596,7 @@ func file_heapsnap_v1_heapsnap_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heapsnap_v1_heapsnap_proto_rawDesc), len(file_heapsnap_v1_heapsnap_proto_rawDesc)),
-			NumEnums:      14,
+			NumEnums:      13,
 			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -48,9 +48,10 @@ type Retainer struct {
 	RetainedBytes   uint64           `json:"retained_bytes"`
 	RetainedObjects uint64           `json:"retained_objects"`
 	Owner           Owner            `json:"owner"`
-	// Via is the last few references on the path from the owner, as in a [Step].
-	// It starts with "..." if there are more.
-	Via []string `json:"via"`
+	// Distance is the number of references on the path from the owner, and Via
+	// the last few of them, as in a [Step].
+	Distance int      `json:"distance"`
+	Via      []string `json:"via"`
 	// Within is the nearest object of the same list that retains this one, if any.
 	Within *snapshot.Address `json:"within"`
 }

@@ -73,7 +73,7 @@ func (d *dominance) describe(objects []object) []Retainer {
 	arrive := func(t pathEnd, o object) pathEnd {
 		if listed.has(o) {
 			r := &retainers[places[o]]
-			r.Owner, r.Via = d.names.owner(d.tree().ownerAt(t.start, o)), d.via(t)
+			r.Owner, r.Distance, r.Via = d.names.owner(d.tree().ownerAt(t.start, o)), t.steps, d.via(t)
 		}
 		return t
 	}
@@ -91,9 +91,6 @@ func (d *dominance) describe(objects []object) []Retainer {
 
 func (d *dominance) via(t pathEnd) []string {
 	via := []string{}
-	if t.steps > len(t.last) {
-		via = append(via, "...")
-	}
 	for _, e := range t.last[max(0, len(t.last)-t.steps):] {
 		if d.kind(e) == snapshot.ClassEdge {
 			via = append(via, "class")

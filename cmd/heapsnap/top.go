@@ -9,9 +9,6 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
 )
 
-// usualDominators is how many are listed without --top. Every live object is one.
-const usualDominators = 100
-
 func (a *app) topCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "top FILE",
@@ -20,7 +17,8 @@ func (a *app) topCommand() *cobra.Command {
 
 An object retains itself and all that would be collected without it. A weak
 reference keeps nothing, and an object with a pinned handle is kept by that too.
-JSON lists the 100 largest dominators unless --top says otherwise.`,
+The table of dominators leaves out an object that retains little but the next
+one. JSON has those too, and lists the 200 largest unless --top says otherwise.`,
 		Example: `  heapsnap top my.image
   heapsnap top app.heapsnap --top 50 --format json`,
 		Args: wantArgs(1, 1),
@@ -29,15 +27,21 @@ JSON lists the 100 largest dominators unless --top says otherwise.`,
 			if err != nil {
 				return err
 			}
-			dominators := max(usualDominators, a.top.rows)
-			if a.top.set && a.top.rows == 0 {
-				dominators = math.MaxInt
-			}
-			result, err := heap.Top(cmd.Context(), dominators)
+			result, err := heap.Top(cmd.Context(), a.dominatorsWanted())
 			if err != nil {
 				return err
 			}
 			return a.conclude(result.Status, report.Top(a.output(), result))
 		},
 	}
+}
+
+// dominatorsWanted bounds a list that would otherwise have every live object. It
+// allows for the rows that a table leaves out.
+func (a *app) dominatorsWanted() int {
+	const usual, perRow = 200, 10
+	if a.top.set && a.top.rows == 0 {
+		return math.MaxInt
+	}
+	return max(usual, perRow*min(a.top.rows, math.MaxInt/perRow))
 }

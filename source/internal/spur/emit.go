@@ -21,7 +21,7 @@ type emitter struct {
 func emit(ctx context.Context, img *image, to *snapshot.Recorder) error {
 	e := emitter{img, to, make(map[string]snapshot.TypeID)}
 	to.Describe(snapshot.Origin{Runtime: "spur", Details: img.details()})
-	to.Note(snapshot.TopicSites, "An image does not record where or when an object was pinned. Go by owner instead.")
+	to.Note(snapshot.TopicSites, "An image does not record where a pin was made, so pins go by their owner.")
 	e.emitSpaces()
 	to.BeginSnapshot(snapshot.SnapshotStart{})
 	e.emitBlocks()

@@ -22,7 +22,10 @@ func Top(out Output, all analyze.Top) error {
 	result := all
 	var moreTypes, moreDominators, morePinned int
 	result.Types, moreTypes = top(out, all.Types, defaultTypes)
-	result.Dominators, moreDominators = top(out, all.Dominators, defaultDominators)
+	if out.Format != JSON {
+		result.Dominators = withoutWrappers(all.Dominators)
+	}
+	result.Dominators, moreDominators = top(out, result.Dominators, defaultDominators)
 	result.Pinned, morePinned = top(out, all.Pinned, defaultRetainers)
 	return show(out, result, func(p *page) {
 		if p.unanswerable(result.Subject, "objects", true) {
@@ -79,6 +82,31 @@ func typeTable(result analyze.Top) table {
 	return t
 }
 
+// withoutWrappers leaves out each object that retains little but the next one, as
+// a dictionary does its array. The path to that one names the wrappers anyway.
+func withoutWrappers(dominators []analyze.Retainer) []analyze.Retainer {
+	retained, wrappers := make(map[snapshot.Address]uint64), make(map[snapshot.Address]bool)
+	for _, d := range dominators {
+		retained[d.Address] = d.RetainedBytes
+		if d.Within != nil && d.RetainedBytes >= retained[*d.Within]-retained[*d.Within]/20 {
+			wrappers[*d.Within] = true
+		}
+	}
+	var kept []analyze.Retainer
+	outside := make(map[snapshot.Address]*snapshot.Address) // of each wrapper
+	for _, d := range dominators {
+		if d.Within != nil && wrappers[*d.Within] {
+			d.Within = outside[*d.Within]
+		}
+		if wrappers[d.Address] {
+			outside[d.Address] = d.Within
+		} else {
+			kept = append(kept, d)
+		}
+	}
+	return kept
+}
+
 // dominatorTable draws the tree. Dots indent it, since Markdown drops spaces.
 func dominatorTable(dominators []analyze.Retainer, live uint64) table {
 	type row struct {
@@ -122,25 +150,23 @@ func (p *page) pinnedRetainers(result analyze.Top, pinned int) {
 // "static Cache.Items > entries[3].value".
 func describeWay(r analyze.Retainer) string {
 	owner := describeOwner(&r.Owner)
-	if r.Owner.Kind == analyze.OwnerMethod && len(r.Via) == 0 {
+	switch {
+	case r.Distance == 0 && r.Owner.Kind == analyze.OwnerMethod:
 		return "method " + r.Owner.Name
+	case r.Distance == 0:
+		return owner
+	case slices.Contains(r.Via, ""):
+		return owner + ", " + plural(r.Distance, "reference") + " away"
 	}
 	way := ""
 	for _, via := range r.Via {
-		switch {
-		case via == "":
-			via = "*"
-		case via[0] == '[' || via[0] == '+':
-			way += via
-			continue
-		}
-		if way != "" && !strings.HasSuffix(way, ".") {
+		if way != "" && via[0] != '[' && via[0] != '+' {
 			way += "."
 		}
 		way += via
 	}
-	if way == "" {
-		return owner
+	if r.Distance > len(r.Via) {
+		way = "..." + way
 	}
 	return owner + " > " + way
 }

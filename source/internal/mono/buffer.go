@@ -3,7 +3,6 @@ package mono
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -43,48 +42,41 @@ func (b *buffer) byte() byte {
 	return b.data[b.pos-1]
 }
 
-// leb128 returns a number and how many bits of it were written. It takes up to
-// eight bytes at once, since the lengths in a heapshot defeat branch prediction.
-func (b *buffer) leb128() (value uint64, width uint) {
-	if len(b.data)-b.pos < 8 {
-		return b.slowLEB128()
-	}
-	word := binary.LittleEndian.Uint64(b.data[b.pos:])
-	stops := ^word & 0x8080808080808080
-	if stops == 0 {
-		return b.slowLEB128()
-	}
-	length := uint(bits.TrailingZeros64(stops)+1) / 8
-	b.pos += int(length)
-	word &= stops ^ (stops - 1)
-	word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
-	word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
-	return word&0x0fffffff | word>>32<<28, 7 * length
-}
-
-func (b *buffer) slowLEB128() (value uint64, width uint) {
-	for width < 64 {
-		next := b.byte()
-		value |= uint64(next&0x7f) << width
-		if width += 7; next < 0x80 {
-			return value, min(width, 64)
+// unsignedAt and signedAt read a LEB128 number, and return the position after it,
+// which is past the data's end if the number is cut off. They are small enough to
+// be inlined, so that a caller can keep its position in a register.
+func unsignedAt(data []byte, pos int) (value uint64, next int) {
+	for shift := 0; pos < len(data); shift += 7 {
+		digit := data[pos]
+		value |= uint64(digit&0x7f) << (shift & 63)
+		if pos++; digit < 0x80 {
+			return value, pos
 		}
 	}
-	b.fail()
-	return 0, 64
+	return 0, len(data) + 1
 }
 
-func (b *buffer) unsigned() uint64 {
-	value, _ := b.leb128()
+func signedAt(data []byte, pos int) (value uint64, next int) {
+	for shift := 0; pos < len(data); shift += 7 {
+		digit := data[pos]
+		if pos++; digit < 0x80 {
+			return value + uint64(int8(digit<<1)>>1)<<(shift&63), pos
+		}
+		value |= uint64(digit&0x7f) << (shift & 63)
+	}
+	return 0, len(data) + 1
+}
+
+// moveTo takes what unsignedAt or signedAt returned.
+func (b *buffer) moveTo(value uint64, next int) uint64 {
+	if b.pos = next; next > len(b.data) {
+		b.fail()
+	}
 	return value
 }
 
-func (b *buffer) signed() uint64 { return signExtend(b.leb128()) }
-
-func signExtend(value uint64, width uint) uint64 {
-	spare := (64 - width) & 63
-	return uint64(int64(value<<spare) >> spare)
-}
+func (b *buffer) unsigned() uint64 { return b.moveTo(unsignedAt(b.data, b.pos)) }
+func (b *buffer) signed() uint64   { return b.moveTo(signedAt(b.data, b.pos)) }
 
 // count reads the length of a list, whose items take a byte or more each.
 func (b *buffer) count() int {
@@ -98,8 +90,10 @@ func (b *buffer) count() int {
 
 func (b *buffer) pointer() uint64 { return (b.pointerBase + b.signed()) & b.addressMask }
 
-func (b *buffer) object() snapshot.Address {
-	return snapshot.Address((b.objectBase + b.signed()) << 3 & b.addressMask)
+func (b *buffer) object() snapshot.Address { return b.objectAt(b.signed()) }
+
+func (b *buffer) objectAt(distance uint64) snapshot.Address {
+	return snapshot.Address((b.objectBase + distance) << 3 & b.addressMask)
 }
 
 func (b *buffer) method() uint64 {

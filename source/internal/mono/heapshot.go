@@ -27,32 +27,48 @@ func (r *reader) beginHeapshot(b *buffer) {
 	r.shot = heapshot{open: true, thread: b.thread, count: r.shot.count + 1}
 }
 
-// decodeObject is where nearly all the time goes.
+// decodeObject is where nearly all the time goes, so it keeps its own position.
 func (r *reader) decodeObject(b *buffer) {
-	address, vtable := b.object(), b.pointer()
-	size := uint64(uint32(b.unsigned())) // Mono sign-extends it from 32 bits
-	young := r.header.format >= generationsFormat && b.byte() == minor
-	references := b.count()
-	if b.broken {
+	data := b.data
+	distance, pos := signedAt(data, b.pos)
+	vtable, pos := signedAt(data, pos)
+	size, pos := unsignedAt(data, pos)
+	generation := uint64(major)
+	if r.header.format >= generationsFormat {
+		generation, pos = unsignedAt(data, pos)
+	}
+	references, pos := unsignedAt(data, pos)
+	if pos > len(data) {
+		b.fail()
 		return
 	}
-	if !r.shot.open {
-		r.beginHeapshot(b)
-		r.shot.incomplete = "The start of this heapshot is missing. Use another snapshot, or record again."
-	}
-	// An object with many references goes on in records of size 0.
+
+	// Mono sign-extends the size from 32 bits. An object with many references goes
+	// on in records of size 0.
+	address, size := b.objectAt(distance), uint64(uint32(size))
 	if size != 0 || address != r.shot.last || !r.shot.hasObjects {
+		if !r.shot.open {
+			r.beginHeapshot(b)
+			r.shot.incomplete = "The start of this heapshot is missing. Use another snapshot, or record again."
+		}
 		r.shot.last, r.shot.hasObjects = address, true
+		vtable = (b.pointerBase + vtable) & b.addressMask
 		r.out.Object(address, size, r.classes.typeOf(vtable), 0)
-		r.layout.place(address, size, vtable, young)
+		r.layout.place(address, size, vtable, generation == minor)
 	}
-	var offset uint64
+
+	var offset, step uint64
 	for range references {
-		offset += b.unsigned()
-		if target := b.object(); target != 0 && !b.broken {
-			r.out.Edge(target, snapshot.Strong, snapshot.OffsetLabel(offset))
+		step, pos = unsignedAt(data, pos)
+		if distance, pos = signedAt(data, pos); pos > len(data) {
+			b.fail()
+			return
+		}
+		if offset += step; b.objectAt(distance) != 0 {
+			r.out.Edge(b.objectAt(distance), snapshot.Strong, snapshot.OffsetLabel(offset))
 		}
 	}
+	b.pos = pos
 }
 
 func (r *reader) endHeapshot(b *buffer) {
@@ -92,5 +108,5 @@ func (r *reader) closeHeapshot() {
 	r.out.EndSnapshot(snapshot.SnapshotEnd{Incomplete: r.shot.incomplete, Shutdown: r.threads.shuttingDown, NoBlocks: !hasBlocks})
 	r.layout.reset()
 	r.roots.reset()
-	r.shot.open = false
+	r.shot = heapshot{count: r.shot.count}
 }

@@ -26,7 +26,8 @@ func TestLive(t *testing.T) {
 			check(t, c, run)
 		})
 	}
-	const oracles = "MONO_GC_DEBUG=print-pinning,heap-dump=heap.xml"
+	// A dump that is taken during a sweep lists blocks that are about to be freed.
+	const oracles = "MONO_GC_DEBUG=print-pinning,heap-dump=heap.xml MONO_GC_PARAMS=no-concurrent-sweep,no-lazy-sweep"
 	const everything = "heapshot,gchandle,gcmove,gcalloc,exception,monitor,finalization,counter,jit,sample"
 	live("mixed", "mixed 20", monotest.Profile, oracles, checkOracles)
 	live("cache", "cache 200 480 16 2", monotest.Profile, oracles, checkOracles)
@@ -85,9 +86,11 @@ func checkPrintPinning(t *testing.T, c *heaptest.Capture, printed string) {
 		for _, counts := range row.FindAllStringSubmatch(tables[collections-1], -1) {
 			wantStack, wantOther = wantStack+number(counts[1]), wantOther+number(counts[2])
 		}
+		objects := heap.ByAddress()
+		isThreadObject := func(a snapshot.Address) bool { return c.Types[objects[a].Type] == "System.Threading.InternalThread" }
 		stack, other := make(map[snapshot.Address]bool), make(map[snapshot.Address]bool)
 		for _, pin := range heap.Pins {
-			if pin.Kind == snapshot.PinStack && pin.Thread != 0 {
+			if pin.Kind == snapshot.PinStack && (pin.Thread != 0 || !isThreadObject(pin.Object)) {
 				stack[pin.Object] = true
 			} else {
 				other[pin.Object] = true

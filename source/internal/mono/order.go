@@ -95,7 +95,7 @@ func (r *reader) apply(e *event) {
 	case tagRangeAdded:
 		r.ranges.add(rootRange{start: e.id, size: e.size, source: e.kind, key: e.key, label: e.text})
 	case tagRangeRemoved:
-		r.ranges.remove(e.id)
+		r.removeRange(e.id)
 	default:
 		if e.kind == metaThread {
 			r.threads.apply(e)

@@ -40,18 +40,19 @@ type reader struct {
 	header fileHeader
 	out    *output
 
-	held        heldEvents
-	stopper     uint64 // the thread that has stopped the world, or 0
-	damaged     int    // buffers that could not be read to their end
-	classes     classTable
-	methods     methodTable
-	threads     threadTable
-	ranges      rangeTable
-	handles     handleTable
-	collections collectionLog
-	layout      layout
-	roots       rootReport
-	shot        heapshot
+	held         heldEvents
+	stopper      uint64 // the thread that has stopped the world, or 0
+	damaged      int    // buffers that could not be read to their end
+	classes      classTable
+	methods      methodTable
+	threads      threadTable
+	ranges       rangeTable
+	formerStacks rangeTable
+	handles      handleTable
+	collections  collectionLog
+	layout       layout
+	roots        rootReport
+	shot         heapshot
 }
 
 // Read sends a log's records to a sink, as [snapshot.Stream] describes. The log

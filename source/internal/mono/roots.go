@@ -104,8 +104,9 @@ func (r *reader) writeRootsOf(object snapshot.Address, entries []rootEntry, hand
 	return handles
 }
 
-// The ranges that stand in for those of the profiler's own threads, which they
-// may report long after a heapshot, or withdraw just before the last.
+// These stand in for ranges that the log lacks at a heapshot. The profiler's own
+// threads may report theirs much later, and a thread that is ending withdraws its
+// stack before the collector stops scanning it.
 var (
 	unlistedThreadObject = rootRange{label: labelThreadObject}
 	unlistedStack        = rootRange{source: sourceStack}
@@ -118,10 +119,17 @@ func (r *reader) rangeOf(entry rootEntry) *rootRange {
 		return in
 	case blockOf(snapshot.Address(entry.slot)) == blockOf(entry.object):
 		return &unlistedThreadObject // no other slot is inside the heap
-	case r.threads.shuttingDown:
+	case r.threads.shuttingDown || r.formerStacks.find(entry.slot) != nil:
 		return &unlistedStack
 	}
 	return &unlistedRange
+}
+
+func (r *reader) removeRange(start uint64) {
+	if gone := r.ranges.find(start); gone != nil && gone.start == start && gone.source == sourceStack {
+		r.formerStacks.add(*gone)
+	}
+	r.ranges.remove(start)
 }
 
 func (r *reader) anyLabelled(entries []rootEntry, label string) bool {

@@ -76,6 +76,13 @@ func TestRootsOfAProfilerThreadThatWritesLateOrHasLeft(t *testing.T) {
 	}
 }
 
+func TestStackOfAThreadThatIsEndingStillPins(t *testing.T) {
+	log := newLog().event(tagRangeRemoved, ptr(mainStack)).plainHeapshot()
+	if diff := cmp.Diff(snapshot.Pins{{Object: young, Kind: snapshot.PinStack, Runtime: true}}, read(t, log.bytes()).Heaps[0].Pins); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestHandleNumbersInLaterBuckets(t *testing.T) {
 	log := newLog().addRange(0x5000, 1024, sourceHandle, 0, "GC Handle Bucket (SGen, Pinned)").
 		begin().root(0x5000+8*5, young).handle(1, 0x5550).object(young, 32).end()

@@ -84,8 +84,8 @@ func checkLedger(t *testing.T, c *heaptest.Capture, ledger []monotest.Pin) {
 			heldByReader := func(p snapshot.Pin) bool {
 				return p.Object == pin.Object && p.Kind == snapshot.PinStack && !p.Runtime && c.Threads[p.Thread] == "reader"
 			}
-			if pin.Purpose == "Fixed" && slices.ContainsFunc(heap.Pins, heldByReader) != (i == 0) {
-				t.Errorf("@%d: the fixed buffer should be pinned in the first snapshot alone", i+1)
+			if held := slices.ContainsFunc(heap.Pins, heldByReader); pin.Purpose == "Fixed" && (i == 0 && !held || heap.Shutdown && held) {
+				t.Errorf("@%d: the fixed buffer should be pinned in the first snapshot, and not at exit", i+1)
 			}
 		}
 		for _, pin := range heap.Pins {

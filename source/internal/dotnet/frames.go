@@ -19,6 +19,7 @@ type frameTable struct {
 	code, methods  map[uint64]snapshot.SymbolID
 	unnamedCode    []uint64
 	unnamedMethods []uint64
+	asked          int // how many symbols there were at the last rundown
 
 	methodNames map[uint64]string     // by method id
 	bodies      map[uint64]methodBody // by start

@@ -33,7 +33,7 @@ func (t *Translator) Note(topic snapshot.Topic, text string) {
 }
 
 func (t *Translator) closingNotes() {
-	if t.taken == (Tally{}) {
+	if t.snapshots == 0 {
 		t.Note(snapshot.TopicSnapshots, noteNoWalk)
 	}
 	if len(t.frames.unnamedCode)+len(t.frames.unnamedMethods) > 0 {

@@ -16,36 +16,38 @@ type Process interface {
 	HasPinStacks() bool
 }
 
-// A Tally counts the snapshots so far.
-type Tally struct {
-	Complete, Incomplete int
-	LastProblem          string // why the latest incomplete one is so
+// A request is a live recording's wish for one snapshot.
+type request struct {
+	open      bool // no walk has answered it yet
+	snapshots int  // how many there were before it
+	lost      uint64
 }
 
-func (t *Tally) add(problem string) {
-	if problem == "" {
-		t.Complete++
-		return
+// Request makes the next walk of a forced collection a snapshot. Later ones are
+// passed over: .NET 8 walks a second time for each request.
+func (t *Translator) Request() { t.request = request{true, t.snapshots, t.lost} }
+
+// Settle ends a request, once all the events that it caused are translated. It
+// reports whether a snapshot came of it, and if that is incomplete, why.
+func (t *Translator) Settle() (taken bool, problem string) {
+	if t.request.open && t.lost > t.request.lost { // the whole walk was dropped
+		t.abandonCollection()
+		t.lossNews = true
+		t.openWalk()
 	}
-	t.Incomplete++
-	t.LastProblem = problem
-}
-
-// Request makes the next walk of a forced collection a snapshot.
-func (t *Translator) Request() { t.requested = true }
-
-// Settle ends a request, once all the events that it caused have been
-// translated, and sends every record that waits.
-func (t *Translator) Settle() Tally {
-	t.requested = false
-	t.closeSnapshot()
+	t.request.open = false
 	t.nameFrames()
-	_ = t.out.Flush() // Err has it
-	return t.taken
+	t.closeSnapshot()
+	t.frames.asked = len(t.frames.code) + len(t.frames.methods)
+	return t.snapshots > t.request.snapshots, t.lastProblem
 }
 
-// Taken counts the snapshots so far.
-func (t *Translator) Taken() Tally { return t.taken }
+// NeedsNames reports whether a rundown could name frames that have no name.
+func (t *Translator) NeedsNames() bool {
+	t.nameFrames()
+	ft := &t.frames
+	return len(ft.unnamedCode)+len(ft.unnamedMethods) > 0 && len(ft.code)+len(ft.methods) > ft.asked
+}
 
 // LearnNames takes an event of another session on the same process, for the
 // sake of the method names in its rundown.

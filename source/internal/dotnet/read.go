@@ -58,10 +58,11 @@ type Translator struct {
 	lastEnded  uint32      // the number of the collection whose statistics come next
 	missedDead bool        // a collection's deaths could not be told
 
-	walk      *walk            // the open snapshot
-	held      []snapshot.Event // events after a walk whose verdict is open
-	requested bool
-	taken     Tally
+	walk        *walk            // the open snapshot
+	held        []snapshot.Event // events after a walk whose verdict is open
+	request     request
+	snapshots   int
+	lastProblem string // why the latest snapshot is incomplete
 
 	lost     uint64
 	lossNews bool // the latest loss has had no collection after it
@@ -116,9 +117,12 @@ func (t *Translator) Finish(end error) error {
 	if !whole && t.walk != nil && !t.walk.ended {
 		t.walk.spoil(end.Error() + ", inside this snapshot: record it again")
 	}
-	t.closeSnapshot()
 	t.nameFrames()
-	if !whole {
+	t.closeSnapshot()
+	if !whole && t.process != nil && loss == snapshot.LossCutOff {
+		// The recording itself is whole, and so is each snapshot that says so.
+		t.out.Loss(snapshot.LossEvents, "the process ended abruptly, so the events of its last moments are missing")
+	} else if !whole {
 		t.out.Loss(loss, end.Error()+": "+lossAdvice[loss])
 	}
 	if t.traits.Has(snapshot.HasMoveEvents) && !t.missedDead && t.lost == 0 && !t.damaged {

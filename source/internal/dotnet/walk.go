@@ -94,10 +94,10 @@ func (t *Translator) openWalk() *walk {
 		t.gc = &collection{forced: true, unseen: true, announced: true, spoiled: walkHasGaps}
 	}
 	c := t.running()
-	if c == nil || !c.forced || t.process != nil && !t.requested {
+	if c == nil || !c.forced || t.process != nil && !t.request.open {
 		return nil
 	}
-	t.requested = false
+	t.request.open = false
 	slices.SortFunc(c.newGround, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	t.walk = &walk{gc: c, thread: t.thread, placer: placer{gc: c}, released: make(map[uint64]bool)}
 	t.out.BeginSnapshot(snapshot.SnapshotStart{Time: t.now})
@@ -147,7 +147,7 @@ func (t *Translator) closeSnapshot() {
 	}
 	t.nameUnknownTypes(t.lost > 0 || c.spoiled != "")
 	t.out.EndSnapshot(snapshot.SnapshotEnd{Incomplete: c.spoiled, NoBlocks: len(c.after) == 0, After: c.history.aftermath()})
-	t.taken.add(c.spoiled)
+	t.snapshots, t.lastProblem = t.snapshots+1, c.spoiled
 	for _, event := range t.held {
 		t.out.Event(event)
 	}

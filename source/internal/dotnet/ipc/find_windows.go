@@ -1,0 +1,61 @@
+package ipc
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/Microsoft/go-winio"
+	"golang.org/x/sys/windows"
+)
+
+const pipes = `\\.\pipe\`
+
+// PortAddress returns an address for a Port. A pipe needs no folder.
+func PortAddress(string) (address string, ok bool) { return "heapsnap-" + rand.Text(), true }
+
+func pipePath(address string) string { return pipes + strings.TrimPrefix(address, pipes) }
+
+func listen(address string) (net.Listener, error) { return winio.ListenPipe(pipePath(address), nil) }
+
+func dial(ctx context.Context, address string) (net.Conn, error) {
+	// Between two commands the runtime has no instance of its pipe for a moment.
+	for tries := 1; ; tries++ {
+		conn, err := winio.DialPipeContext(ctx, pipePath(address))
+		if err == nil || tries == 10 || ctx.Err() != nil {
+			return conn, err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// Find returns the endpoint of a process. A pipe goes when its process does, so none is stale.
+func Find(pid int) (Endpoint, error) {
+	if !Running(pid) {
+		return Endpoint{}, noProcess(pid)
+	}
+	return Endpoint{pid, fmt.Sprintf("%s%s%d", pipes, namePrefix, pid)}, nil
+}
+
+// List returns the endpoints of the processes that we can see, by id.
+func List() ([]Endpoint, error) { return listNamed(pipes) }
+
+// Arguments returns nil: here the runtime knows its command line from the start.
+func Arguments(int) []string { return nil }
+
+// Running reports whether a process has not ended.
+func Running(pid int) bool {
+	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
+	if err != nil {
+		return err == windows.ERROR_ACCESS_DENIED
+	}
+	defer windows.CloseHandle(process)
+	state, _ := windows.WaitForSingleObject(process, 0)
+	return state != windows.WAIT_OBJECT_0
+}
+
+// PeerPID returns 0: a runtime's own id for itself is ours too.
+func PeerPID(net.Conn) int { return 0 }

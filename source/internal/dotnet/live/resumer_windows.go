@@ -1,0 +1,12 @@
+package live
+
+import "os/exec"
+
+// Windows has no resumer: a descendant that starts .NET after we have gone waits for ever.
+type resumer struct{}
+
+func startResumer(string, *exec.Cmd) (*resumer, error) { return new(resumer), nil }
+
+func (*resumer) commandStarted()           {}
+func (*resumer) deserted() <-chan struct{} { return nil }
+func (*resumer) takeOver() bool            { return false }

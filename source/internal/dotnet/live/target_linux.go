@@ -1,0 +1,107 @@
+package live
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/profiler"
+)
+
+var errUnseen = errors.New("the process is in a container that heapsnap cannot see into; share its process namespace")
+
+func openMemory(pid int) (*os.File, error) {
+	if pid == 0 {
+		return nil, errUnseen
+	}
+	memory, err := os.Open(ipc.ProcOf(pid).File("mem"))
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, errors.New("reading a process's memory needs permission to trace it; record as root, or launch the program")
+	} else if err != nil {
+		return nil, errors.New("the process had ended")
+	}
+	return memory, nil
+}
+
+func hasProfiler(pid int) bool {
+	maps, _ := os.ReadFile(ipc.ProcOf(pid).File("maps"))
+	return bytes.Contains(maps, []byte("/"+profiler.FileName))
+}
+
+func wantsOtherProfiler(pid int) bool {
+	proc := ipc.ProcOf(pid)
+	return proc.Getenv("CORECLR_ENABLE_PROFILING") == "1" || proc.Getenv("DOTNET_ENABLE_PROFILING") == "1"
+}
+
+// extractProfiler writes the library into a new folder, in the process's own
+// temporary one, that only the process's user can enter. It returns the folder
+// as we reach it, and the library as the process names it.
+func extractProfiler(pid int, library []byte) (dir, path string, err error) {
+	if pid == 0 {
+		return "", "", errUnseen
+	}
+	proc := ipc.ProcOf(pid)
+	theirs, ours := proc.TempDir()
+	temp, err := os.OpenRoot(ours)
+	if err != nil {
+		return "", "", err
+	}
+	defer temp.Close()
+	name := "heapsnap-" + rand.Text()
+	if err := temp.Mkdir(name, 0o700); err != nil {
+		return "", "", err
+	}
+	file := filepath.Join(name, profiler.FileName)
+	if err = writeNew(temp, file, library); err == nil {
+		err = giveTo(proc, temp, file, name)
+	}
+	// Our own path outlasts the process, where it leads to the same place.
+	if sameFile(filepath.Join(theirs, name), filepath.Join(ours, name)) {
+		ours = theirs
+	}
+	return filepath.Join(ours, name), filepath.Join(theirs, file), err
+}
+
+func writeNew(root *os.Root, name string, data []byte) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	const noExec = 8 // ST_NOEXEC
+	var volume syscall.Statfs_t
+	if syscall.Fstatfs(int(file.Fd()), &volume) == nil && volume.Flags&noExec != 0 {
+		return errors.New("its temporary folder is mounted noexec; start it with another TMPDIR")
+	}
+	_, err = file.Write(data)
+	return err
+}
+
+func giveTo(proc ipc.Proc, root *os.Root, names ...string) error {
+	info, err := os.Stat(string(proc))
+	if err != nil {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	if int(owner.Uid) == os.Geteuid() || os.Geteuid() != 0 {
+		return nil
+	}
+	for _, name := range names {
+		if err := root.Lchown(name, int(owner.Uid), int(owner.Gid)); err != nil {
+			return fmt.Errorf("cannot give it to user %d: %w", owner.Uid, err)
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, err1 := os.Stat(a)
+	second, err2 := os.Stat(b)
+	return err1 == nil && err2 == nil && os.SameFile(first, second)
+}

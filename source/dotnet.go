@@ -56,9 +56,9 @@ func (o DotnetOptions) record(ctx context.Context, target *live.Target, to snaps
 
 // A DotnetProcess is a running .NET process.
 type DotnetProcess struct {
-	PID         int    `json:"pid"`
-	CommandLine string `json:"command_line"` // empty where the system does not tell
-	Socket      string `json:"socket"`       // on Windows, a named pipe
+	PID         int
+	CommandLine string // empty where the system does not tell
+	Socket      string // on Windows, a named pipe
 }
 
 // ListDotnet returns the .NET processes that can be seen from here, those in
@@ -121,7 +121,9 @@ func StartDotnet(command *exec.Cmd, process string) (*DotnetRun, error) {
 // records are only a note that says so.
 func (r *DotnetRun) Record(ctx context.Context, to snapshot.Sink, options DotnetOptions) error {
 	var why string
-	if target := r.launch.Target(ctx); target == nil {
+	if target := r.launch.Target(ctx); target == nil && ctx.Err() != nil {
+		why = "no process to record had started"
+	} else if target == nil {
 		why = r.noTarget()
 	} else if err := options.record(ctx, target, to); errors.Is(err, ipc.ErrHungUp) {
 		why = target.Name + " ended before it could be traced"

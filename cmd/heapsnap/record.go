@@ -10,6 +10,7 @@ func (a *app) recordCommand() *cobra.Command {
   heapsnap record mono -o app.heapsnap -- mono app.exe
   heapsnap record sim socket-server -o server.heapsnap`,
 	}
+	cmd.AddCommand(a.recordDotnetCommand())
 	cmd.AddCommand(a.recordSimCommand())
 	cmd.AddCommand(a.recordMonoCommand())
 	requireSubcommand(cmd, "runtime")

@@ -16,9 +16,11 @@ type Diagnosis struct {
 	AllocationFailure *AllocationFailure `json:"allocation_failure"`
 	Findings          []Finding          `json:"findings"`
 	// Plan is what to fix, in order. Its gains are predictions.
-	Plan     []Fix     `json:"plan"`
-	Suspects []Suspect `json:"suspects"`
-	Notes    []string  `json:"notes"`
+	Plan []Fix `json:"plan"`
+	// AfterPlan is who holds what stays trapped once the plan is carried out.
+	AfterPlan []Heir    `json:"after_plan"`
+	Suspects  []Suspect `json:"suspects"`
+	Notes     []string  `json:"notes"`
 }
 
 // The verdicts that are not a finding's kind.
@@ -50,7 +52,7 @@ func (h *Heap) Diagnose() Diagnosis {
 		d.Suspects = h.suspects(pins)
 	}
 	if h.hasBlocks() {
-		d.Plan = h.plan(h.suspects(filter(pins, (*pin).lasting)))
+		d.Plan, d.AfterPlan = h.plan()
 		d.StackTrappedBytes = new(trappedBy(filter(pins, func(p *pin) bool { return !p.lasting() })))
 	}
 	if h.whole() && (!h.hasBlocks() || d.Finding(NurseryPressure) != nil) {

@@ -96,6 +96,9 @@ func (h *Heap) Groups(where Selector, by ...Key) PinGroups {
 		result.By = h.tellingKeys(pins)
 	}
 	result.Totals, result.Notes = h.pinCounts(pins), h.pinNotes(pins)
+	if slices.Contains(by, KeySite) && slices.ContainsFunc(pins, func(p *pin) bool { return p.Kind == snapshot.PinFlag && !h.hasSite(p) }) {
+		result.Notes = append(result.Notes, notesOn(h.summary, snapshot.TopicSites)...)
+	}
 	if h.exists() {
 		result.Groups = h.group(pins, result.By)
 	}

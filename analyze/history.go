@@ -123,6 +123,14 @@ type TrendPoint struct {
 	TrappedBytes   *uint64 `json:"trapped_bytes"`
 }
 
+func (h *Heap) trendPoint(position int) TrendPoint {
+	point := TrendPoint{Snapshot: position, PinnedObjects: uint64(len(objectsOf(h.pinTable().pins)))}
+	if usage := h.usage(); usage != nil {
+		point.FootprintBytes, point.TrappedBytes = &usage.FootprintBytes, &usage.TrappedBytes
+	}
+	return point
+}
+
 // Trend returns the complete snapshots up to this one, if Load was asked for history.
 func (h *Heap) Trend() []TrendPoint {
 	points := make([]TrendPoint, len(h.history))

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -121,8 +122,10 @@ func worth(end snapshot.SnapshotEnd) int {
 // A loader is the Sink that keeps the snapshots that may yet be chosen.
 type loader struct {
 	options Options
-	names   *names
-	summary *snapshot.Summary
+	// passOver is how many of the first snapshots the default choice ignores.
+	passOver int
+	names    *names
+	summary  *snapshot.Summary
 
 	open     *stage
 	held     []*stage
@@ -174,7 +177,7 @@ func (l *loader) finish(end snapshot.SnapshotEnd) {
 	s.end = end
 	l.failures[s.number], l.failure = l.failure, nil
 	switch wanted := l.options.Snapshot; {
-	case s.number < wanted:
+	case s.number < wanted, s.number <= l.passOver:
 		l.retire(s)
 	case wanted == 0 && len(l.held) > 0 && worth(end) < worth(l.held[0].end):
 	default:
@@ -194,8 +197,8 @@ func (l *loader) retire(s *stage) {
 
 func (l *loader) heap() (*Heap, error) {
 	status := lossStatus(l.summary)
-	number, err := choose(l.summary.Snapshots, l.options.Snapshot)
-	if err != nil && status.Complete {
+	number, err := l.choose()
+	if err != nil && StatusOf(l.summary).Complete {
 		return nil, err
 	}
 	chosen := new(stage)
@@ -215,6 +218,20 @@ func (l *loader) heap() (*Heap, error) {
 		h.history = l.history.moments
 	}
 	return h, nil
+}
+
+var errOneSnapshot = errors.New("there is only one snapshot, so nothing to compare; name two inputs")
+
+func (l *loader) choose() (int, error) {
+	all := l.summary.Snapshots
+	if len(all) == 0 || l.passOver == 0 {
+		return choose(all, l.options.Snapshot)
+	}
+	if len(all) <= l.passOver {
+		return 0, errOneSnapshot
+	}
+	number, err := choose(all[l.passOver:], 0)
+	return l.passOver + number, err
 }
 
 // judge adds to the status what the choice of snapshot, and its state, mean.

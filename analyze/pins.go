@@ -42,7 +42,7 @@ func (h *Heap) pinCounts(pins []*pin) *PinCounts {
 // pinNotes says what a reader of these pins should know about the recording.
 func (h *Heap) pinNotes(pins []*pin) []string {
 	notes := []string{}
-	if slices.ContainsFunc(pins, func(p *pin) bool { return p.lasting() && p.Kind != snapshot.PinHeap && h.names.site(p.Stack) == "" }) {
+	if slices.ContainsFunc(pins, func(p *pin) bool { return p.Kind == snapshot.PinHandle && !h.hasSite(p) }) {
 		notes = append(notes, notesOn(h.summary, snapshot.TopicSites)...)
 	}
 	if slices.ContainsFunc(pins, func(p *pin) bool { return h.isLiteral(p.on) && !h.property(p, keyValue).known }) {

@@ -42,13 +42,11 @@ type planner struct {
 // neverFixed stands for a pin that no suspect answers for.
 const neverFixed = -1
 
-func (h *Heap) plan(suspects []Suspect) []Fix {
+// plan also says who would be blamed for what stays trapped after it.
+func (h *Heap) plan() (fixes []Fix, left []Heir) {
 	l := h.layout()
-	if l == nil {
-		return nil
-	}
-	p := newPlanner(h, suspects)
-	fixes := []Fix{}
+	p := newPlanner(h, h.suspects(filter(h.diagnosed(), (*pin).lasting)))
+	fixes = []Fix{}
 	for recovered := uint64(0); len(fixes) < maxFixes; {
 		var best []int
 		var bestGain uint64
@@ -69,7 +67,9 @@ func (h *Heap) plan(suspects []Suspect) []Fix {
 		}
 		fixes = append(fixes, fix)
 	}
-	return fixes
+	blame := p.blame()
+	remaining := filter(h.diagnosed(), func(pin *pin) bool { return blame[pin.on.index] > 0 })
+	return fixes, h.heirs(remaining, func(same []*pin) uint64 { return blame[same[0].on.index] })
 }
 
 func newPlanner(h *Heap, suspects []Suspect) *planner {
@@ -120,12 +120,20 @@ type blamedBlock struct {
 	bytes uint64
 }
 
-// candidates returns the sets of suspects worth trying next, the likeliest first.
-func (p *planner) candidates() [][]int {
+// blame returns what each immovable object traps after the fixes so far.
+func (p *planner) blame() []uint64 {
 	blame := make([]uint64, len(p.sourceOf))
-	var blocks []blamedBlock
 	for _, u := range p.units {
 		u.blame(u.compact(p.stays), func(on *pinned, bytes uint64) { blame[on.index] += bytes })
+	}
+	return blame
+}
+
+// candidates returns the sets of suspects worth trying next, the likeliest first.
+func (p *planner) candidates() [][]int {
+	blame := p.blame()
+	var blocks []blamedBlock
+	for _, u := range p.units {
 		for _, b := range u.blocks {
 			blamed := blamedBlock{block: b}
 			for i := range b.pinned {

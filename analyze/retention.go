@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -12,12 +13,13 @@ import (
 //
 // It grows breadth first, in rounds, each over what the earlier ones left:
 //
-//  1. from statics, globals, methods, classes and threads;
-//  2. from handles and the runtime's own roots;
-//  3. from permanent objects;
-//  4. from stack pins, which may be stale words, and the runtime's pins;
-//  5. along the ephemeron edges met so far;
-//  6. from the application's pinned handles. What starts here is an orphan.
+//  1. from statics, globals, methods and classes;
+//  2. from threads, which mostly hold such objects only in passing;
+//  3. from handles and the runtime's own roots;
+//  4. from permanent objects;
+//  5. from stack pins, which may be stale words, and the runtime's pins;
+//  6. along the ephemeron edges met so far;
+//  7. from the application's pinned handles. What starts here is an orphan.
 type retention struct {
 	*graph
 	// parents holds one more than each object's parent, and 0 for garbage. The
@@ -100,7 +102,9 @@ func (r *retention) grow(h *Heap, named []seed) {
 		}
 	}
 
-	r.plant(named)
+	firstThread := sort.Search(len(named), func(i int) bool { return named[i].owner.kind == OwnerThread })
+	r.plant(named[:firstThread])
+	r.plant(named[firstThread:])
 	r.plant(nameless)
 	r.plant(r.permanent())
 	r.plant(passing)

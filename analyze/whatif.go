@@ -18,15 +18,17 @@ type WhatIf struct {
 	FootprintBytes   uint64 `json:"footprint_bytes"`
 	LargestHoleBytes uint64 `json:"largest_hole_bytes"`
 	BlocksReleased   uint64 `json:"blocks_released"`
-	// StillHeldBy is the pins that remain and take over the released pins' holes.
+	// StillHeldBy is the pins that remain and take over the released pins' holes,
+	// with what each would trap beyond what it does now.
 	StillHeldBy []Heir `json:"still_held_by"`
 }
 
-// An Heir is a source whose pins would hold holes that others are blamed for now.
+// An Heir is a source whose pins hold holes once other pins are gone.
 type Heir struct {
 	Source
-	Objects uint64 `json:"objects"`
-	Bytes   uint64 `json:"bytes"` // that it would trap beyond what it does now
+	Objects uint64   `json:"objects"`
+	Kinds   []string `json:"kinds"`
+	Bytes   uint64   `json:"bytes"`
 }
 
 // staysUnless keeps an object pinned while any of its pins is not released.
@@ -65,21 +67,25 @@ func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
 		u.blame(after, func(p *pinned, bytes uint64) { blameAfter[p.index] += bytes })
 	}
 	result.FootprintBytes = result.CompactedBytes - result.RecoveredBytes
-	result.StillHeldBy = h.heirs(filter(h.diagnosed(), func(p *pin) bool { return !released[p] }), blameAfter)
+	result.StillHeldBy = h.heirs(filter(h.diagnosed(), func(p *pin) bool { return !released[p] }), func(same []*pin) uint64 {
+		after := blameAfter[same[0].on.index]
+		return after - min(trappedBy(same), after)
+	})
 	return result
 }
 
-func (h *Heap) heirs(remaining []*pin, blameAfter []uint64) []Heir {
+// heirs sums up by source what each object's pins inherit.
+func (h *Heap) heirs(remaining []*pin, inherits func(same []*pin) uint64) []Heir {
 	inherited := make(map[*pin]uint64)
 	for same := range byObject(remaining) {
-		if after, now := blameAfter[same[0].on.index], trappedBy(same); after > now {
-			shareEvenly(after-now, len(same), func(i int, bytes uint64) { inherited[same[i]] = bytes })
+		if bytes := inherits(same); bytes > 0 {
+			shareEvenly(bytes, len(same), func(i int, bytes uint64) { inherited[same[i]] = bytes })
 		}
 	}
 	heirs := []Heir{}
 	sources, parts := partition(filter(remaining, func(p *pin) bool { return inherited[p] > 0 }), h.sourceOf)
 	for i, part := range parts {
-		heir := Heir{Source: sources[i], Objects: h.tally(part).Objects}
+		heir := Heir{Source: sources[i], Objects: h.tally(part).Objects, Kinds: h.distinct(part, KeyKind)}
 		for _, p := range part {
 			heir.Bytes += inherited[p]
 		}

@@ -12,8 +12,9 @@ func (a *app) pathsCommand() *cobra.Command {
 		Use:   "paths FILE",
 		Short: "Show what keeps the pinned objects alive",
 		Long: `Shows the shortest path to each pinned object from its owner: the nearest static,
-global, method, class or thread. Paths that are alike are merged, and chains are
-folded. A path never takes a weak reference, or the object's own pin.`,
+global, method or class, or failing those a thread or another root. Paths that
+are alike are merged, and chains are folded. A path never takes a weak reference,
+or the object's own pin.`,
 		Example: `  heapsnap paths app.heapsnap --where 'type=System.Byte[]'
   heapsnap paths my.image --all --where type=Bitmap`,
 		Args: wantArgs(1, 1),

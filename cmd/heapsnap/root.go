@@ -50,6 +50,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.timelineCommand(),
 	)
 	addGroup(root, "Compare and gate:",
+		a.diffCommand(),
 		a.checkCommand(),
 	)
 	addGroup(root, "Make and convert files:",

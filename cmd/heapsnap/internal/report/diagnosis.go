@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
@@ -44,9 +45,8 @@ func Diagnosis(out Output, result analyze.Diagnosis, file string) error {
 			p.markIncomplete(d.Status)
 		}
 		p.fields(overview(&result)...)
-		if len(d.Plan) > 0 && worthFixing(&result) {
-			p.heading("Fix first (predicted gains)")
-			p.table(planTable(d.Plan))
+		if worthFixing(&result) {
+			p.plan(&result)
 		}
 		if len(d.Findings) > 0 {
 			p.heading("Findings")
@@ -66,12 +66,39 @@ func Diagnosis(out Output, result analyze.Diagnosis, file string) error {
 
 // worthFixing keeps a plan for a few kilobytes off the page of a healthy heap.
 func worthFixing(d *analyze.Diagnosis) bool {
-	for _, f := range d.Findings {
-		if f.Trapped() > 0 {
-			return true
+	if d.Finding(analyze.ScatteredPins) != nil {
+		return true
+	}
+	return len(d.Plan) > 0 && (d.Plan[len(d.Plan)-1].CumulativeBytes >= d.Fragmentation.FootprintBytes/10 ||
+		slices.ContainsFunc(d.Findings, func(f analyze.Finding) bool { return f.Trapped() > 0 }))
+}
+
+func (p *page) plan(d *analyze.Diagnosis) {
+	p.heading("Fix first (predicted gains)")
+	if len(d.Plan) > 0 {
+		p.table(planTable(d.Plan))
+	}
+	if text := describeAfterPlan(d); text != "" {
+		p.note(text)
+	}
+}
+
+// describeAfterPlan is empty if the plan recovers nine tenths of what is trapped.
+func describeAfterPlan(d *analyze.Diagnosis) string {
+	var left, byStacks uint64
+	for _, heir := range d.AfterPlan {
+		if left += heir.Bytes; slices.Contains(heir.Kinds, "stack") {
+			byStacks += heir.Bytes
 		}
 	}
-	return d.Plan[len(d.Plan)-1].CumulativeBytes >= d.Fragmentation.FootprintBytes/10
+	if left <= d.Fragmentation.TrappedBytes/10 {
+		return ""
+	}
+	holders := listSome(mapped(d.AfterPlan, func(h analyze.Heir) string { return describeSource(h.Source) }), 2)
+	if byStacks > left/2 {
+		return fmt.Sprintf("%s stays open for now, mostly under stack pins, which come and go: %s.", size(left), holders)
+	}
+	return fmt.Sprintf("%s stays open, held by %s.", size(left), holders)
 }
 
 func headline(d *analyze.Diagnosis) (tone, string) {

@@ -41,13 +41,13 @@ func summarize(f analyze.Finding) string {
 	case analyze.PinnedLiteral:
 		return summarizeLiterals(f)
 	case analyze.OrphanPin:
-		return fmt.Sprintf("Nothing but %s keeps %s alive.%s",
-			verb(f.Objects, "its own pinned handle", "their own pinned handles"), objects, trapsSentence(f))
+		return fmt.Sprintf("%s %s.%s", objects,
+			verb(f.Objects, "is kept alive by nothing but its own handle", "are kept alive by nothing but their own handles"), trapsSentence(f))
 	case analyze.GrowingPins:
 		return fmt.Sprintf("Pins %s rose from %s to %s over %s, and are not being released.%s", whence(f.Sources),
 			count(f.Growth[0]), count(f.Growth[len(f.Growth)-1]), plural(len(f.Growth), "snapshot"), trapsSentence(f))
 	case analyze.ScatteredPins:
-		return fmt.Sprintf("%s %s %s open, in %s.", objects, verb(f.Objects, "holds", "hold"), size(f.Trapped()), plural(f.Holes, "hole"))
+		return fmt.Sprintf("%s %s %s open.", objects, verb(f.Objects, "holds", "hold"), size(f.Trapped()))
 	case analyze.NurseryPressure:
 		return fmt.Sprintf("%s %s %s of the %s nursery: roughly %.3g times as many minor collections.", objects, verb(f.Objects, "takes", "take"),
 			percent(f.Nursery.TakenBytes, f.Nursery.Bytes), size(f.Nursery.Bytes), f.Nursery.CollectionFactor)
@@ -73,6 +73,9 @@ func summarizeLiterals(f analyze.Finding) string {
 	}
 	if len(f.Methods) > 0 {
 		text += " of " + listSome(f.Methods, 1)
+	}
+	if len(f.Methods) > 2 {
+		text += " methods"
 	}
 	text += verb(f.Objects, " is pinned", " are pinned")
 	if f.Pins > f.Objects {
@@ -114,15 +117,19 @@ func summarizeUnexplained(u *analyze.Unexplained) string {
 
 // evidence is what the summary has no room for.
 func evidence(f analyze.Finding, most int) (lines []string) {
-	if f.Kind == analyze.PinnedLiteral {
+	if f.Kind == analyze.PinnedLiteral && f.Examples[0].Value != nil {
 		values := mapped(f.Examples, func(o analyze.PinnedObject) string { return describeValue(o.Type, o.Value) })
 		if more := f.Objects - uint64(len(values)); more > 0 {
 			values = append(values, count(more)+" more")
 		}
 		lines = append(lines, "Pinned: "+words.And(values)+".")
-		if len(f.Methods) > 2 {
-			lines = append(lines, "Methods: "+listSome(f.Methods, most)+".")
-		}
+	}
+	if len(f.Methods) > 2 {
+		lines = append(lines, "Methods: "+listSome(f.Methods, most)+".")
+	}
+	if f.Holes > 0 {
+		lines = append(lines, fmt.Sprintf("%s of them %s free space below; the costliest, a %s at %s, holds %s.", count(f.Holes),
+			verb(f.Holes, "has", "have"), f.Examples[0].Type, f.Examples[0].Address, known(f.Examples[0].TrappedBytes, size)))
 	}
 	if len(f.Growth) > 0 {
 		counts := mapped(f.Growth, count[uint64])

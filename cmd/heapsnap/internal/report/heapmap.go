@@ -15,7 +15,7 @@ type BlockMapper func(address snapshot.Address, detail int) []analyze.Region
 const (
 	barCells   = 40
 	mapRows    = 16
-	spaceWidth = 7
+	spaceWidth = 8
 	mapLegend  = "# live   P pinned   x trapped   g garbage   . free"
 )
 

@@ -1,0 +1,37 @@
+package analyze_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/sim"
+)
+
+// Any stream of records can be analyzed: a source.Input, a snapshot.Reader or,
+// as here, a simulated run.
+func Example() {
+	run := &sim.Run{Workload: func(m *sim.Machine) {
+		bytes := m.Type("System.Byte[]")
+		m.Garbage(bytes, 500, 4096)
+		m.In("Server.Receive", func() {
+			buffer := m.NewBytes(bytes, 1024)
+			m.Pin(buffer)
+			m.SetStatic("Server.pending", buffer)
+		})
+		m.Collect()
+		m.Snapshot("idle")
+	}}
+	heap, err := analyze.Load(context.Background(), run, analyze.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(heap.Diagnose().Verdict)
+	for _, pinned := range heap.Pins(analyze.Selector{}).Objects {
+		fmt.Println(pinned.Type, pinned.Sites, pinned.Owner.Name, *pinned.TrappedBytes/1e6, "MB")
+	}
+	// Output:
+	// scattered-pins
+	// System.Byte[] [Server.Receive] Server.pending 2 MB
+}

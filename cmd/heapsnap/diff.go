@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/source"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW | FILE",
+		Short: "Show the pins added and released between two snapshots",
+		Long: `Compares two heaps: pins added, released and kept, types, footprint, trapped bytes
+and findings. FILE alone compares its first snapshot with its last.
+
+Within one recording, objects are followed through the collector's moves. Between
+separate files addresses mean nothing, so pinned objects are matched by type,
+literal, site and owner. A difference does not fail the command; use check for that.`,
+		Example: `  heapsnap diff before.image after.image
+  heapsnap diff app.heapsnap@1 app.heapsnap@3 --where kind=handle`,
+		Args: wantArgs(1, 2),
+	}
+	where := addWhereFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		difference, name, err := a.diff(cmd.Context(), args, analyze.DiffOptions{History: analyze.PinHistory, NoValues: a.noValues, Where: where.all})
+		if err != nil {
+			return err
+		}
+		return a.conclude(difference.Status, report.Difference(a.output(), difference, name))
+	}
+	return cmd
+}
+
+// diff also returns the argument that names the newer heap.
+func (a *app) diff(ctx context.Context, specs []string, options analyze.DiffOptions) (none analyze.Difference, name string, err error) {
+	older, err := a.open(specs[0])
+	if err != nil {
+		return none, "", err
+	}
+	defer func() { _ = older.Close() }() // it was only read
+	if len(specs) == 1 {
+		options.Before, options.FirstToLast = older.Snapshot, older.Snapshot == 0
+		return diffWithin(ctx, older, options)
+	}
+	// A pipe cannot be opened twice.
+	if rest, ok := strings.CutPrefix(specs[1], older.Name+"@"); ok && older.Path == "" || specs[1] == older.Name {
+		options.Before = older.Snapshot
+		if _, err := fmt.Sscanf(rest, "%d\n", &options.After); err != nil && specs[1] != older.Name {
+			return none, "", fmt.Errorf("%s: write a snapshot's number after the @", specs[1])
+		}
+		return diffWithin(ctx, older, options)
+	}
+	newer, err := a.open(specs[1])
+	if err != nil {
+		return none, "", err
+	}
+	defer func() { _ = newer.Close() }() // likewise
+	if sameCapture(older, newer) {
+		options.Before, options.After = older.Snapshot, newer.Snapshot
+		return diffWithin(ctx, older, options)
+	}
+	before, err := a.loadFrom(ctx, older, options.History)
+	if err != nil {
+		return none, "", err
+	}
+	after, err := a.loadFrom(ctx, newer, options.History)
+	if err != nil {
+		return none, "", err
+	}
+	return analyze.Diff(before, after, options.Where), specs[1], nil
+}
+
+func diffWithin(ctx context.Context, in *source.Input, options analyze.DiffOptions) (analyze.Difference, string, error) {
+	difference, err := analyze.DiffWithin(ctx, in, options)
+	if err != nil {
+		return difference, "", withName(in, err)
+	}
+	name := in.Name
+	if s := difference.After.Snapshot; s != nil {
+		name = fmt.Sprintf("%s@%d", name, s.Number)
+	}
+	return difference, name, nil
+}
+
+// sameCapture also sees through two spellings of one path.
+func sameCapture(a, b *source.Input) bool {
+	x, errX := os.Stat(a.Path)
+	y, errY := os.Stat(b.Path)
+	return errX == nil && errY == nil && os.SameFile(x, y) && strings.TrimPrefix(a.Name, a.Path) == strings.TrimPrefix(b.Name, b.Path)
+}

@@ -1,0 +1,221 @@
+package heaptest
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/heapsnap/heapsnap/internal/words"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// Sketch turns a description of heaps into a .heapsnap file. Each line is one of:
+//
+//	block POLICY [reserve=SIZE] [slot=SIZE]   starts a block; its space is named for the policy
+//	NAME TYPE SIZE [OPTION]...                an object, after the one before
+//	free SIZE                                 a gap
+//	root KIND NAME OBJECT                     KIND is static, thread, handle...
+//	pin KIND OBJECT [site=NAME] [age=TIME] [runtime]
+//	snapshot [incomplete|shutdown|noblocks]   ends a snapshot, if another follows or it is special
+//
+// An object's options are edges (->b, field->b, weak->b, ephemeron->b,
+// literal->b), flags (hidden, literal, permanent), value=TEXT, and KIND=NAME to
+// make it an owner, as in method=Foo>>bar. Words are %-decoded, and # starts a
+// comment. Snapshots are 10 s apart.
+func Sketch(text string) (file []byte, err error) {
+	defer func() {
+		if mistake := recover(); mistake != nil {
+			err = fmt.Errorf("sketch: %v", mistake)
+		}
+	}()
+	var out bytes.Buffer
+	writer := snapshot.NewWriter(&out)
+	s := sketcher{rec: snapshot.NewRecorder(writer), types: make(map[string]snapshot.TypeID)}
+	s.rec.Describe(snapshot.Origin{Runtime: "sketch", Traits: snapshot.HasClock})
+	for policy := range snapshot.Copies + 1 {
+		s.rec.Space(snapshot.Space{ID: spaceOf(policy), Name: policy.String(), Policy: policy, Alignment: 8, MinGap: minGaps[policy]})
+	}
+	var lines [][]string
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		switch fields := strings.Fields(line); {
+		case len(fields) == 0:
+		case fields[0] == "snapshot":
+			s.snapshot(lines, strings.Join(fields[1:], " "))
+			lines = nil
+		default:
+			lines = append(lines, fields)
+		}
+	}
+	if len(lines) > 0 {
+		s.snapshot(lines, "")
+	}
+	must(0, s.rec.Flush())
+	must(0, writer.Close())
+	return out.Bytes(), nil
+}
+
+const blockSpacing = 1 << 32
+
+var (
+	minGaps = map[snapshot.Policy]uint32{snapshot.SlidesAcrossBlocks: 16, snapshot.SlidesWithinBlock: 24, snapshot.Copies: 512}
+
+	sketchFlags = map[string]snapshot.Flags{"hidden": snapshot.Hidden, "literal": snapshot.Literal, "permanent": snapshot.Permanent}
+	sketchEdges = map[string]snapshot.EdgeKind{"": snapshot.Strong, "weak": snapshot.Weak, "ephemeron": snapshot.Ephemeron, "literal": snapshot.LiteralEdge}
+)
+
+func spaceOf(policy snapshot.Policy) snapshot.SpaceID { return snapshot.SpaceID(policy) + 1 }
+
+type sketcher struct {
+	rec       *snapshot.Recorder
+	types     map[string]snapshot.TypeID
+	now       time.Duration
+	addresses map[string]snapshot.Address
+}
+
+func (s *sketcher) snapshot(lines [][]string, special string) {
+	s.now += 10 * time.Second
+	s.rec.BeginSnapshot(snapshot.SnapshotStart{Time: s.now})
+	for _, block := range s.layOut(lines) {
+		if special != "noblocks" {
+			s.rec.Block(block)
+		}
+	}
+	for _, f := range lines {
+		switch f[0] {
+		case "block", "free":
+		case "root":
+			s.rec.Root(snapshot.Root{Kind: named[snapshot.OwnerKind](f[1]), Name: s.rec.Symbol(decoded(f[2])), Object: s.address(f[3])})
+		case "pin":
+			s.pin(f)
+		default:
+			s.object(f)
+		}
+	}
+	end := snapshot.SnapshotEnd{Shutdown: special == "shutdown", NoBlocks: special == "noblocks"}
+	if special == "incomplete" {
+		end.Incomplete = "the sketch says so"
+	}
+	s.rec.EndSnapshot(end)
+}
+
+func (s *sketcher) layOut(lines [][]string) (blocks []snapshot.Block) {
+	s.addresses = make(map[string]snapshot.Address)
+	begin := func(policy snapshot.Policy, options []string) {
+		blocks = append(blocks, snapshot.Block{
+			Address: snapshot.Address(len(blocks)+1) * blockSpacing, Space: spaceOf(policy),
+			Reserved: sizeOf(option(options, "reserve", "0")), SlotSize: uint32(sizeOf(option(options, "slot", "0"))),
+		})
+	}
+	take := func(size string) snapshot.Address {
+		if len(blocks) == 0 {
+			begin(snapshot.SlidesAcrossBlocks, nil)
+		}
+		b := &blocks[len(blocks)-1]
+		b.Used += sizeOf(size)
+		b.Reserved = max(b.Reserved, b.Used)
+		return b.Address + snapshot.Address(b.Used-sizeOf(size))
+	}
+	for _, f := range lines {
+		switch f[0] {
+		case "root", "pin":
+		case "block":
+			begin(named[snapshot.Policy](f[1]), f[2:])
+		case "free":
+			take(f[1])
+		default:
+			s.addresses[f[0]] = take(f[2])
+		}
+	}
+	for i, b := range blocks {
+		if b.SlotSize > 0 {
+			blocks[i].Used = b.Reserved
+		}
+	}
+	return blocks
+}
+
+func (s *sketcher) object(f []string) {
+	address, typ := s.address(f[0]), decoded(f[1])
+	if s.types[typ] == 0 {
+		s.types[typ] = s.rec.Type(typ)
+	}
+	var flags snapshot.Flags
+	for _, word := range f[3:] {
+		flags |= sketchFlags[word]
+	}
+	s.rec.Object(address, sizeOf(f[2]), s.types[typ], flags)
+	for _, word := range f[3:] {
+		if key, text, ok := strings.Cut(word, "="); ok && key == "value" {
+			s.rec.Annotate(snapshot.Annotation{Object: address, Preview: decoded(text), HasPreview: true})
+		} else if ok {
+			s.rec.Annotate(snapshot.Annotation{Object: address, Kind: named[snapshot.OwnerKind](key), Name: decoded(text)})
+		} else if via, target, ok := strings.Cut(word, "->"); ok {
+			kind, isKind := sketchEdges[via]
+			var label snapshot.Label
+			if !isKind {
+				label = snapshot.FieldLabel(s.rec.Symbol(decoded(via)))
+			}
+			s.rec.Edge(s.address(target), kind, label)
+		} else if sketchFlags[word] == 0 {
+			panic("unknown option " + word)
+		}
+	}
+}
+
+func (s *sketcher) pin(f []string) {
+	pin := snapshot.Pin{Kind: named[snapshot.PinKind](f[1]), Object: s.address(f[2]), Runtime: f[len(f)-1] == "runtime"}
+	if site := option(f[3:], "site", ""); site != "" {
+		pin.Stack = s.rec.Stack(s.rec.Symbol(decoded(site)))
+	}
+	if age := option(f[3:], "age", ""); age != "" {
+		pin.Timing, pin.Since = snapshot.StartExact, s.now-must(time.ParseDuration(age))
+	}
+	s.rec.Pin(pin)
+}
+
+func (s *sketcher) address(name string) snapshot.Address {
+	if name == "nowhere" {
+		return 8
+	}
+	address, ok := s.addresses[name]
+	if !ok {
+		panic("unknown object " + name)
+	}
+	return address
+}
+
+func option(options []string, key, fallback string) string {
+	for _, word := range options {
+		if value, ok := strings.CutPrefix(word, key+"="); ok {
+			return value
+		}
+	}
+	return fallback
+}
+
+type enum interface {
+	~uint8
+	String() string
+}
+
+func named[E enum](name string) E {
+	for value := E(0); value.String() != "unknown"; value++ {
+		if value.String() == name {
+			return value
+		}
+	}
+	panic("unknown word " + name)
+}
+
+func sizeOf(text string) uint64  { return must(words.ParseSize(text)) }
+func decoded(word string) string { return must(url.PathUnescape(word)) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

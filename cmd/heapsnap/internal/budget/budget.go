@@ -13,6 +13,7 @@
 package budget
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -75,7 +76,7 @@ func (r *reader) document(text []byte) error {
 			return err
 		}
 	}
-	return errors.Join(r.parser.Error(), r.finishIgnores())
+	return cmp.Or(r.parser.Error(), r.finishIgnores())
 }
 
 // path appends a node's dotted key to a path, and moves to its line.
@@ -114,10 +115,12 @@ func (r *reader) value(path []string, value *unstable.Node) error {
 			return fmt.Errorf("%s is outside any table; put the line [max] above it", path[0])
 		}
 		return fmt.Errorf("there is no key %q; a budget has the tables [max] and [[ignore]]", path[0])
+	case value.Kind == unstable.Array && len(path) > 1 && value.Child() == nil:
+		return fmt.Errorf("the list for %s is empty; fill it, or remove the line", path[1])
 	case value.Kind == unstable.Array && (len(path) == 1 || path[0] == "max"):
 		return r.each(value, func(item *unstable.Node) error { return r.value(path, item) })
 	case len(path) == 1 && value.Kind == unstable.InlineTable:
-		return errors.Join(r.openTable(path), r.each(value, func(pair *unstable.Node) error { return r.assign(path, pair) }))
+		return cmp.Or(r.openTable(path), r.each(value, func(pair *unstable.Node) error { return r.assign(path, pair) }))
 	case path[0] == "max" && len(path) > 1:
 		return r.limit(strings.Join(path[1:], "."), value)
 	case path[0] == "max":

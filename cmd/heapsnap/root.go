@@ -52,6 +52,7 @@ func (a *app) rootCommand() *cobra.Command {
 	addGroup(root, "Compare and gate:",
 		a.diffCommand(),
 		a.checkCommand(),
+		a.verifyCommand(),
 	)
 	addGroup(root, "Make and convert files:",
 		a.recordCommand(),

@@ -1,0 +1,236 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/internal/words"
+)
+
+const defaultProblems = 10
+
+// Verification shows the verdict, the culprit, the problems and what was checked.
+func Verification(out Output, result *analyze.Verification) error {
+	v := *result
+	var leftOut int
+	v.Problems, leftOut = top(out, v.Problems, defaultProblems)
+	return show(out, v, func(p *page) {
+		p.verdict(result)
+		if v.Culprit != nil {
+			p.culprit(v.Culprit)
+		}
+		if len(v.Problems) > 0 {
+			p.heading("Problems")
+			for _, problem := range v.Problems {
+				p.item(problemItem(problem, len(v.Snapshots) > 1))
+			}
+			p.leftOut(leftOut, "problem")
+			p.problemCounts(v.Counts, leftOut > 0)
+		}
+		p.heading("Checked")
+		p.fields(coverageOf(result)...)
+	})
+}
+
+func (p *page) verdict(v *analyze.Verification) {
+	var errors, warnings int
+	capped := ""
+	for _, problem := range v.Problems {
+		if problem.Severity == analyze.Error {
+			errors++
+		} else {
+			warnings++
+		}
+	}
+	for _, c := range v.Counts {
+		if c.Unlisted > 0 && (c.Severity == analyze.Error || errors == 0) {
+			capped = "more than "
+		}
+	}
+	switch {
+	case v.Verdict == analyze.Corrupt:
+		p.lead(bad, fmt.Sprintf("corrupt: the heap has %s%s.%s", capped, plural(errors, "error"), accusation(v)))
+		p.markIncomplete(v.Status)
+	case v.Verdict == analyze.Incomplete:
+		p.lead(caution, "incomplete: "+whyIncomplete(v)+". That is no sign of a corrupt heap, and no proof of a sound one.")
+	case warnings > 0:
+		p.lead(good, fmt.Sprintf("ok: the heap has no errors, and %s%s.", capped, plural(warnings, "warning")))
+	default:
+		p.lead(good, "ok: the heap has no errors.")
+	}
+}
+
+func whyIncomplete(v *analyze.Verification) string {
+	if len(v.Snapshots) == 0 {
+		return "the input has no heap snapshot to check"
+	}
+	return "a part of the input is missing or damaged"
+}
+
+// accusation names the call at fault, where only one can be.
+func accusation(v *analyze.Verification) string {
+	if c := v.Culprit; c != nil && c.LastGood != nil && c.Complete && c.Unlisted == 0 && len(c.Calls) == 1 {
+		return fmt.Sprintf(" Only %s ran between the last good snapshot and the first bad one.", describeCall(c.Calls[0]))
+	}
+	if len(v.Problems) > 0 && v.Problems[0].Call != nil {
+		return fmt.Sprintf(" The call of %s was left with a stale address: pin what is lent to it.", describeCall(*v.Problems[0].Call))
+	}
+	return ""
+}
+
+func describeCall(call analyze.Happening) string {
+	name := cmp.Or(call.Name, "a foreign function")
+	if len(call.Stack) > 0 {
+		return name + " from " + call.Stack[0]
+	}
+	return name
+}
+
+func describeStack(frames []string) string { return strings.Join(frames, " < ") }
+
+func (p *page) culprit(c *analyze.Onset) {
+	p.heading("Culprit")
+	lastGood, calls := "none; the damage is older than the first complete snapshot", notRecorded
+	if c.LastGood != nil {
+		lastGood = describeSnapshot(c.LastGood)
+	}
+	if c.Calls != nil {
+		var total uint64
+		for _, call := range c.Calls {
+			total += call.Count
+		}
+		calls = count(total) + " in between"
+	}
+	p.fields(field{"Last good", lastGood}, field{"First bad", describeSnapshot(c.FirstBad)}, field{"Foreign calls", calls})
+	p.happenings("call", c.Calls)
+	p.happenings("mark", c.Marks)
+	if c.Unlisted > 0 {
+		p.note(fmt.Sprintf("... and %s more calls and marks; take snapshots more often.", count(c.Unlisted)))
+	}
+	if !c.Complete {
+		p.paragraph("Events were lost in between, so the culprit may not be among these.")
+	}
+}
+
+func (p *page) happenings(noun string, all []analyze.Happening) {
+	shown, leftOut := top(p.out, all, defaultRows)
+	for _, h := range shown {
+		facts := []string{noun}
+		if h.ID != 0 {
+			facts[0] += " " + count(h.ID)
+		}
+		if h.Time != nil {
+			facts = append(facts, "at "+duration(*h.Time))
+		}
+		if h.Thread != nil {
+			facts = append(facts, "on "+*h.Thread)
+		}
+		if h.Count > 1 {
+			facts = append(facts, "and "+count(h.Count-1)+" more like it")
+		}
+		it := item{label: cmp.Or(h.Name, "(no name)"), text: strings.Join(facts, " ")}
+		if len(h.Stack) > 0 {
+			it.details = []string{"from " + describeStack(h.Stack)}
+		}
+		p.item(it)
+	}
+	p.leftOut(leftOut, noun)
+}
+
+func problemItem(problem analyze.Problem, manySnapshots bool) item {
+	it := item{tone: caution, label: string(problem.Severity) + ": " + problem.Kind, text: problem.Summary}
+	if problem.Severity == analyze.Error {
+		it.tone = bad
+	}
+	if place := placeOf(problem, manySnapshots); place != "" {
+		it.details = append(it.details, place)
+	}
+	if call := problem.Call; call != nil && len(call.Stack) > 0 {
+		it.details = append(it.details, "called from "+describeStack(call.Stack))
+	}
+	if len(problem.PinStack) > 0 {
+		it.details = append(it.details, "pinned by "+describeStack(problem.PinStack))
+	}
+	return it
+}
+
+// placeOf says where and when a problem is, as far as its summary does not.
+func placeOf(problem analyze.Problem, manySnapshots bool) string {
+	var facts []string
+	if problem.Address != 0 && !strings.Contains(problem.Summary, problem.Address.String()) {
+		facts = append(facts, strings.TrimPrefix(known(problem.Type, strings.Clone)+" at "+problem.Address.String(), "- "))
+	}
+	if problem.Block != nil {
+		facts = append(facts, "block "+problem.Block.String())
+	}
+	if problem.Space != nil {
+		facts = append(facts, "space "+*problem.Space)
+	}
+	switch {
+	case problem.Time != nil:
+		facts = append(facts, "at "+duration(*problem.Time))
+	case problem.Snapshot == nil || !manySnapshots:
+	case *problem.Snapshot == *problem.LastSnapshot:
+		facts = append(facts, fmt.Sprintf("snapshot %d", *problem.Snapshot))
+	default:
+		facts = append(facts, fmt.Sprintf("snapshots %d to %d", *problem.Snapshot, *problem.LastSnapshot))
+	}
+	return strings.Join(facts, ", ")
+}
+
+// problemCounts gives the true numbers, where the list above does not.
+func (p *page) problemCounts(counts []analyze.ProblemCount, cut bool) {
+	t := newTable(figureColumn("Seen"), textColumn("Severity"), textColumn("Kind"))
+	for _, c := range counts {
+		cut = cut || c.Unlisted > 0
+		t.add(count(c.Count), string(c.Severity), c.Kind)
+	}
+	if cut {
+		p.table(t)
+		p.note("A problem that stays counts once in each snapshot.")
+	}
+}
+
+func coverageOf(v *analyze.Verification) []field {
+	fields := []field{
+		{"Input", describeSubject(analyze.Subject{Runtime: v.Runtime, RuntimeDetails: v.RuntimeDetails})},
+		{"Scope", string(v.Scope)},
+		{"Snapshots", describeVerdicts(v.Snapshots)},
+	}
+	if v.Events != nil && *v.Events > 0 {
+		fields = append(fields, field{"Events", count(*v.Events)})
+	}
+	if len(v.NotChecked) > 0 {
+		fields = append(fields, field{"Not checked", strings.Join(v.NotChecked, "; ")})
+	}
+	return fields
+}
+
+func describeVerdicts(snapshots []analyze.VerifiedSnapshot) string {
+	if len(snapshots) == 0 {
+		return "none"
+	}
+	tally := make(map[analyze.Soundness]int)
+	var objects uint64
+	for _, s := range snapshots {
+		if tally[s.Verdict]++; s.Verdict != analyze.Incomplete {
+			objects += s.Objects
+		}
+	}
+	var parts []string
+	for _, verdict := range []analyze.Soundness{analyze.Sound, analyze.Corrupt, analyze.Incomplete} {
+		if tally[verdict] > 0 {
+			parts = append(parts, count(tally[verdict])+" "+string(verdict))
+		}
+	}
+	text := words.And(parts)
+	if only := &snapshots[0].SnapshotRef; len(snapshots) == 1 && only.Of > 1 {
+		text += " (" + describeSnapshot(only) + ")"
+	}
+	if objects > 0 {
+		text += ", with " + plural(objects, "object")
+	}
+	return text
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify FILE",
+		Short: "Check a heap for corruption, and find the call that caused it",
+		Long: `Checks every snapshot and the events between them, or with FILE@N one snapshot.
+If a snapshot is corrupt, names the last good one, and the foreign calls and
+marks between the two.
+
+Scopes:
+  roots   stacks, handles and the runtime's own slots point at objects (quick)
+  spaces  objects lie in their blocks, aligned and apart; references land on
+          objects; types are known; remembered sets and the runtime's totals agree
+  all     both, and the events: nothing pinned or lent to a call moved or died,
+          every unpin has its pin, and no block was freed twice
+
+Verdicts: ok (exit 0); corrupt, when the heap is wrong (exit 1); incomplete, when
+the input is cut off or damaged, lost events or has no snapshot (exit 3).`,
+		Example: `  heapsnap verify crash.heapsnap
+  heapsnap verify --scope roots my.image`,
+		Args: wantArgs(1, 1),
+	}
+	scope := scopeFlag(analyze.ScopeAll)
+	cmd.Flags().Var(&scope, "scope", "what to check: all, spaces or roots")
+	complete(cmd, "scope", string(analyze.ScopeAll), string(analyze.ScopeSpaces), string(analyze.ScopeRoots))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		in, err := a.open(args[0])
+		if err != nil {
+			return err
+		}
+		defer func() { _ = in.Close() }() // it was only read
+		result, err := analyze.Verify(cmd.Context(), in, analyze.VerifyOptions{Scope: analyze.Scope(scope), Snapshot: in.Snapshot})
+		if err != nil {
+			return withName(in, err)
+		}
+		err = a.conclude(result.Status, report.Verification(a.output(), result))
+		if result.Verdict == analyze.Corrupt && (err == nil || errors.Is(err, exitIncomplete)) {
+			return exitFailed
+		}
+		return err
+	}
+	return cmd
+}
+
+// scopeFlag is the value of --scope.
+type scopeFlag analyze.Scope
+
+func (s *scopeFlag) Type() string   { return "SCOPE" }
+func (s *scopeFlag) String() string { return string(*s) }
+
+func (s *scopeFlag) Set(text string) error {
+	if scope := analyze.Scope(text); scope != analyze.ScopeAll && scope != analyze.ScopeSpaces && scope != analyze.ScopeRoots {
+		return errors.New("want all, spaces or roots")
+	}
+	*s = scopeFlag(text)
+	return nil
+}

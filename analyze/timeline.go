@@ -273,7 +273,7 @@ func (t *timelineSink) notes(view timelineView, sites []TimelineSite) []string {
 	if view.pins && traits.Has(snapshot.SilentPinChanges) && slices.ContainsFunc(sites, func(s TimelineSite) bool { return s.Open > 0 }) {
 		notes = append(notes, "On this runtime a pin can end without an event, so one that ended after the last snapshot may count as still open.")
 	}
-	if slices.ContainsFunc(sites, func(s TimelineSite) bool { return s.Site == nil && !s.Older }) {
+	if !view.pins && view.collections || slices.ContainsFunc(sites, func(s TimelineSite) bool { return s.Site == nil && !s.Older }) {
 		notes = append(notes, notesOn(&t.summary, snapshot.TopicSites)...)
 	}
 	return notes

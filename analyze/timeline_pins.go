@@ -173,7 +173,11 @@ func (p *timelinePins) takeStock(pins snapshot.Pins, now time.Duration) {
 		_, known := p.open[listed.ID]
 		_, twice := p.openOlder[key]
 		if !known && !twice && (listed.Kind == snapshot.PinHandle || listed.Kind == snapshot.PinFlag) {
-			p.openOlder[key] = p.discover(now, listed.Stack, listed.Runtime)
+			pin := p.discover(now, listed.Stack, listed.Runtime)
+			if listed.Timing != snapshot.StartUnknown {
+				pin.since = listed.Since
+			}
+			p.openOlder[key] = pin
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (v *volume) readArchive(p payload) (*archive, error) {
 	}
 	err := tarArchive.blame(v.listTar(p, a))
 	if a.damage = asDamage(err); a.damage != nil {
-		return a, nil
+		err = nil // the members before it can still be read
 	}
 	return a, err
 }
@@ -76,7 +76,7 @@ func (v *volume) listZip(p payload, a *archive) (err error) {
 		}
 	}
 	directory, err := zip.NewReader(p.section, p.section.Size())
-	if errors.Is(err, zip.ErrFormat) || err == io.EOF {
+	if errors.Is(err, zip.ErrFormat) || errors.Is(err, io.EOF) {
 		return &damage{zipArchive, errors.New("or cut off: its list of files is missing")}
 	} else if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return zipArchive.blame(err)
@@ -109,7 +109,7 @@ func (v *volume) openZipMember(file *zip.File) (io.Reader, error) {
 	r, err := file.Open()
 	if errors.Is(err, zip.ErrAlgorithm) {
 		return nil, fmt.Errorf("is packed with zip method %d, which heapsnap does not read; unpack it first", file.Method)
-	} else if err == io.EOF {
+	} else if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return &layer{r, zipArchive, v}, zipArchive.blame(err)
@@ -149,7 +149,7 @@ func (v *volume) listTar(p payload, a *archive) error {
 	reader := tar.NewReader(input)
 	for end := int64(0); ; {
 		header, err := reader.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return input.finish(end)
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return err

@@ -3,6 +3,7 @@ package source
 import (
 	"archive/tar"
 	"cmp"
+	"errors"
 	"io"
 	"io/fs"
 	"path"
@@ -62,7 +63,7 @@ func (f *archiveFile) Stat() (fs.FileInfo, error) { return f.info, nil }
 
 func (f *archiveFile) Read(p []byte) (int, error) {
 	n, err := f.reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		f.folder.failure, err = cmp.Or(f.folder.failure, err), io.EOF
 	}
 	return n, err

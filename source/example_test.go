@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -17,10 +18,8 @@ func ExampleOpen() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = in.Close() }()
-
 	summary, err := snapshot.Summarize(context.Background(), in)
-	if err != nil {
+	if err := errors.Join(err, in.Close()); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(in.Format, "from", summary.Origin.Runtime)

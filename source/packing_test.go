@@ -120,6 +120,16 @@ func inFolderWith(t *testing.T, entries ...entry) {
 
 func piped(data []byte) Options { return Options{Stdin: bytes.NewBuffer(data)} }
 
+func opened(t *testing.T, spec string, opts Options) *Input {
+	t.Helper()
+	in, err := Open(spec, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = in.Close() })
+	return in
+}
+
 // readAll opens a spec, and reads every record whether or not there is an index.
 func readAll(t testing.TB, spec string, opts Options) (*Input, *snapshot.Summary, error) {
 	t.Helper()

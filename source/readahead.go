@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"io"
 )
 
@@ -94,7 +95,7 @@ func (a *readAhead) finish() error {
 
 // failure returns the failure that has been met so far.
 func (a *readAhead) failure() error {
-	if a.current.err == io.EOF {
+	if errors.Is(a.current.err, io.EOF) {
 		return nil
 	}
 	return a.current.err

@@ -107,7 +107,10 @@ func TestUnreadableFileInAFolderIsNotPassedOver(t *testing.T) {
 func TestAllStopsWhenAsked(t *testing.T) {
 	inFolderWith(t, entry{"a.zip", zipped(captureNamed("1"), captureNamed("2"))}, captureNamed("b"))
 	var kept *Input
-	for kept = range All(".", Options{}) {
+	for in, err := range All(".", Options{}) {
+		if kept = in; err != nil {
+			t.Fatal(err)
+		}
 		break
 	}
 	_, err := kept.Bytes(t.Context())
@@ -138,7 +141,7 @@ func TestTarLinksAndRepeatedNames(t *testing.T) {
 	succeed(w.WriteHeader(&tar.Header{Name: "soft", Typeflag: tar.TypeSymlink, Linkname: "a"}))
 	succeed(w.Close())
 	files := tarred(entry{"a", recordingOf("old", 1)}, entry{"a", recordingOf("new", 1)})
-	archive := append(files[:len(files)-2*tarBlock], links.Bytes()...)
+	archive := slices.Concat(files[:len(files)-2*tarBlock], links.Bytes())
 	if got := list("-", piped(archive)); !slices.Equal(got, []string{"-::a", "-::hard"}) {
 		t.Errorf("got %q", got)
 	}

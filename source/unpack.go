@@ -67,7 +67,7 @@ func peek(r io.Reader) (kind, io.Reader, error) {
 	n, err := fill(r, head)
 	found := detect(head[:n])
 	if err != nil {
-		if err != io.EOF && found.refusal != nil {
+		if !errors.Is(err, io.EOF) && found.refusal != nil {
 			return kind{}, nil, err
 		}
 		r = failingReader{err}
@@ -133,7 +133,7 @@ func (g *gzipReader) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := g.member.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		g.inMember, err = false, nil
 	}
 	return n, err
@@ -151,7 +151,7 @@ func (g *gzipReader) nextMember() error {
 		_, _ = g.packed.Discard(1)
 	}
 	if err := g.member.Reset(g.packed); err != nil {
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return io.ErrUnexpectedEOF
 		}
 		return err
@@ -170,7 +170,7 @@ type damage struct {
 
 // blame turns a decoder's error into damage, unless it came from further out.
 func (w wrapper) blame(err error) error {
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		return err
 	}
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {

@@ -135,10 +135,9 @@ func TestTarCutBetweenMembersIsALoss(t *testing.T) {
 				t.Errorf("%s cut at %d: %+v, %v", spec, length, got, err)
 			}
 		}
-		for in := range All("cut.tar", Options{}) {
-			if _, indexed := in.Index(); indexed {
-				t.Error("the index would hide the loss")
-			}
+		in := opened(t, "cut.tar", Options{})
+		if _, indexed := in.Index(); indexed {
+			t.Error("the index would hide the loss")
 		}
 	}
 }
@@ -189,16 +188,15 @@ func TestPipeIsReadOnceUnlessHeld(t *testing.T) {
 			return err
 		},
 	} {
-		for in := range All("-", piped(gzipped(capture))) {
-			if prepare == nil {
-				_ = in.Send(t.Context(), new(snapshot.Summary))
-				wantError(t, in.Send(t.Context(), new(snapshot.Summary)), "only once")
-				continue
-			}
-			var got snapshot.Summary
-			if err := errors.Join(prepare(in), in.Send(t.Context(), &got), in.Send(t.Context(), &got)); err != nil || len(got.Snapshots) != 4 {
-				t.Errorf("%s: %d snapshots, %v", name, len(got.Snapshots), err)
-			}
+		in := opened(t, "-", piped(gzipped(capture)))
+		if prepare == nil {
+			_ = in.Send(t.Context(), new(snapshot.Summary))
+			wantError(t, in.Send(t.Context(), new(snapshot.Summary)), "only once")
+			continue
+		}
+		var got snapshot.Summary
+		if err := errors.Join(prepare(in), in.Send(t.Context(), &got), in.Send(t.Context(), &got)); err != nil || len(got.Snapshots) != 4 {
+			t.Errorf("%s: %d snapshots, %v", name, len(got.Snapshots), err)
 		}
 	}
 }
@@ -206,16 +204,13 @@ func TestPipeIsReadOnceUnlessHeld(t *testing.T) {
 func TestHoldKeepsDamageAndBytesRefusesIt(t *testing.T) {
 	packed := gzipped(recordingOf("toy", 20))
 	packed = packed[:len(packed)-2]
-	for in := range All("-", piped(packed)) {
-		var got snapshot.Summary
-		if err := errors.Join(in.Hold(t.Context()), in.Send(t.Context(), &got)); err != nil || len(got.Losses) != 1 {
-			t.Errorf("losses %v, error %v", got.Losses, err)
-		}
+	in := opened(t, "-", piped(packed))
+	var got snapshot.Summary
+	if err := errors.Join(in.Hold(t.Context()), in.Send(t.Context(), &got)); err != nil || len(got.Losses) != 1 {
+		t.Errorf("losses %v, error %v", got.Losses, err)
 	}
-	for in := range All("-", piped(packed)) {
-		_, err := in.Bytes(t.Context())
-		wantError(t, err, "gzip stream is cut off")
-	}
+	_, err := opened(t, "-", piped(packed)).Bytes(t.Context())
+	wantError(t, err, "gzip stream is cut off")
 }
 
 func TestSilentPipeCanBeCancelled(t *testing.T) {
@@ -228,10 +223,9 @@ func TestSilentPipeCanBeCancelled(t *testing.T) {
 			cancel()
 		}
 	}}
-	for in := range All("-", opts) {
-		if err := in.Send(ctx, new(snapshot.Summary)); !errors.Is(err, context.Canceled) {
-			t.Errorf("got %v", err)
-		}
+	in := opened(t, "-", opts)
+	if err := in.Send(ctx, new(snapshot.Summary)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -83,6 +83,9 @@ func TestInfoListsWhatCanBeReadOfAnArchive(t *testing.T) {
 	if one := runJSON[infoResult](t, exitDone, "info", got.Captures[0].Name); len(one.Snapshots) != 4 {
 		t.Errorf("by its listed name: %+v", one)
 	}
+	if piped := heapsnapWithInput(archive.Bytes(), "info", "-::cut"); piped.code != exitIncomplete || !strings.HasPrefix(piped.stdout, "-::cut: ") {
+		t.Errorf("a member of standard input: %+v", piped)
+	}
 	if text := heapsnap("info", path); strings.Contains(text.stdout+text.stderr, "\x1b") {
 		t.Errorf("a member's name reached the terminal:\n%q", text.stdout)
 	}

@@ -43,7 +43,7 @@ func (a *app) run(args []string) exitCode {
 	defer a.progress.stop()
 
 	root := a.rootCommand()
-	root.SetArgs(args)
+	root.SetArgs(maskStdinSpecs(args))
 	done := make(chan error, 1)
 	go func() { done <- root.ExecuteContext(ctx) }()
 	for {

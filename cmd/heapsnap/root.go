@@ -29,10 +29,13 @@ func (a *app) rootCommand() *cobra.Command {
 		Long:  rootHelp,
 		Example: `  heapsnap analyze my.image
   heapsnap record dotnet --pid 1234 -o app.heapsnap && heapsnap analyze app.heapsnap`,
-		Version:           releaseVersion(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.checkFormat(cmd) },
+		Version:       releaseVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			unmaskStdinSpecs(cmd, args)
+			return a.checkFormat(cmd)
+		},
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)

@@ -24,8 +24,8 @@ and within 0.4% beyond (marked ~).
 
 PINS MET is the collector's own count, and PINS the application's open pins when
 the collection began. Blocks taken (+) and freed (-) count from the end of the
-collection before. A concurrent collection has no pause. Past 16,384 collections,
-neighbours share a row.
+collection before. A pause includes any heap walk inside it, and a concurrent
+collection has none. Past 16,384 collections, neighbours share a row.
 
 Any lost event makes the answer incomplete (exit 3).`,
 		Example: `  heapsnap timeline app.heapsnap

@@ -31,19 +31,25 @@ func ExportedTables(out Output, result Tables) error {
 func ExportedProfile(out Output, path string, profile analyze.Profile) error {
 	result := struct {
 		analyze.Subject
-		File string `json:"file"`
-		analyze.Tally
-	}{profile.Subject, path, profile.Total}
+		File string         `json:"file"`
+		Pins *analyze.Tally `json:"pins"`
+	}{Subject: profile.Subject, File: path}
+	if profile.Snapshot != nil {
+		result.Pins = &profile.Total
+	}
 	return show(out, result, func(p *page) {
 		if result.Snapshot == nil {
 			p.paragraph(fmt.Sprintf("Wrote %s, which is empty: there is no snapshot.", path))
 			return
 		}
-		text := fmt.Sprintf("Wrote %s: %s on %s", path, plural(result.Pins, "pin"), size(result.Bytes))
-		if result.TrappedBytes != nil {
-			text += ", trapping " + size(*result.TrappedBytes)
+		text := fmt.Sprintf("%s on %s", plural(result.Pins.Pins, "pin"), size(result.Pins.Bytes))
+		if !result.Snapshot.Complete {
+			text = "at least " + text
 		}
-		p.paragraph(text + ". For a flame graph:")
+		if trapped := result.Pins.TrappedBytes; trapped != nil {
+			text += ", trapping " + size(*trapped)
+		}
+		p.paragraph(fmt.Sprintf("Wrote %s: %s. For a flame graph:", path, text))
 		p.preformatted([]string{"go tool pprof -http=: " + shellWord(path)})
 	})
 }

@@ -158,7 +158,7 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 	if !status.Complete {
 		tone, caveat = caution, " It is incomplete."
 	}
-	p.lead(tone, fmt.Sprintf("%s: %s and %s.%s", info.Name, plural(info.snapshots, "snapshot"), plural(info.Events, "event"), caveat))
+	p.lead(tone, fmt.Sprintf("%s: %s and %s.%s", listedName(info.Name), plural(info.snapshots, "snapshot"), plural(info.Events, "event"), caveat))
 	p.fields(slices.DeleteFunc([]field{
 		{"Format", info.Format},
 		{"Runtime", joinKnown(" ", &info.Runtime, info.Version)},
@@ -180,6 +180,13 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 		p.leftOut(info.snapshots-len(info.Snapshots), "snapshot")
 	}
 	p.notes(info.Notes)
+}
+
+func listedName(name string) string {
+	if name == "-" {
+		return "Standard input"
+	}
+	return name
 }
 
 func joinKnown(separator string, texts ...*string) string {
@@ -212,7 +219,7 @@ func snapshotRemarks(s snapshotInfo) string {
 }
 
 func (p *page) captureList(listing Listing, captures []listedCapture, leftOut int) {
-	p.lead(neutral, fmt.Sprintf("%s holds %s.", listing.Name, plural(len(listing.Captures), "capture")))
+	p.lead(neutral, fmt.Sprintf("%s holds %s.", listedName(listing.Name), plural(len(listing.Captures), "capture")))
 	t := newTable(textColumn("format"), textColumn("runtime"), figureColumn("snapshots"), figureColumn("events"), textColumn("complete"), textColumn("name"))
 	for _, c := range captures {
 		complete := "no"

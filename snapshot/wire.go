@@ -230,15 +230,18 @@ func (w *columnWriter) number(number protowire.Number, value uint64) {
 }
 
 func writeColumn[T unsigned](w *columnWriter, number protowire.Number, column []T) {
-	if len(column) == 0 {
-		return
-	}
 	packed := w.packed[:0]
 	for _, value := range column {
 		packed = binary.AppendUvarint(packed, uint64(value))
 	}
 	w.packed = packed
-	w.message = protowire.AppendBytes(protowire.AppendTag(w.message, number, protowire.BytesType), packed)
+	w.writePacked(number)
+}
+
+func (w *columnWriter) writePacked(number protowire.Number) {
+	if len(w.packed) > 0 {
+		w.message = protowire.AppendBytes(protowire.AppendTag(w.message, number, protowire.BytesType), w.packed)
+	}
 }
 
 func writeOptionalColumn[T unsigned](w *columnWriter, number protowire.Number, column []T) {

@@ -22,7 +22,7 @@ const (
 	targetBasesField
 	edgeKindsField
 	labelDeltasField
-	farDeltasField
+	farTargetsField
 )
 
 const maxUnit = 1 << 12

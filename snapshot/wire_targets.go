@@ -11,7 +11,7 @@ import (
 const (
 	baseSource  = iota // the edge's own object
 	baseSlot           // where this field of this type pointed last
-	baseFar            // the next of far_deltas; a column of noise keeps the others cheap
+	baseFar            // the next of far_targets, which keeps noise out of the other columns
 	baseEarlier        // the target of the edge before; each value above, of one more before
 )
 
@@ -40,8 +40,7 @@ func (c *targetCodec) encode(w *columnWriter, o *Objects, shift int) {
 		source, typ, count := o.edgeOwner(row)
 		for position := range count {
 			target, slot := o.Targets[edge], c.slot(typ, position)
-			fromSource := unitsBetween(source, target, shift)
-			delta, base := fromSource, baseSource
+			delta, base := unitsBetween(source, target, shift), baseSource
 			if fromSlot := unitsBetween(*slot, target, shift); fromSlot < delta {
 				delta, base = fromSlot, baseSlot
 			}
@@ -53,7 +52,7 @@ func (c *targetCodec) encode(w *columnWriter, o *Objects, shift int) {
 				}
 			}
 			if delta >= twoBytes {
-				delta, base, c.far = 0, baseFar, append(c.far, fromSource)
+				delta, base, c.far = 0, baseFar, append(c.far, uint64(target)>>shift)
 			}
 			c.deltas[edge], c.bases[edge] = delta, uint32(base)
 			*slot, *neighbour = target, int32(edge)
@@ -62,17 +61,39 @@ func (c *targetCodec) encode(w *columnWriter, o *Objects, shift int) {
 	}
 	writeColumn(w, targetDeltasField, c.deltas)
 	writeOptionalColumn(w, targetBasesField, c.bases)
-	writeColumn(w, farDeltasField, c.far)
+	c.writeFar(w)
+}
+
+// writeFar groups the addresses' bytes by their place. The high ones then
+// compress, and the low ones cost no more than they hold.
+func (c *targetCodec) writeFar(w *columnWriter) {
+	w.packed = resize(w.packed, 8*len(c.far))
+	for i, units := range c.far {
+		for place := range 8 {
+			w.packed[place*len(c.far)+i] = byte(units >> (8 * place))
+		}
+	}
+	w.writePacked(farTargetsField)
+}
+
+func (c *targetCodec) readFar(planes []byte) {
+	c.far = resize(c.far, len(planes)/8)
+	clear(c.far)
+	for place := range 8 {
+		for i, b := range planes[place*len(c.far):][:len(c.far)] {
+			c.far[i] |= uint64(b) << (8 * place)
+		}
+	}
 }
 
 // decode turns the distances in o.Targets into addresses.
 func (c *targetCodec) decode(o *Objects, fields *columnFields, unit uint64) error {
-	var errs [2]error
-	c.bases, errs[0] = readColumn(c.bases, fields[targetBasesField], limit.BatchEdges)
-	c.far, errs[1] = readColumn(c.far, fields[farDeltasField], limit.BatchEdges)
-	if err := firstError(errs[0], errs[1], c.checkBases(len(o.Targets))); err != nil {
+	var err error
+	c.bases, err = readColumn(c.bases, fields[targetBasesField], limit.BatchEdges)
+	if err := firstError(err, c.checkBases(len(o.Targets), len(fields[farTargetsField].bytes))); err != nil {
 		return err
 	}
+	c.readFar(fields[farTargetsField].bytes)
 	clear(c.slots[:])
 	targets, bases, far := o.Targets, c.bases, c.far
 	for row, edge := -1, 0; edge < len(targets); row++ {
@@ -84,7 +105,7 @@ func (c *targetCodec) decode(o *Objects, fields *columnFields, unit uint64) erro
 			case bases[edge] == baseSlot:
 				base = *slot
 			case bases[edge] == baseFar:
-				base, far = source+Address(unzigzag(far[0])*unit), far[1:]
+				base, far = Address(far[0]*unit), far[1:]
 			default:
 				base = targets[edge-1-int(bases[edge]-baseEarlier)]
 			}
@@ -96,7 +117,7 @@ func (c *targetCodec) decode(o *Objects, fields *columnFields, unit uint64) erro
 	return nil
 }
 
-func (c *targetCodec) checkBases(edges int) error {
+func (c *targetCodec) checkBases(edges, farBytes int) error {
 	far := 0
 	for edge, base := range c.bases {
 		if base == baseFar {
@@ -106,7 +127,7 @@ func (c *targetCodec) checkBases(edges int) error {
 			return errors.New("an edge counts from one before its batch")
 		}
 	}
-	if far != len(c.far) || !optionalColumn(len(c.bases), edges) {
+	if 8*far != farBytes || !optionalColumn(len(c.bases), edges) {
 		return errColumnLengths
 	}
 	return nil

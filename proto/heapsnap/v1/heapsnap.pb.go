@@ -2744,7 +2744,7 @@ type Objects struct {
 	//	   first, and every edge leaves its target in its slot, whatever its base.
 	//	   The slot of an object's nth edge in the batch, from 0, is
 	//	   (8 * type + min(n, 7)) mod 4096.
-	//	2: the edge's own object, plus the next value of far_deltas.
+	//	2: the next of far_targets.
 	//	2 + k: the target of the edge k before this one in the batch.
 	TargetBases []uint32 `protobuf:"varint,9,rep,packed,name=target_bases,json=targetBases,proto3" json:"target_bases,omitempty"`
 	// Optional. Absent means that all are strong.
@@ -2754,8 +2754,9 @@ type Objects struct {
 	// tag 1 is the symbol id of a field's name, tag 2 a byte offset from the
 	// object's start, and tag 3 an index as the runtime's language counts.
 	LabelDeltas []int64 `protobuf:"zigzag64,11,rep,packed,name=label_deltas,json=labelDeltas,proto3" json:"label_deltas,omitempty"`
-	// Units. One value for each edge whose base is 2.
-	FarDeltas     []int64 `protobuf:"zigzag64,12,rep,packed,name=far_deltas,json=farDeltas,proto3" json:"far_deltas,omitempty"`
+	// For each of the n edges whose base is 2, an address in units, as 8
+	// little-endian bytes. Byte j of address i is at j * n + i.
+	FarTargets    []byte `protobuf:"bytes,12,opt,name=far_targets,json=farTargets,proto3" json:"far_targets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2867,9 +2868,9 @@ func (x *Objects) GetLabelDeltas() []int64 {
 	return nil
 }
 
-func (x *Objects) GetFarDeltas() []int64 {
+func (x *Objects) GetFarTargets() []byte {
 	if x != nil {
-		return x.FarDeltas
+		return x.FarTargets
 	}
 	return nil
 }
@@ -4223,7 +4224,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\bshutdown\x18\x02 \x01(\bR\bshutdown\x12\x1b\n" +
 	"\tno_blocks\x18\x03 \x01(\bR\bnoBlocks\x12%\n" +
 	"\x0ehas_remembered\x18\x04 \x01(\bR\rhasRemembered\x12,\n" +
-	"\x05after\x18\x05 \x01(\x0e2\x16.heapsnap.v1.AftermathR\x05after\"\x81\x03\n" +
+	"\x05after\x18\x05 \x01(\x0e2\x16.heapsnap.v1.AftermathR\x05after\"\x83\x03\n" +
 	"\aObjects\x12\x12\n" +
 	"\x04unit\x18\x01 \x01(\rR\x04unit\x12!\n" +
 	"\faddress_gaps\x18\x02 \x03(\x12R\vaddressGaps\x12\x14\n" +
@@ -4238,9 +4239,9 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\n" +
 	"edge_kinds\x18\n" +
 	" \x03(\x0e2\x15.heapsnap.v1.EdgeKindR\tedgeKinds\x12!\n" +
-	"\flabel_deltas\x18\v \x03(\x12R\vlabelDeltas\x12\x1d\n" +
-	"\n" +
-	"far_deltas\x18\f \x03(\x12R\tfarDeltas\"0\n" +
+	"\flabel_deltas\x18\v \x03(\x12R\vlabelDeltas\x12\x1f\n" +
+	"\vfar_targets\x18\f \x01(\fR\n" +
+	"farTargets\"0\n" +
 	"\x06Blocks\x12&\n" +
 	"\x04rows\x18\x01 \x03(\v2\x12.heapsnap.v1.BlockR\x04rows\"\x84\x01\n" +
 	"\x05Block\x12\x18\n" +

@@ -30,6 +30,7 @@ func TestPoolStrategies(t *testing.T) {
 		d, _ := diagnose(t, "socket-server", sim.Regions, "pool="+pool)
 		trapped[pool] = d.Fragmentation.TrappedBytes
 		t.Logf("%-6s %3d pinned, footprint %9d, trapped %9d: %s", pool, d.Pins.Objects, d.Fragmentation.FootprintBytes, trapped[pool], d.Verdict)
+		requireInManual(t, d.Pins.Objects, d.Fragmentation.FootprintBytes, trapped[pool])
 		if scattered := d.Finding(analyze.ScatteredPins) != nil; scattered != (pool == "none") {
 			t.Errorf("pool=%s: scattered-pins is %v", pool, scattered)
 		}

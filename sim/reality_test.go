@@ -10,13 +10,14 @@ import (
 )
 
 // These tests repeat, on the models, experiments that were made on real
-// runtimes. With -v they print the table of docs/simulator.md.
+// runtimes. With -v they print the tables of docs/simulator.md.
 
 // compare logs a row, and fails if the model is further off than it is said to be.
 func compare(t *testing.T, what string, measured, modelled uint64, tolerancePercent float64) {
 	t.Helper()
 	off := 100 * (float64(modelled) - float64(measured)) / float64(measured)
 	t.Logf("%-40s real %10d  model %10d  %+.1f%%", what, measured, modelled, off)
+	requireInManual(t, measured, modelled)
 	if math.Abs(off) > tolerancePercent {
 		t.Errorf("%s: the model is off by more than %v%%", what, tolerancePercent)
 	}

@@ -32,7 +32,7 @@ func TestOneSeedGivesOneFile(t *testing.T) {
 		for _, command := range append(healthyScenarios, "wild-write calls=4", "missing-pin") {
 			words := strings.Fields(command)
 			run := scenario(t, words[0], collector, 1, words[1:]...)
-			if digest(run) != digest(run) {
+			if first := digest(run); digest(run) != first {
 				t.Errorf("%s: two runs differ", command)
 			}
 		}
@@ -79,6 +79,33 @@ func TestEveryDefaultCanBeTypedBack(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Whatever the settings, a run ends properly with a sound heap.
+func TestSettingsAtTheirEdges(t *testing.T) {
+	heaps := []string{"young=16KiB block=16KiB growth=1", "young=16KiB limit=32KiB", "young=20000 block=64KiB limit=700KiB pinned-regions=demote"}
+	onEachCollector(t, func(t *testing.T, collector sim.Collector) {
+		for _, command := range []string{
+			"socket-server connections=1 requests=0 buffer=1 garbage=0 snapshots=1",
+			"socket-server connections=3 requests=500 buffer=100KiB garbage=0 upload=0 pool=on-use",
+			"socket-server connections=129 requests=2 buffer=8 pool=pinned snapshots=5",
+			"ffi-literals packages=1 scratch=1 snapshots=1",
+			"ffi-literals packages=2 scratch=100KiB snapshots=2",
+			"handle-leak requests=100 failures=100",
+			"large objects=128 types=1 pins=1000 snapshots=9",
+			"large objects=3000 types=2000 pins=0 snapshots=1",
+		} {
+			for _, heap := range heaps {
+				t.Run(command+" "+heap, func(t *testing.T) {
+					words := strings.Fields(command + " " + heap)
+					r := record(t, scenario(t, words[0], collector, 1, words[1:]...))
+					if checkHealthy(t, r); len(r.Heaps) == 0 {
+						t.Error("there is no snapshot")
+					}
+				})
+			}
+		}
+	})
 }
 
 func TestFFILiteralsOutliveTheOtherArguments(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 const (
 	bufferMagic       = "\x01LPM"
 	bufferHeaderBytes = 48
-	maxPayload        = 1 << 20 // Mono's stay under 64 KiB
+	maxPayload        = 256 << 10 // Mono's stay under 64 KiB
 )
 
 // A container splits a log into its buffers.

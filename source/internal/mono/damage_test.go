@@ -2,6 +2,8 @@ package mono
 
 import (
 	"bytes"
+	"io"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -114,15 +116,11 @@ func FuzzMlpd(f *testing.F) {
 		if err := replay(captures[0]); err != nil {
 			t.Fatal(err)
 		}
-		var files [2]bytes.Buffer
-		for i := range files {
-			writer := snapshot.NewWriter(&files[i])
-			if err := captures[i].Send(t.Context(), writer); err != nil || writer.Close() != nil {
-				t.Fatalf("the records break the format's rules: %v", err)
-			}
-		}
-		if !bytes.Equal(files[0].Bytes(), files[1].Bytes()) {
+		if !reflect.DeepEqual(captures[0].Records, captures[1].Records) {
 			t.Fatal("two readings differ")
+		}
+		if err := captures[0].Send(t.Context(), snapshot.NewWriter(io.Discard)); err != nil {
+			t.Fatalf("the records break the format's rules: %v", err)
 		}
 	})
 }

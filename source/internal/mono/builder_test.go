@@ -6,7 +6,7 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A logBuilder writes a log by hand, for what no real run gives at will.
+// A logBuilder writes a synthetic log, for what no real run gives at will.
 type logBuilder struct {
 	format byte
 	file   []byte

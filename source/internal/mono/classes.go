@@ -22,12 +22,13 @@ const recentBits = 10
 type class struct {
 	name  string
 	clock uint64
+	typ   snapshot.TypeID // 0 until an object needs it
 }
 
 type vtable struct {
 	address, class uint64
 	clock          uint64
-	typ            snapshot.TypeID // 0 until an object needs it
+	typ            snapshot.TypeID
 }
 
 type recentVTable struct {
@@ -41,7 +42,7 @@ func newClassTable(out *output) classTable {
 
 func (t *classTable) nameClass(id uint64, name string, clock uint64) {
 	if clock >= t.classes[id].clock {
-		t.classes[id] = class{name, clock}
+		t.classes[id] = class{name: name, clock: clock}
 	}
 }
 
@@ -74,11 +75,16 @@ func (t *classTable) define(address uint64) snapshot.TypeID {
 		table = &vtable{address: address}
 		t.vtables[address] = table
 	}
-	if table.typ == 0 {
+	switch class := t.classes[table.class]; {
+	case table.typ != 0:
+	case class.name == "":
 		table.typ = t.out.Type(t.nameOf(address))
-		if t.classes[table.class].name == "" {
-			t.unnamed = append(t.unnamed, table)
-		}
+		t.unnamed = append(t.unnamed, table)
+	case class.typ == 0:
+		class.typ = t.out.Type(class.name)
+		t.classes[table.class], table.typ = class, class.typ
+	default: // the class has a vtable in each domain
+		table.typ = class.typ
 	}
 	return table.typ
 }
@@ -94,7 +100,17 @@ func (t *classTable) nameOf(address uint64) string {
 func (t *classTable) nameStragglers() {
 	for _, table := range t.unnamed {
 		if name := t.classes[table.class].name; name != "" {
-			t.out.NameType(table.typ, name)
+			t.out.NameType(table.typ, shorten(name))
 		}
 	}
+}
+
+// shorten bounds a name that the log has once, and that the stream may repeat any
+// number of times.
+func shorten(name string) string {
+	const most = 200
+	if len(name) > most {
+		return name[:most] + "…"
+	}
+	return name
 }

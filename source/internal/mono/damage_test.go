@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -92,6 +93,26 @@ func TestCutLogKeepsItsFinishedHeapshotsAndSaysSo(t *testing.T) {
 				t.Fatalf("cut at %d: %d snapshots and losses %v", cut, finished, c.Losses)
 			}
 		}
+	}
+}
+
+func TestLongNameIsNotMultiplied(t *testing.T) {
+	const many, statics = 20000, 0x100000
+	log := newLog().class(0x50, strings.Repeat("n", 60000)).on(mainThread).addRange(statics, 8*many, sourceStatic, 0x50, "Static Fields").begin()
+	for i := range uint64(many) {
+		vtable := 0x200000 + 8*i
+		log.event(tagLoad, metaVTable, ptr(vtable), ptr(0), ptr(0x51)).objectOf(vtable, young, 32).root(statics+8*i, young)
+		if i%1000 == 0 {
+			log.on(mainThread)
+		}
+	}
+	data := log.end().bytes()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	c := read(t, data)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 64<<20 || len(c.Heaps[0].Roots) != many {
+		t.Errorf("%d bytes of log took %d, for %d roots", len(data), allocated, len(c.Heaps[0].Roots))
 	}
 }
 

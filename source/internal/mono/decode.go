@@ -87,7 +87,7 @@ func (r *reader) decodeEvent(tag byte, b *buffer) bool {
 			return true
 		}
 	case tagRangeAdded:
-		e.id, e.size, e.kind, e.key, e.text = b.pointer(), b.unsigned(), b.byte(), b.pointer(), string(b.text())
+		e.id, e.size, e.kind, e.key, e.text = b.pointer(), b.unsigned(), b.byte(), b.pointer(), shorten(string(b.text()))
 	case tagRangeRemoved:
 		e.id = b.pointer()
 	default:

@@ -2,7 +2,6 @@ package mono
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -19,7 +18,8 @@ type handleTable struct {
 	out *output
 	// byNumber has, oldest first, the handles whose destroy event has not come.
 	byNumber map[uint64][]*handle
-	byObject map[snapshot.Address]map[*handle]struct{} // those that pin
+	// byObject has the newest of an object's pins, which are linked to one another.
+	byObject map[snapshot.Address]*handle
 	lastID   snapshot.PinID
 
 	domainsUnloaded int
@@ -30,14 +30,16 @@ type handle struct {
 	snapshot.Pin // Object is 0 while it is not known to pin anything
 	// awaitsCreate is set if a root showed the handle before its event did.
 	awaitsCreate    bool
-	domainsUnloaded int // when it was made
+	domainsUnloaded int  // when it was made
+	confirmed       bool // by the roots, during reconcile
+	older, newer    *handle
 }
 
 // maxPerNumber is far more than the threads that can be between deed and stamp.
 const maxPerNumber = 64
 
 func newHandleTable(out *output) handleTable {
-	return handleTable{out: out, byNumber: make(map[uint64][]*handle), byObject: make(map[snapshot.Address]map[*handle]struct{})}
+	return handleTable{out: out, byNumber: make(map[uint64][]*handle), byObject: make(map[snapshot.Address]*handle)}
 }
 
 func (t *handleTable) created(number uint64, object snapshot.Address, thread snapshot.ThreadID, who caller) {
@@ -67,27 +69,31 @@ func (t *handleTable) destroyed(number uint64, thread snapshot.ThreadID) {
 
 // moved ends the pins of an object that the collector was evidently free to move.
 func (t *handleTable) moved(object snapshot.Address) {
-	if pins := t.byObject[object]; pins != nil {
-		t.release(slices.Collect(maps.Keys(pins)))
+	var pins []*handle
+	for h := t.byObject[object]; h != nil; h = h.older {
+		pins = append(pins, h)
+	}
+	if pins != nil {
+		t.release(pins)
 	}
 }
 
 // reconcile makes the open pins those of a heapshot's roots, and returns them.
 func (t *handleTable) reconcile(roots []snapshot.Pin) []snapshot.Pin {
 	holders := make([]*handle, len(roots))
-	confirmed := make(map[*handle]bool, len(roots))
 	for i, root := range roots {
 		holders[i] = t.holder(root)
 		if h := holders[i]; h != nil && h.Object == root.Object {
-			confirmed[h] = true
+			h.confirmed = true
 		}
 	}
 	var stale []*handle
-	for _, pins := range t.byObject {
-		for h := range pins {
-			if !confirmed[h] {
+	for _, h := range t.byObject {
+		for ; h != nil; h = h.older {
+			if !h.confirmed {
 				stale = append(stale, h)
 			}
+			h.confirmed = false
 		}
 	}
 	t.release(stale)
@@ -158,10 +164,10 @@ func (t *handleTable) forget(gone *handle) {
 func (t *handleTable) pin(h *handle, object snapshot.Address, flags snapshot.EventFlags) {
 	t.lastID++
 	h.ID, h.Object = t.lastID, object
-	if t.byObject[object] == nil {
-		t.byObject[object] = make(map[*handle]struct{})
+	if h.older = t.byObject[object]; h.older != nil {
+		h.older.newer = h
 	}
-	t.byObject[object][h] = struct{}{}
+	t.byObject[object] = h
 	event := h.event(snapshot.EventPin, h.Thread, flags)
 	event.Stack = h.Stack
 	t.out.emit(event)
@@ -172,10 +178,18 @@ func (t *handleTable) unpin(h *handle, thread snapshot.ThreadID, flags snapshot.
 		return
 	}
 	t.out.emit(h.event(snapshot.EventUnpin, thread, flags))
-	if delete(t.byObject[h.Object], h); len(t.byObject[h.Object]) == 0 {
+	if h.older != nil {
+		h.older.newer = h.newer
+	}
+	switch {
+	case h.newer != nil:
+		h.newer.older = h.older
+	case h.older != nil:
+		t.byObject[h.Object] = h.older
+	default:
 		delete(t.byObject, h.Object)
 	}
-	h.Object = 0
+	h.Object, h.older, h.newer = 0, nil, nil
 }
 
 func (h *handle) event(kind snapshot.EventKind, thread snapshot.ThreadID, flags snapshot.EventFlags) snapshot.Event {

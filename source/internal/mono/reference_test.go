@@ -194,8 +194,8 @@ func checkRace(t *testing.T, c *heaptest.Capture, pins int) {
 
 func TestNullHandleThatReadsAsAnObjectIsDropped(t *testing.T) {
 	c, want := reference(t, "v17-nullfirst")
-	real := want.Program.Facts[0]
-	if diff := cmp.Diff(map[uint64]snapshot.Address{real.Handle: real.address()}, handlesOf(c.Heaps[2])); diff != "" {
+	leaked := want.Program.Facts[0]
+	if diff := cmp.Diff(map[uint64]snapshot.Address{leaked.Handle: leaked.address()}, handlesOf(c.Heaps[2])); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -157,7 +157,7 @@ func (r *reader) rootOf(entry rootEntry, in *rootRange) snapshot.Root {
 	root, name := snapshot.Root{Object: entry.object}, in.label
 	switch in.source {
 	case sourceStatic:
-		root.Kind, name = snapshot.OwnerStatic, fmt.Sprintf("%s+%d", r.classes.nameOf(in.key), entry.slot-in.start)
+		root.Kind, name = snapshot.OwnerStatic, fmt.Sprintf("%s+%d", shorten(r.classes.nameOf(in.key)), entry.slot-in.start)
 	case sourceContextStatic:
 		root.Kind, name = snapshot.OwnerStatic, "context-static field"
 	case sourceThreadStatic:

@@ -112,3 +112,30 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}
 }
+
+func TestMovesLeadToWhereReleasedObjectsWent(t *testing.T) {
+	log, output := stored(t, "cache")
+	c := read(t, log)
+	before, after := c.Heaps[2], c.Heaps[4]
+	followed := make(map[snapshot.Address]bool)
+	for _, pin := range monotest.Ledger(t, output) {
+		followed[pin.Object] = true
+	}
+	moved := 0
+	for _, e := range c.EventList[before.EventsBefore:after.EventsBefore] {
+		if e.Kind == snapshot.EventMove && followed[e.Address] {
+			delete(followed, e.Address)
+			followed[e.To] = true
+			moved++
+		}
+	}
+	objects := after.ByAddress()
+	for address := range followed {
+		if object := objects[address]; object.Size != 512 || c.Types[object.Type] != "System.Byte[]" {
+			t.Errorf("%v is %+v", address, object)
+		}
+	}
+	if len(followed) != 200 || moved < 150 {
+		t.Errorf("%d objects, after %d moves", len(followed), moved)
+	}
+}

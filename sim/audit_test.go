@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/sim"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -217,6 +218,18 @@ func checkHealthy(t *testing.T, r recording) {
 	if betrayed := checkReplay(t, r); len(betrayed)+len(r.truth.Faults) > 0 {
 		t.Fatalf("a healthy run has faults: %v in its events, %v in its truth", betrayed, r.truth.Faults)
 	}
+	if v := r.verify(t); v.Verdict != analyze.Sound || len(v.Problems) > 0 {
+		t.Fatalf("verify calls a healthy run %s: %+v", v.Verdict, v.Problems)
+	}
+}
+
+func (r recording) verify(t *testing.T) *analyze.Verification {
+	t.Helper()
+	v, err := analyze.Verify(t.Context(), r.Capture, analyze.VerifyOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
 }
 
 func (f flaw) String() string { return fmt.Sprint(f.kind, " at ", f.address) }

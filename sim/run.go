@@ -31,7 +31,8 @@ const (
 	defaultYoung  = 4 << 20
 	defaultGrowth = 33
 	minSpace      = 16 << 10
-	maxSpace      = 1 << 40
+	maxSpace      = 4 << 30
+	maxLimit      = 1 << 40
 	maxGrowth     = 10_000
 )
 
@@ -112,9 +113,9 @@ func (r *Run) heapConfig() (gc.Model, gc.Config, error) {
 	case !known:
 		err = fmt.Errorf("no collector is called %q; use %s, %s or %s", r.Collector, Sliding, Regions, Nursery)
 	case config.Young < minSpace || config.Young > maxSpace:
-		err = fmt.Errorf("young is %s; use 16KiB to 1TiB", sizeText(config.Young))
+		err = fmt.Errorf("young is %s; use 16KiB to 4GiB", sizeText(config.Young))
 	case config.Block%minSpace != 0 || config.Block > maxSpace:
-		err = fmt.Errorf("block is %s; use a multiple of 16KiB, up to 1TiB", sizeText(config.Block))
+		err = fmt.Errorf("block is %s; use a multiple of 16KiB, up to 4GiB", sizeText(config.Block))
 	case config.Limit != 0 && config.Limit < 2*config.Young:
 		err = fmt.Errorf("limit is %s; use at least %s, which is twice young", sizeText(config.Limit), sizeText(2*config.Young))
 	case config.Growth > maxGrowth:

@@ -57,7 +57,7 @@ func (s Scenario) defineHeap(f *form, run *Run) {
 		string(Sliding), string(Regions), string(Nursery)))
 	run.Young = f.size("young", defaultYoung, minSpace, maxSpace, "size of the young space")
 	run.Block = f.size("block", 0, 0, maxSpace, "size of a segment or region; 0 is 16MiB or 4MiB")
-	run.Limit = f.size("limit", 0, 0, maxSpace, "most memory that the heap may reserve; 0 is no limit")
+	run.Limit = f.size("limit", 0, 0, maxLimit, "most memory that the heap may reserve; 0 is no limit")
 	run.Growth = f.count("growth", growth, 1, maxGrowth, "percent by which the heap grows between full collections")
 	run.DemotePins = f.choice("pinned-regions", "promote", "young regions that hold pins", "promote", "demote") == "demote"
 }

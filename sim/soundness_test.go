@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/sim"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -137,6 +138,12 @@ func TestWildWriteShowsInTheNextSnapshot(t *testing.T) {
 		}) {
 			t.Error("the call is not between the two snapshots")
 		}
+		v := r.verify(t)
+		if v.Verdict != analyze.Corrupt || v.Culprit.FirstBad.Number != fault.Snapshot ||
+			!slices.ContainsFunc(v.Problems, func(p analyze.Problem) bool { return p.Address == fault.Address }) ||
+			!slices.ContainsFunc(v.Culprit.Calls, func(call analyze.Happening) bool { return call.ID == fault.CallID }) {
+			t.Errorf("verify says %s, with %+v and %+v", v.Verdict, v.Problems, v.Culprit)
+		}
 	})
 }
 
@@ -145,6 +152,9 @@ func TestMissingPinShowsInTheEvents(t *testing.T) {
 	eachFault(t, "missing-pin", []sim.FaultKind{sim.MovedWhileLent, sim.FreedWhileLent}, settings, func(t *testing.T, r recording, fault sim.Fault) {
 		if betrayed := checkReplay(t, r); len(betrayed) != 1 || betrayed[fault.CallID] != (flaw{fault.Kind, fault.Address}) {
 			t.Errorf("the events show %v", betrayed)
+		}
+		if p := r.verify(t).Problems; len(p) != 1 || p[0].Address != fault.Address || p[0].Call.ID != fault.CallID {
+			t.Errorf("verify finds %+v", p)
 		}
 	})
 }

@@ -107,10 +107,20 @@ func (h *Heap) settle(id ID, o *Object, at place) {
 
 // inOrder returns a block's objects by address.
 func (h *Heap) inOrder(b *block) []ID {
-	if b.unsorted {
-		slices.SortFunc(b.objects, func(x, y ID) int { return cmp.Compare(h.Object(x).Address, h.Object(y).Address) })
-		b.unsorted = false
+	if !b.unsorted {
+		return b.objects
 	}
+	// Sorting plain numbers is several times faster than looking rows up. No
+	// block is so large that a position in it needs more than half of one.
+	keys := make([]uint64, len(b.objects))
+	for i, id := range b.objects {
+		keys[i] = (uint64(h.Object(id).Address)-b.Start)/alignment<<32 | uint64(id)
+	}
+	slices.Sort(keys)
+	for i, key := range keys {
+		b.objects[i] = ID(key)
+	}
+	b.unsorted = false
 	return b.objects
 }
 

@@ -1,6 +1,7 @@
 package heaptest
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +35,7 @@ func Shared(t testing.TB, elements ...string) string {
 	t.Helper()
 	dir := Repo(t, "..", "shared", "captures")
 	if _, err := os.Stat(dir); err != nil {
-		t.Skip("the reference captures are not in ../shared/captures")
+		skip(t, "the reference captures are not in ../shared/captures")
 	}
 	return filepath.Join(append([]string{dir}, elements...)...)
 }
@@ -67,5 +68,15 @@ func Missing(t testing.TB, what string) {
 	if os.Getenv("HEAPSNAP_LIVE") == "require" {
 		t.Fatalf("%s is not installed, and HEAPSNAP_LIVE=require", what)
 	}
-	t.Skipf("%s is not installed", what)
+	skip(t, what+" is not installed")
+}
+
+// skip also tells make test the reason, which go test shows only with -v.
+func skip(t testing.TB, reason string) {
+	t.Helper()
+	if log, err := os.OpenFile(os.Getenv("HEAPSNAP_SKIP_LOG"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintln(log, reason)
+		_ = log.Close() // the reason is shown either way with -v
+	}
+	t.Skip(reason)
 }

@@ -1,0 +1,64 @@
+# build, demo and test need only Go and make.
+
+VERSION ?= 1.0.0
+FUZZTIME ?= 5m
+
+# Build tools are pinned here, not in go.mod, so that users do not download them.
+BUF := bin/tools/buf@v1.75.0
+GOLANGCI_LINT := bin/tools/golangci-lint@v2.15.0
+
+export CGO_ENABLED := 0
+
+.PHONY: build demo test lint proto proto-check profiler fuzz bench bench-shapes dist clean
+
+build:
+	go build -o bin/ ./cmd/heapsnap
+
+demo: build
+	bin/heapsnap record sim ffi-literals -o bin/demo.heapsnap
+	bin/heapsnap analyze bin/demo.heapsnap
+	bin/heapsnap diff bin/demo.heapsnap --top 3
+
+# Tests that need a runtime or a tool skip without it. The last lines say which.
+test:
+	@sh scripts/test.sh
+
+lint: $(GOLANGCI_LINT)
+	go vet ./...
+	GOOS=windows go vet ./...
+	GOOS=darwin go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+proto: $(BUF)
+	cd proto && ../$(BUF) generate
+
+proto-check: $(BUF)
+	$(BUF) lint proto
+	$(BUF) breaking proto --against testdata/compat/v1/schema
+
+# Needs clang and lld. The committed builds are those of Debian 12's version 14.
+profiler:
+	go generate ./source/internal/dotnet/profiler
+
+fuzz:
+	sh scripts/fuzz.sh $(FUZZTIME)
+
+bench: build
+	go run ./internal/bench
+
+bench-shapes:
+	go test ./analyze -run '^$$' -bench Shape -benchtime 1x -timeout 30m
+
+dist:
+	sh scripts/dist.sh $(VERSION)
+
+clean:
+	rm -rf bin dist .bench
+
+bin/tools/buf@%:
+	GOBIN=$(CURDIR)/bin/tools go install github.com/bufbuild/buf/cmd/buf@$*
+	mv bin/tools/buf $@
+
+bin/tools/golangci-lint@%:
+	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+	mv bin/tools/golangci-lint $@

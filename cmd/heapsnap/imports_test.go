@@ -1,0 +1,53 @@
+package main
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/heapsnap/heapsnap/internal/heaptest"
+)
+
+const module = "github.com/heapsnap/heapsnap/"
+
+// mayImport gives each layer the layers below it. Tests may import anything.
+var mayImport = map[string][]string{
+	"cmd":      {"source", "sim", "analyze", "snapshot", "internal"},
+	"source":   {"snapshot", "internal"},
+	"sim":      {"snapshot", "internal"},
+	"analyze":  {"snapshot", "internal"},
+	"snapshot": {"proto", "internal"},
+	"internal": {},
+	"proto":    {},
+}
+
+func TestImportsRunDownward(t *testing.T) {
+	list := exec.Command("go", "list", "-f", "{{.ImportPath}} {{join .Imports \" \"}}", "./...")
+	list.Dir = heaptest.Repo(t)
+	output, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	layerOf := func(path string) string { return strings.Split(strings.TrimPrefix(path, module), "/")[0] }
+	isTestSupport := func(path string) bool { return strings.HasPrefix(path, module) && strings.HasSuffix(path, "test") }
+	for line := range strings.Lines(string(output)) {
+		paths := strings.Fields(line)
+		from := paths[0]
+		if isTestSupport(from) {
+			continue
+		}
+		allowed, known := mayImport[layerOf(from)]
+		if !known {
+			t.Errorf("%s is in no layer", from)
+		}
+		for _, to := range paths[1:] {
+			switch {
+			case to == "C", to == "testing", isTestSupport(to):
+				t.Errorf("%s imports %s, which must stay out of the product", from, to)
+			case strings.HasPrefix(to, module) && layerOf(to) != layerOf(from) && !slices.Contains(allowed, layerOf(to)):
+				t.Errorf("%s imports %s, which is not below it", from, to)
+			}
+		}
+	}
+}

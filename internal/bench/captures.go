@@ -1,0 +1,49 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+func captureMono(dir, out string) {
+	sources, err := filepath.Glob("testdata/workloads/[cm]o*/*.cs") // common and mono
+	check(err)
+	workload := filepath.Join(dir, "workload.exe")
+	run(append([]string{"mcs", "-unsafe", "-optimize+", "-out:" + workload}, sources...)...)
+	check(os.RemoveAll(out))
+	run("mono", "--profile=log:nodefaults,heapshot-on-shutdown,gchandle,output="+out, workload, "big", fmt.Sprint(*objects))
+}
+
+// captureDotnet has the runtime write its own trace. Recording the process asks
+// for the heap walk, which then lands in that trace too.
+func captureDotnet(dir, out string) {
+	home, err := os.UserHomeDir()
+	check(err)
+	tools := cmp.Or(os.Getenv("HEAPSNAP_TOOLS"), filepath.Join(home, ".cache", "heapsnap"))
+	run("sh", "testdata/workloads/dotnet/build.sh", dir)
+
+	process := exec.Command(filepath.Join(tools, "dotnet10/lib/dotnet/dotnet"), filepath.Join(dir, "Workload.dll"), fmt.Sprint("big:", *objects))
+	process.Env = append(os.Environ(), "DOTNET_LTTNG=0", "DOTNET_EnableEventPipe=1", "DOTNET_EventPipeOutputPath="+out,
+		"DOTNET_EventPipeCircularMB=1000", "DOTNET_EventPipeConfig=Microsoft-Windows-DotNETRuntime:0x1580003:4")
+	stdin, err := process.StdinPipe()
+	check(err)
+	stdout, err := process.StdoutPipe()
+	check(err)
+	check(process.Start())
+	if line, _ := bufio.NewReader(stdout).ReadString('\n'); !strings.HasPrefix(line, "ready") {
+		check(errors.New("the .NET workload did not start"))
+	}
+	record := newJob("record dotnet", heapsnap, "record", "dotnet", "--pid", fmt.Sprint(process.Process.Pid), "-o", filepath.Join(dir, "live.heapsnap"))
+	record.runOnce()
+	fmt.Printf("%s: %.2f s, %.0f MiB\n\n", record.name, record.wall[0], record.peakMiB[0])
+	check(stdin.Close())
+	check(process.Wait())
+}

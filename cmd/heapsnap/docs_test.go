@@ -1,0 +1,105 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/heapsnap/heapsnap/internal/heaptest"
+)
+
+func eachManualPage(t *testing.T, test func(t *testing.T, path, text string)) {
+	pages, err := filepath.Glob(heaptest.Repo(t, "docs", "*.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range append(pages, heaptest.Repo(t, "README.md")) {
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path, string(heaptest.ReadFile(t, path))) })
+	}
+}
+
+var (
+	consoleBlock = regexp.MustCompile("(?s)```console\n.*?```")
+	// A prompt, and the lines up to the next.
+	consoleStep = regexp.MustCompile("(?m)^\\$ (.*)\n((?:[^$`\n].*\n|\n)*)")
+)
+
+// TestManualTranscripts runs the console examples of each page in order, in one
+// folder. Output that ends in a line "..." need only start that way.
+func TestManualTranscripts(t *testing.T) {
+	eachManualPage(t, func(t *testing.T, path, text string) {
+		folder := t.TempDir()
+		if err := os.Symlink(heaptest.Repo(t, "testdata"), filepath.Join(folder, "testdata")); err != nil {
+			t.Skip(err)
+		}
+		rewritten := consoleBlock.ReplaceAllStringFunc(text, func(block string) string {
+			return consoleStep.ReplaceAllStringFunc(block, func(step string) string {
+				parts := consoleStep.FindStringSubmatch(step)
+				got := transcript(t, folder, parts[1], parts[2])
+				if got != parts[2] && !*update {
+					t.Errorf("$ %s\nprints:\n%s\nbut the manual has:\n%s", parts[1], got, parts[2])
+				}
+				return "$ " + parts[1] + "\n" + got
+			})
+		})
+		if *update && rewritten != text {
+			if err := os.WriteFile(path, []byte(rewritten), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+// transcript returns what a command prints, cut where the manual cuts it.
+func transcript(t *testing.T, folder, command, shown string) string {
+	shell := exec.CommandContext(t.Context(), "sh", "-c", command)
+	shell.Dir = folder
+	output, _ := shell.CombinedOutput() // a failure shows in the output
+	lines := strings.SplitAfter(string(output), "\n")
+	if kept := strings.Count(shown, "\n") - 1; strings.HasSuffix("\n"+shown, "\n...\n") && kept < len(lines) {
+		return strings.Join(lines[:kept], "") + "...\n"
+	}
+	return string(output)
+}
+
+var (
+	commandInManual = regexp.MustCompile("(?m)(?:^ *(?:\\$ |- )?|`|&& |\\| )heapsnap ([a-z][^`|&>#;\n]*)")
+	fencedOrInline  = regexp.MustCompile("(?s)```(?:sh|yaml)\n.*?```|`heapsnap [^`]*`")
+	flagInCommand   = regexp.MustCompile(`\s--([a-z][a-z-]*)`)
+)
+
+// TestManualCommandsExist covers the examples that cannot run here, since they
+// need a user's own process or file.
+func TestManualCommandsExist(t *testing.T) {
+	eachManualPage(t, func(t *testing.T, _, text string) {
+		code := strings.Join(fencedOrInline.FindAllString(text, -1), "\n")
+		for _, match := range commandInManual.FindAllStringSubmatch(code, -1) {
+			line, _, _ := strings.Cut(match[1], " -- ")
+			root := new(app).rootCommand()
+			root.InitDefaultCompletionCmd()
+			command, _, err := root.Find(strings.Fields(line))
+			if err != nil || command == root {
+				t.Errorf("heapsnap %s: there is no such command", line)
+				continue
+			}
+			command.InitDefaultHelpFlag()
+			for _, flag := range flagInCommand.FindAllStringSubmatch(line, -1) {
+				if command.Flag(flag[1]) == nil {
+					t.Errorf("heapsnap %s: there is no flag --%s", line, flag[1])
+				}
+			}
+		}
+	})
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	for commands := new(app).rootCommand().Commands(); len(commands) > 0; commands = commands[1:] {
+		if !strings.Contains(commands[0].Example, commands[0].CommandPath()) {
+			t.Errorf("%s has no example", commands[0].CommandPath())
+		}
+		commands = append(commands, commands[0].Commands()...)
+	}
+}

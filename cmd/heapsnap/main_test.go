@@ -22,7 +22,8 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs testdata/script. Scripts find the project's captures in
 // $TESTDATA, and the reference captures in $SHARED if the condition [shared]
-// holds. "exits N ARGS..." runs heapsnap and checks its exit code.
+// holds. "exits N ARGS..." runs heapsnap and checks its exit code, and
+// "sketch TEXT FILE" makes a .heapsnap file from a heaptest.Sketch.
 func TestScripts(t *testing.T) {
 	shared := heaptest.Repo(t, "..", "shared", "captures")
 	testscript.Run(t, testscript.Params{
@@ -37,7 +38,7 @@ func TestScripts(t *testing.T) {
 			_, err := os.Stat(shared)
 			return condition == "shared" && err == nil, nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": scriptExits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": scriptExits, "sketch": scriptSketch},
 	})
 }
 
@@ -51,6 +52,12 @@ func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
 	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
 	}
+}
+
+func scriptSketch(ts *testscript.TestScript, _ bool, args []string) {
+	file, err := heaptest.Sketch(ts.ReadFile(args[0]))
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), file, 0o666))
 }
 
 // An outcome is what a command printed, and how it ended.

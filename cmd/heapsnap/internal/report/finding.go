@@ -127,9 +127,9 @@ func evidence(f analyze.Finding, most int) (lines []string) {
 	if len(f.Methods) > 2 {
 		lines = append(lines, "Methods: "+listSome(f.Methods, most)+".")
 	}
-	if f.Holes > 0 {
-		lines = append(lines, fmt.Sprintf("%s of them %s free space below; the costliest, a %s at %s, holds %s.", count(f.Holes),
-			verb(f.Holes, "has", "have"), f.Examples[0].Type, f.Examples[0].Address, known(f.Examples[0].TrappedBytes, size)))
+	if f.Holes > 0 && f.Objects > 1 {
+		costliest := f.Examples[0]
+		lines = append(lines, fmt.Sprintf("The costliest is the %s at %s, with %s.", costliest.Type, costliest.Address, known(costliest.TrappedBytes, size)))
 	}
 	if len(f.Growth) > 0 {
 		counts := mapped(f.Growth, count[uint64])

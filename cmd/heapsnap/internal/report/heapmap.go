@@ -105,7 +105,7 @@ const cellSymbols = "#g.xP"
 
 // bar gives each cell the kind that is furthest behind its share so far, so that
 // fine mixtures keep their proportions. A pin is too small to earn a cell that
-// way, so one that has no P nearby gets one.
+// way, so one that has no P nearby, or ends the block, gets one.
 func bar(regions []analyze.Region) string {
 	var cells [barCells][cellKinds]float64
 	perByte, at := barCells/float64(max(totalLength(regions), 1)), 0.0
@@ -122,14 +122,14 @@ func bar(regions []analyze.Region) string {
 	text := []byte{'['}
 	var owed [cellKinds]float64
 	sincePin := pinSpacing
-	for _, cell := range cells {
+	for i, cell := range cells {
 		best := -1
 		for kind, share := range cell {
 			if owed[kind] += share; share > 0 && (best < 0 || owed[kind] > owed[best]) {
 				best = kind
 			}
 		}
-		if best = max(best, 0); cell[cellPinned] > 0 && sincePin >= pinSpacing {
+		if best = max(best, 0); cell[cellPinned] > 0 && (sincePin >= pinSpacing || i == barCells-1) {
 			best = cellPinned
 		}
 		owed[best] = max(owed[best]-1, -1)

@@ -191,3 +191,14 @@ func (r *replay) compare(heap *heaptest.Heap) (followed int) {
 	}
 	return followed
 }
+
+// PinnedIn returns the objects of a heap that the application pins in one way, by address.
+func PinnedIn(heap *heaptest.Heap, kind snapshot.PinKind) (objects []snapshot.Address) {
+	for _, pin := range heap.Pins {
+		if pin.Kind == kind && !pin.Runtime {
+			objects = append(objects, pin.Object)
+		}
+	}
+	slices.Sort(objects)
+	return slices.Compact(objects)
+}

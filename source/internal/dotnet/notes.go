@@ -36,7 +36,8 @@ func (t *Translator) closingNotes() {
 	if t.snapshots == 0 {
 		t.Note(snapshot.TopicSnapshots, noteNoWalk)
 	}
-	if len(t.frames.unnamedCode)+len(t.frames.unnamedMethods) > 0 {
+	// No rundown names the runtime's native methods, which also hold roots.
+	if ft := &t.frames; len(ft.unnamedCode) > 0 || len(ft.unnamedMethods) > 0 && len(ft.methodNames) == 0 {
 		t.Note(snapshot.TopicSites, noteNoRundown)
 	}
 }

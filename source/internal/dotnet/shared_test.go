@@ -87,14 +87,14 @@ func objectsAt(offset hex, data ...hex) (objects []snapshot.Address) {
 	return objects
 }
 
-func pinned(heap *heaptest.Heap, kind snapshot.PinKind, runtime bool) (objects []snapshot.Address) {
+// runtimeHandles returns the types of the objects that the runtime pins by handle.
+func runtimeHandles(capture *heaptest.Capture, heap *heaptest.Heap) (types []string) {
 	for _, pin := range heap.Pins {
-		if pin.Kind == kind && pin.Runtime == runtime {
-			objects = append(objects, pin.Object)
+		if pin.Kind == snapshot.PinHandle && pin.Runtime {
+			types = append(types, capture.Types[heap.ByAddress()[pin.Object].Type])
 		}
 	}
-	slices.Sort(objects)
-	return slices.Compact(objects)
+	return types
 }
 
 func TestLosslessReferenceCaptures(t *testing.T) {
@@ -161,15 +161,15 @@ func checkPins(t *testing.T, capture *heaptest.Capture, want answers) {
 	handles := objectsAt(16, slices.Concat(p.Held, p.Leaked, []hex{p.Large, p.Retargeted, p.EmptyArray})...)
 	handles = append(handles, objectsAt(12, p.Literal, p.Built, p.Interned, p.EmptyString)...)
 	slices.Sort(handles)
-	if got := pinned(heap, snapshot.PinHandle, false); p.PayloadPins > 0 && len(got) != p.PayloadPins {
+	if got := dotnettest.PinnedIn(heap, snapshot.PinHandle); p.PayloadPins > 0 && len(got) != p.PayloadPins {
 		t.Errorf("%d pinned objects, want %d", len(got), p.PayloadPins)
 	} else if diff := cmp.Diff(handles, got); p.PayloadPins == 0 && diff != "" {
 		t.Errorf("objects of pinned handles (-want +got):\n%s", diff)
 	}
-	if diff := cmp.Diff(objectsAt(0, append(p.PinnedHeap, p.Slab)...), pinned(heap, snapshot.PinHeap, false)); diff != "" {
+	if diff := cmp.Diff(objectsAt(0, append(p.PinnedHeap, p.Slab)...), dotnettest.PinnedIn(heap, snapshot.PinHeap)); diff != "" {
 		t.Errorf("the pinned heap (-want +got):\n%s", diff)
 	}
-	if own := pinned(heap, snapshot.PinHandle, true); len(own) != 1 || capture.Types[heap.ByAddress()[own[0]].Type] != "System.Object" {
+	if own := runtimeHandles(capture, heap); !slices.Equal(own, []string{"System.Object"}) {
 		t.Errorf("the runtime's own handle pins are %v", own)
 	}
 	for _, object := range objectsAt(16, p.Fixed...) {
@@ -210,7 +210,7 @@ func TestLossyReferenceCapture(t *testing.T) {
 	if len(capture.Heaps) != 1 || !strings.Contains(capture.Heaps[0].Incomplete, "--buffer-mb") {
 		t.Fatalf("snapshots: %+v", capture.Snapshots)
 	}
-	if got := len(pinned(capture.Heaps[0], snapshot.PinHandle, false)); got < 34 {
+	if got := len(dotnettest.PinnedIn(capture.Heaps[0], snapshot.PinHandle)); got < 34 {
 		t.Errorf("%d pins, though the roots were not lost", got)
 	}
 }

@@ -5,7 +5,7 @@ using System.Text;
 
 namespace Workload
 {
-    enum Purpose { Channel, Leak, Literal, Computed, Pool, Fixed, Cache, Retargeted }
+    enum Purpose { Channel, Leak, Literal, Computed, Pool, Fixed, Cache, Retargeted, Bare }
 
     // The entries lie outside the managed heap, so keeping them changes no snapshot.
     // One thread at a time may use the ledger.

@@ -137,7 +137,7 @@ static class Oddities
 
         // Like the runtime's own, and enough of them to start a block of handles.
         for (int i = 0; i < 70; i++)
-            Ledger.Pinned(Purpose.Cache, GCHandle.Alloc(new object(), GCHandleType.Pinned));
+            Ledger.Pinned(Purpose.Bare, GCHandle.Alloc(new object(), GCHandleType.Pinned));
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

@@ -61,8 +61,11 @@ func dump(t testing.TB, p *dotnettest.Process, keywords uint64, bufferMB uint32)
 	client := ipc.Dial(must(ipc.Find(p.PID)).Address)
 	session := must(client.Trace(t.Context(), ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: keywords, BufferMB: bufferMB, Rundown: true}))
 	defer session.Close()
-	go session.Stop(t.Context()) //nolint:errcheck // the trace's end tells
-	return must(io.ReadAll(session))
+	stopped := make(chan error)
+	go func() { stopped <- session.Stop(t.Context()) }()
+	trace := must(io.ReadAll(session))
+	must(client.Describe(t.Context())) // answered once the runtime has done all that stopping causes
+	return must(trace, <-stopped)
 }
 
 func recordDump(t *testing.T, name string, r dotnettest.Runtime, keywords uint64, bufferMB uint32, steps ...string) {

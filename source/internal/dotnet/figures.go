@@ -54,9 +54,9 @@ func (c *collection) figures() (free, footprint snapshot.Figure, ok bool) {
 	free = snapshot.Figure{Kind: snapshot.FigureFreeBytes, Value: h.free}
 	footprint = snapshot.Figure{Kind: snapshot.FigureFootprint, Value: h.footprint}
 	if len(blocksOf(c.after)) < len(c.after) {
-		// In segments, each generation starts with a marker that the runtime does not call free.
-		const markerSize = 24
-		free.Slack = uint64(markerSize * len(c.after))
+		// In segments, each generation starts with a marker of 24 or 32 bytes, which the
+		// runtime does not call free.
+		free.Slack = uint64(64 * len(c.after))
 	}
 	if !h.compacted {
 		// After a sweep the runtime counts some gaps twice.

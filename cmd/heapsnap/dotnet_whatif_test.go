@@ -69,7 +69,9 @@ func TestDotnetPredictedAgainstReal(t *testing.T) {
 }
 
 func TestDotnetTheSmallestSiteCanBeTheWorst(t *testing.T) {
-	type plan struct{ Plan []struct{ Site string } }
+	type plan struct {
+		Plan []struct{ Sources []struct{ Name string } }
+	}
 	dotnettest.Each(t, dotnettest.Workstation, func(t *testing.T, r dotnettest.Runtime) {
 		file := recordSteps(t, r.Start(t), "three-sites")
 		const few = "Workload.Sites.PinFew"
@@ -80,7 +82,7 @@ func TestDotnetTheSmallestSiteCanBeTheWorst(t *testing.T) {
 		if len(sites) != 3 || sites[0] != few+" 12" || !slices.Contains(sites, "Workload.Sites.PinMany 500") {
 			t.Errorf("sites: %v", sites)
 		}
-		if steps := runJSON[plan](t, exitDone, "analyze", file).Plan; len(steps) == 0 || steps[0].Site != few {
+		if steps := runJSON[plan](t, exitDone, "analyze", file).Plan; len(steps) == 0 || len(steps[0].Sources) != 1 || steps[0].Sources[0].Name != few {
 			t.Errorf("the plan is %+v", steps)
 		}
 	})

@@ -22,10 +22,9 @@ type dotnetRecorder struct {
 
 func startDotnetRecorder(t *testing.T, env []string, args ...string) dotnetRecorder {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "app.heapsnap")
-	command := exec.Command("heapsnap", append([]string{"record", "dotnet", "-o", file}, args...)...)
-	command.Env = env
-	return dotnetRecorder{dotnettest.Spawn(t, command), t, file}
+	command := exec.Command("heapsnap", append([]string{"record", "dotnet", "-o", "app.heapsnap"}, args...)...)
+	command.Env, command.Dir = env, t.TempDir()
+	return dotnetRecorder{dotnettest.Spawn(t, command), t, filepath.Join(command.Dir, "app.heapsnap")}
 }
 
 // launchWorkload records the workload's steps, with the flags in one string.

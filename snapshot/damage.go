@@ -23,7 +23,6 @@ type damage struct {
 const (
 	snapshotDamaged = "a part of the file that holds this snapshot is damaged; use another snapshot, or an intact copy"
 	snapshotCutOff  = "the file is cut off before the end of this snapshot; use an earlier one, or record again"
-	keepTheRest     = "`heapsnap convert` writes what is intact to a clean file"
 )
 
 // passOver notes a chunk that cannot be read.
@@ -115,7 +114,7 @@ func (p *playback) reportDamage(resumeOffset int64) error {
 	if p.faults++; p.faults > limit.DamagedFrames {
 		return errStop
 	}
-	return p.report(LossDamaged, "the file is damaged at %s (%v); %s", p.place(p.faultOffset), p.fault, keepTheRest)
+	return p.report(LossDamaged, "the file is damaged at %s (%v); %s", p.place(p.faultOffset), p.fault, p.advice())
 }
 
 // reportMissing says what was lost apart from the contents of snapshots.
@@ -134,7 +133,17 @@ func (p *playback) reportMissing(next *pb.Section) error {
 
 func (p *playback) report(kind LossKind, format string, arguments ...any) error {
 	text := cleanText(fmt.Sprintf(format, arguments...))
-	return p.to.Write(Loss{Kind: kind, Text: text, InContainer: p.header.GetSectioned()})
+	return p.to.Write(Loss{Kind: kind, Text: text, InContainer: p.checksummed()})
+}
+
+// checksummed reports whether the records that were sent are known to be intact.
+func (p *playback) checksummed() bool { return p.framed || p.header.GetSectioned() }
+
+func (p *playback) advice() string {
+	if p.checksummed() {
+		return "`heapsnap convert` writes what is intact to a clean file"
+	}
+	return "copy or record it again"
 }
 
 // mend fits a record to what the sink has seen of a damaged snapshot.
@@ -163,7 +172,7 @@ func (p *playback) mend(record Record) Record {
 // takeAfterEnd allows only an index, whose damage costs nothing.
 func (p *playback) takeAfterEnd(c *chunk) error {
 	switch {
-	case c.kind == chunkFailure && p.header.GetSectioned():
+	case c.kind == chunkFailure && p.checksummed():
 		return nil
 	case c.kind == chunkFailure:
 		// An outer checksum comes last, and is the only one that the records had.
@@ -192,11 +201,11 @@ func (p *playback) finish() error {
 	reason := snapshotCutOff
 	var err error
 	if p.fault == nil || errors.Is(p.fault, errCutOff) {
-		err = p.report(LossCutOff, "the file is cut off before its end; %s", keepTheRest)
+		err = p.report(LossCutOff, "the file is cut off before its end; %s", p.advice())
 	} else {
 		reason = snapshotDamaged
 		err = p.report(LossDamaged, "the file is damaged at %s (%v), and nothing after that could be read; %s",
-			p.place(p.faultOffset), p.fault, keepTheRest)
+			p.place(p.faultOffset), p.fault, p.advice())
 	}
 	if err != nil {
 		return err

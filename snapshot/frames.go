@@ -139,7 +139,7 @@ func unpackFrame(frame, into []byte) ([]byte, error) {
 }
 
 // selectedChunks reads the frames of the selected spans.
-func selectedChunks(file io.ReaderAt, spans []span, parts Selection) chunkSource {
+func selectedChunks(file io.ReaderAt, spans []span, parts map[part]bool) chunkSource {
 	var w window
 	frames := frameChunks(&w)
 	w.err = io.EOF
@@ -151,7 +151,7 @@ func selectedChunks(file io.ReaderAt, spans []span, parts Selection) chunkSource
 			}
 			next, start := spans[0], max(offset, int64(signatureSize))
 			spans, offset = spans[1:], offset+next.length
-			if !parts.includes(next.part) {
+			if !parts[next.part] {
 				c.kind, c.skipped = chunkGap, next.sections
 				return true
 			}

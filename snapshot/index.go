@@ -3,7 +3,6 @@ package snapshot
 import (
 	"encoding/binary"
 	"io"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -31,11 +30,15 @@ type span struct {
 	sections uint64
 }
 
-func (s Selection) includes(p part) bool {
-	if p.events {
-		return s.Events
+// parts returns the set of parts that a reader of the selection needs.
+func (s Selection) parts() map[part]bool {
+	parts := map[part]bool{{}: true, {events: true}: s.Events}
+	for _, number := range s.Snapshots {
+		if number <= limit.Snapshots {
+			parts[part{snapshot: uint32(max(number, 0))}] = true
+		}
 	}
-	return p.snapshot == 0 || slices.Contains(s.Snapshots, int(p.snapshot))
+	return parts
 }
 
 // encode returns the index's frame, or nil if no reader would take one so large.
@@ -125,7 +128,8 @@ func indexFromWire(wire *pb.Index) *index {
 // are not where files were joined, or where a piece is missing.
 func (x *index) covers(length int64) bool {
 	for _, span := range x.spans {
-		if span.length <= 0 || span.length > length || uint64(span.part.snapshot) > uint64(len(x.summary.Snapshots)) {
+		known := span.part.snapshot == 0 || !span.part.events && uint64(span.part.snapshot) <= uint64(len(x.summary.Snapshots))
+		if !known || span.length <= 0 || span.length > length {
 			return false
 		}
 		length -= span.length

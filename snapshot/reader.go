@@ -85,7 +85,7 @@ func (r *Reader) SendSelection(ctx context.Context, to Sink, parts Selection) er
 		return errors.New("snapshot: a selection needs an index, and the file has none")
 	}
 	p := playback{to: to, index: r.index, framed: true, withoutEvents: !parts.Events}
-	return p.run(ctx, selectedChunks(r.file, index.spans, parts))
+	return p.run(ctx, selectedChunks(r.file, index.spans, parts.parts()))
 }
 
 // Send reads the whole file. See [Stream].

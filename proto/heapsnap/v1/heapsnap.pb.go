@@ -1842,8 +1842,8 @@ type Loss struct {
 	Kind  LossKind               `protobuf:"varint,1,opt,name=kind,proto3,enum=heapsnap.v1.LossKind" json:"kind,omitempty"`
 	// What was lost, where, and what to do about it.
 	Text string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
-	// The fault was in a sectioned .heapsnap file that these records were copied
-	// from. A producer leaves it unset.
+	// The fault was in a checksummed .heapsnap file that these records were
+	// copied from. A producer leaves it unset.
 	InContainer   bool `protobuf:"varint,3,opt,name=in_container,json=inContainer,proto3" json:"in_container,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

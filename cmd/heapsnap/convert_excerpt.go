@@ -18,11 +18,12 @@ const eventTraits = snapshot.FromStart | snapshot.HasPinEvents | snapshot.HasMov
 // An excerpt is a Sink that passes on the part of an input that convert keeps:
 // the snapshot that was named, or what is intact in a damaged .heapsnap file.
 type excerpt struct {
-	to      snapshot.Sink
-	input   *survey
-	only    int // the one snapshot to keep, or 0
-	repairs bool
-	dropped map[int]bool // snapshots, by number
+	to        snapshot.Sink
+	input     *survey
+	only      int // the one snapshot to keep, or 0
+	repairs   bool
+	dropped   map[int]bool // snapshots, by number
+	spaceless map[int]bool // those whose blocks mean nothing any more
 
 	number int
 	cutOff bool
@@ -36,6 +37,9 @@ func newExcerpt(input *survey, only int, to snapshot.Sink) *excerpt {
 	// A snapshot that was asked for by number is written as it is, with its losses.
 	if only > 0 && input.unfinished()[only] {
 		e.repairs = false
+	}
+	if e.repairs {
+		e.spaceless = input.spaceless()
 	}
 	return e
 }
@@ -64,6 +68,9 @@ func (e *excerpt) Write(record snapshot.Record) error {
 			e.number++
 		}
 		keep = !e.dropped[e.number] && (only == 0 || e.number == only)
+		if keep && e.spaceless[e.number] {
+			record, keep = withoutBlocks(record)
+		}
 	}
 	if !keep {
 		return nil
@@ -71,10 +78,25 @@ func (e *excerpt) Write(record snapshot.Record) error {
 	return e.to.Write(record)
 }
 
+// withoutBlocks makes fragmentation "not recorded", and keeps the pins and paths.
+func withoutBlocks(record snapshot.Record) (snapshot.Record, bool) {
+	switch r := record.(type) {
+	case snapshot.Blocks, snapshot.Figures, snapshot.Remembered:
+		return nil, false
+	case snapshot.SnapshotEnd:
+		r.NoBlocks, r.HasRemembered = true, false
+		return r, true
+	}
+	return record, true
+}
+
 // repairNote stays in the new file, for those who read it later.
 func (e *excerpt) repairNote() string {
 	const mostListed = 10
 	note := "This is what was intact in a file that was cut off or damaged. "
+	if len(e.spaceless) > 0 {
+		note += "Blocks were dropped where the definition of their space was lost. "
+	}
 	var numbers []string
 	for _, number := range slices.Sorted(maps.Keys(e.dropped)) {
 		numbers = append(numbers, strconv.Itoa(number))

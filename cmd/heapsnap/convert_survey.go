@@ -35,8 +35,7 @@ func (s *survey) Write(record snapshot.Record) error {
 	return s.summary.Write(record)
 }
 
-// unfinished returns the numbers of the snapshots that are incomplete, or whose
-// blocks belong to a space that was never defined.
+// unfinished returns the numbers of the snapshots that are incomplete.
 func (s *survey) unfinished() map[int]bool {
 	numbers := make(map[int]bool)
 	for i, one := range s.summary.Snapshots {
@@ -44,6 +43,13 @@ func (s *survey) unfinished() map[int]bool {
 			numbers[i+1] = true
 		}
 	}
+	return numbers
+}
+
+// spaceless returns the numbers of the snapshots that have blocks of a space that
+// was never defined.
+func (s *survey) spaceless() map[int]bool {
+	numbers := make(map[int]bool)
 	for use := range s.used {
 		if use.space != 0 && !s.defined[use.space] {
 			numbers[use.snapshot] = true

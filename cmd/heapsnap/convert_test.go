@@ -67,7 +67,7 @@ func TestConvertKeepsWhatIsIntact(t *testing.T) {
 		name, spec string
 		input      []byte
 		code       exitCode
-		labels     string
+		labels     string // in capitals for a snapshot without blocks
 		losses     []snapshot.LossKind
 		says       string
 	}{
@@ -77,13 +77,17 @@ func TestConvertKeepsWhatIsIntact(t *testing.T) {
 		{"a cut gzip stream", "-", zipped.Bytes(), exitIncomplete, "ab", nil, "snapshot 3 was not whole"},
 		{"damaged contents", "-", spoil(7), exitIncomplete, "ac", nil, "snapshot 2 was not whole"},
 		{"damaged events", "-", spoil(5), exitIncomplete, "abc", lostEvents, "1 of the events"},
-		{"a damaged space", "-", spoil(0), exitIncomplete, "b", lostEvents, "snapshots 1 and 3 were not whole"},
+		{"a damaged space", "-", spoil(0), exitIncomplete, "AbC", lostEvents, "Blocks were dropped"},
+		{"damage and a cut", "-", spoil(3)[:ends[10]], exitIncomplete, "b", nil, "snapshots 1 and 3 were not whole"},
 		{"a whole snapshot of a cut file", "-@1", file[:ends[10]], exitIncomplete, "a", nil, "cut off"},
 		{"the cut snapshot", "-@-1", file[:ends[10]], exitIncomplete, "c", []snapshot.LossKind{snapshot.LossCutOff}, "snapshot 3 is incomplete"},
 	} {
 		got, written := convertBytes(t, test.input, test.spec)
 		labels, losses := "", []snapshot.LossKind(nil)
-		for _, s := range written.Snapshots {
+		for _, s := range written.Heaps {
+			if s.NoBlocks && len(s.Blocks) == 0 {
+				s.Label = strings.ToUpper(s.Label)
+			}
 			labels += s.Label
 		}
 		for _, loss := range written.Losses {

@@ -1,12 +1,14 @@
 package snapshot
 
-// TypeID, SymbolID and StackID number a stream's names from 1, densely. Zero
-// means none. A later definition of an id replaces an earlier one.
-type (
-	TypeID   uint32
-	SymbolID uint32
-	StackID  uint32
-)
+// A TypeID numbers a stream's types from 1, densely. Zero means none. A later
+// definition of an id replaces an earlier one.
+type TypeID uint32
+
+// A SymbolID numbers symbols, by the rules of a [TypeID].
+type SymbolID uint32
+
+// A StackID numbers stacks, by the rules of a [TypeID].
+type StackID uint32
 
 // ThreadID is the runtime's own number for a thread. Zero means unknown.
 type ThreadID uint64
@@ -39,10 +41,14 @@ type Thread struct {
 	Name string
 }
 
-// Types, Symbols, Stacks and Threads are batches of names.
-type (
-	Types   []Type
-	Symbols []Symbol
-	Stacks  []Stack
-	Threads []Thread
-)
+// Types is a batch of types.
+type Types []Type
+
+// Symbols is a batch of symbols.
+type Symbols []Symbol
+
+// Stacks is a batch of stacks.
+type Stacks []Stack
+
+// Threads is a batch of threads.
+type Threads []Thread

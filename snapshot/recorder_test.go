@@ -114,7 +114,7 @@ func TestASnapshotListsThePinsThatAreOpen(t *testing.T) {
 func TestEqualNamesShareAnID(t *testing.T) {
 	got := record(t, func(r *snapshot.Recorder) {
 		late := r.Frame(snapshot.Symbol{Address: 0x40})
-		if r.Type("T") == r.Type("T") || r.Symbol("a") == r.Symbol("b") || r.Stack() != 0 {
+		if first := r.Type("T"); first == r.Type("T") || r.Symbol("a") == r.Symbol("b") || r.Stack() != 0 {
 			t.Error("ids are shared that must not be")
 		}
 		r.Stack(late, r.Symbol("a"))

@@ -3,13 +3,13 @@ package snapshot
 import "time"
 
 // SnapshotStart opens a snapshot.
-type SnapshotStart struct {
+type SnapshotStart struct { //nolint:revive // of one snapshot, not of the stream
 	Time  time.Duration // since the start of the recording, like every time
 	Label string
 }
 
 // SnapshotEnd closes a snapshot, and says what it is worth.
-type SnapshotEnd struct {
+type SnapshotEnd struct { //nolint:revive // of one snapshot, not of the stream
 	// Incomplete is empty for a whole snapshot. Otherwise it says what is
 	// missing, and what to do.
 	Incomplete string

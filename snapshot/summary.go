@@ -22,7 +22,7 @@ type Summary struct {
 }
 
 // A SnapshotSummary is the start, the end and the totals of one snapshot.
-type SnapshotSummary struct {
+type SnapshotSummary struct { //nolint:revive // of one snapshot, not of the stream
 	SnapshotStart
 	SnapshotEnd
 	Objects uint64 // without those whose batch flags them as hidden

@@ -12,20 +12,22 @@ const (
 	StackDepth = 1024
 	// Types is the highest type id.
 	Types = 1 << 22
-	// Symbols is the highest symbol id, and Stacks the highest stack id.
+	// Symbols is the highest symbol id.
 	Symbols = 1 << 22
-	Stacks  = 1 << 22
+	// Stacks is the highest stack id.
+	Stacks = 1 << 22
 	// Snapshots is the most snapshots in a stream.
 	Snapshots = 1 << 17
-	// Notes is the most distinct notes in a stream, and Losses the most losses.
-	Notes  = 1 << 10
+	// Notes is the most distinct notes in a stream.
+	Notes = 1 << 10
+	// Losses is the most losses.
 	Losses = 1 << 16
 	// Spaces is the highest space id.
 	Spaces = 1 << 10
-	// Objects is the most objects in a snapshot, and Edges the most edges: the
-	// analyzer numbers both with 32 bits.
+	// Objects is the most objects in a snapshot. The analyzer numbers them with 32 bits.
 	Objects = 1<<31 - 1
-	Edges   = 1<<32 - 1
+	// Edges is the most edges in a snapshot, for the same reason.
+	Edges = 1<<32 - 1
 	// ObjectBytes is the largest object or block. Totals then cannot overflow
 	// by accident.
 	ObjectBytes = 1 << 48
@@ -35,12 +37,14 @@ const (
 const (
 	// FrameBytes is the largest frame, section, record or index, unpacked.
 	FrameBytes = 8 << 20
-	// BatchRows is the most rows in a record, and BatchEdges the most edges.
-	BatchRows  = 1 << 16
+	// BatchRows is the most rows in a record.
+	BatchRows = 1 << 16
+	// BatchEdges is the most edges.
 	BatchEdges = 1 << 18
 	// FrameExpansion is how many times its own size a file may unpack to, beyond
 	// the first FrameAllowance bytes.
 	FrameExpansion = 1 << 10
+	// FrameAllowance spares small files that rule.
 	FrameAllowance = 64 << 20
 	// DamagedFrames is how many bad frames a reader passes before it gives up.
 	DamagedFrames = 256

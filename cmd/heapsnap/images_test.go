@@ -153,6 +153,24 @@ func TestImageVerdicts(t *testing.T) {
 	}
 }
 
+func TestImageAndItsConversionGiveTheSameAnswers(t *testing.T) {
+	for _, name := range []string{"pins-32", "multiseg-32", "squeakjs-headless-32", "corrupt-dangling-64"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			image, converted := realImage(t, name), filepath.Join(t.TempDir(), "image.heapsnap")
+			sameAs(t, "exit code", heapsnap("convert", image, "-o", converted).code, 0)
+			for _, command := range []string{"analyze", "pins --list", "frag --unpin all", "paths", "top"} {
+				answer := func(path string) string {
+					got := heapsnap(append(strings.Fields(command), path, "--format", "json")...)
+					sameAs(t, "exit code", got.code, 0)
+					return strings.ReplaceAll(got.stdout, path, "FILE")
+				}
+				sameAs(t, command, answer(converted), answer(image))
+			}
+		})
+	}
+}
+
 func TestBrokenImageGetsOneClearLine(t *testing.T) {
 	file := heaptest.ReadFile(t, heaptest.Repo(t, "testdata", "spur", "pinned-literal.image.zst"))
 	for _, test := range []struct {

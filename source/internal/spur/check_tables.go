@@ -53,7 +53,8 @@ func (img *image) checkClassTable() {
 }
 
 func (img *image) checkClassEntry(index int, entry object) {
-	if !img.looksLikeClass(entry) {
+	// Asking for its hash enters any Behavior, also a trait that has no format.
+	if !img.is(entry, namedSlots) && !img.looksLikeClass(entry) || img.slotCount(entry) <= formatSlot {
 		img.fault(badClassTable, entry, "entry %d of the class table is an instance of %s, not a class", index, img.typeName(entry))
 		return
 	}

@@ -117,6 +117,13 @@ func TestOddityIsAWarning(t *testing.T) {
 	}
 }
 
+func TestTraitInTheClassTableIsSound(t *testing.T) {
+	b := spurtest.New(spurtest.Squeak, 64)
+	trait := b.New(b.Kernel("ClassDescription"))
+	trait.Hash, page(b, 1).Slots[900] = 1924, trait
+	readSound(t, b)
+}
+
 func TestDanglingPointersStayEdges(t *testing.T) {
 	b := spurtest.New(spurtest.Squeak, 32)
 	b.Array(b.Hole(16), spurtest.Raw(0), b.Forward(spurtest.Raw(64)))

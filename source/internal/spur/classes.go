@@ -42,14 +42,14 @@ type classTable struct {
 	nameSlot, thisClassSlot int
 	behaviors               []object // every class and metaclass
 	isBehavior              objectSet
-	byIndex                 map[int]*class
+	byIndex                 []*class
 	byObject                map[object]*class
 	symbolClass             object
 	processClass            object
 }
 
 func (img *image) findClasses() {
-	img.byIndex, img.byObject = make(map[int]*class), make(map[object]*class)
+	img.byObject = make(map[object]*class)
 	img.discoverSlots()
 	img.symbolClass = img.classObject(img.field(img.special(specialSelectors), 0))
 	if img.processClass = img.special(specialProcess); !img.looksLikeClass(img.processClass) {
@@ -153,6 +153,9 @@ func (img *image) lineage(c object) iter.Seq[object] {
 
 func (img *image) classOf(o object) *class {
 	index := img.header(o).classIndex()
+	if index >= len(img.byIndex) {
+		img.byIndex = append(img.byIndex, make([]*class, index+1-len(img.byIndex))...)
+	}
 	c := img.byIndex[index]
 	if c == nil {
 		if entry := img.tableEntry(index); img.looksLikeClass(entry) {
@@ -194,8 +197,8 @@ func (img *image) isStringClass(c object) bool {
 	if c == img.symbolClass || c == img.special(specialString) || c == img.tableEntry(byteStringIndex) {
 		return true
 	}
-	name := img.name(img.field(c, img.nameSlot))
-	return name == "String" || name == "Symbol"
+	name := img.bytes(img.field(c, img.nameSlot))
+	return string(name) == "String" || string(name) == "Symbol"
 }
 
 func (img *image) className(c object) string {

@@ -19,7 +19,7 @@ func openImage(t *testing.T, spec string, stdin []byte) (*source.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer in.Close()
+	defer func() { _ = in.Close() }()
 	return in.Image(t.Context())
 }
 

@@ -33,8 +33,8 @@ func (f fault) read(t *testing.T) *view {
 	return read(t, file)
 }
 
-func page(b *spurtest.Builder, number int) *spurtest.Object {
-	return b.HiddenRoots.Slots[number].(*spurtest.Object)
+func secondPage(b *spurtest.Builder) *spurtest.Object {
+	return b.HiddenRoots.Slots[1].(*spurtest.Object)
 }
 
 func hole(size uint64) func(*spurtest.Builder) { return func(b *spurtest.Builder) { b.Hole(size) } }
@@ -59,10 +59,10 @@ var corruptions = []fault{
 	{"nil with slots", "vm-roots", func(b *spurtest.Builder) { b.True.Slots, b.True.Format = make([]spurtest.Value, 1), spurtest.Indexed }, nil},
 	{"few hidden roots", "vm-roots", func(b *spurtest.Builder) { b.HiddenRoots.Slots = b.HiddenRoots.Slots[:4100] }, nil},
 	{"immediate root", "vm-roots", func(b *spurtest.Builder) { b.HiddenRoots.Slots[7] = spurtest.Int(1) }, nil},
-	{"page twice", "class-table", func(b *spurtest.Builder) { b.HiddenRoots.Slots[2] = page(b, 1) }, nil},
-	{"short page", "class-table", func(b *spurtest.Builder) { page(b, 1).Slots = page(b, 1).Slots[:1000] }, nil},
-	{"entry is no class", "class-table", func(b *spurtest.Builder) { page(b, 1).Slots[900] = b.Array() }, nil},
-	{"class without hash", "class-table", func(b *spurtest.Builder) { page(b, 1).Slots[900] = b.Class("Unused", nil) }, nil},
+	{"page twice", "class-table", func(b *spurtest.Builder) { b.HiddenRoots.Slots[2] = secondPage(b) }, nil},
+	{"short page", "class-table", func(b *spurtest.Builder) { secondPage(b).Slots = secondPage(b).Slots[:1000] }, nil},
+	{"entry is no class", "class-table", func(b *spurtest.Builder) { secondPage(b).Slots[900] = b.Array() }, nil},
+	{"class without hash", "class-table", func(b *spurtest.Builder) { secondPage(b).Slots[900] = b.Class("Unused", nil) }, nil},
 	{"stack's root", "object-stack", func(b *spurtest.Builder) { b.MournQueue.Slots[1] = spurtest.Raw(5) }, nil},
 	{"stack's count", "object-stack", func(b *spurtest.Builder) { b.MournQueue.Slots[0] = spurtest.Raw(5000) }, nil},
 	{"circular stack", "object-stack", func(b *spurtest.Builder) { b.MournQueue.Slots[3] = b.MournQueue }, nil},
@@ -89,10 +89,10 @@ var oddities = []fault{
 	{"mark", "leftover-mark", func(b *spurtest.Builder) { b.Array().Bits = spurtest.MarkedBit }, nil},
 	{"fired ephemeron", "class-format", func(b *spurtest.Builder) { b.New(b.Kernel("Ephemeron")).Format = spurtest.Named }, nil},
 	{"pinned nil", "pinned-constant", func(b *spurtest.Builder) { b.Nil.Pin() }, nil},
-	{"second entry", "duplicate-class-entry", func(b *spurtest.Builder) { page(b, 1).Slots[900] = b.Kernel("Array") }, nil},
+	{"second entry", "duplicate-class-entry", func(b *spurtest.Builder) { secondPage(b).Slots[900] = b.Kernel("Array") }, nil},
 	{"second index", "class-hash", func(b *spurtest.Builder) {
 		o := b.Array()
-		o.Class, o.ClassIndex, page(b, 1).Slots[900] = nil, 1924, b.Kernel("Array")
+		o.Class, o.ClassIndex, secondPage(b).Slots[900] = nil, 1924, b.Kernel("Array")
 	}, nil},
 }
 
@@ -120,7 +120,7 @@ func TestOddityIsAWarning(t *testing.T) {
 func TestTraitInTheClassTableIsSound(t *testing.T) {
 	b := spurtest.New(spurtest.Squeak, 64)
 	trait := b.New(b.Kernel("ClassDescription"))
-	trait.Hash, page(b, 1).Slots[900] = 1924, trait
+	trait.Hash, secondPage(b).Slots[900] = 1924, trait
 	readSound(t, b)
 }
 

@@ -86,7 +86,7 @@ func (m *memory) loadPart(ctx context.Context, dir fs.FS, name string) error {
 	if err != nil {
 		return incompleteDir(err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }() // it is only read
 	part, err := appendAll(ctx, nil, file, size)
 	if err := ctx.Err(); err != nil {
 		return err
@@ -155,7 +155,7 @@ func (m *memory) readSTON(dir fs.FS, name string) (map[string]uint64, error) {
 	if err != nil {
 		return nil, incompleteDir(err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }() // it is only read
 	text, err := io.ReadAll(io.LimitReader(file, maxSTONBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

@@ -72,11 +72,31 @@ func TestImagesAgreeWithTheVM(t *testing.T) {
 			sameAs(t, "pins", []uint64{d.Pins.Objects, d.Pins.Bytes, d.Pins.Runtime}, []uint64{want.VM.Pinned, want.VM.PinnedBytes, 1})
 			sameAs(t, "free bytes", d.Fragmentation.Free, want.Second.FreeBytes)
 			checkImageTypes(t, want)
+			checkImageVerdict(t, want)
 			if want.VM.Pinned > 0 {
 				checkImagePins(t, want, d)
 			}
 		})
 	}
+}
+
+func checkImageVerdict(t *testing.T, want spurtest.RealImage) {
+	code, verdict, faults := exitCode(0), "ok", []string(nil)
+	if want.Corrupt() {
+		code, verdict, faults = 1, "corrupt", []string{"dangling-reference", "dangling-reference", "dangling-root"}
+	}
+	got := runJSON[struct {
+		Verdict  string
+		Problems []struct{ Kind, Severity string }
+	}](t, code, "verify", want.Path)
+	var errors []string
+	for _, problem := range got.Problems {
+		if problem.Severity == "error" {
+			errors = append(errors, problem.Kind)
+		}
+	}
+	sameAs(t, "verdict", got.Verdict, verdict)
+	sameAs(t, "errors", errors, faults)
 }
 
 func checkImageTypes(t *testing.T, want spurtest.RealImage) {
@@ -169,6 +189,17 @@ func TestImageAndItsConversionGiveTheSameAnswers(t *testing.T) {
 			}
 		})
 	}
+}
+
+// One bad header hides the rest of its segment. The file is whole, so the heap
+// is corrupt; but other answers rest on a part of it.
+func TestImageThatCannotBeWalked(t *testing.T) {
+	b := spurtest.New(spurtest.Squeak, 64)
+	last := b.Array()
+	file := b.File()
+	file[last.Offset+7] = 200
+	sameAs(t, "verify", heapsnapWithInput(file, "verify", "-").code, 1)
+	sameAs(t, "analyze", heapsnapWithInput(file, "analyze", "-").code, exitIncomplete)
 }
 
 func TestBrokenImageGetsOneClearLine(t *testing.T) {

@@ -28,6 +28,8 @@ type Difference struct {
 	GoneFindings []Finding `json:"gone_findings"`
 	// Trend is the recording's snapshots up to the later one, or else the two heaps.
 	Trend []TrendPoint `json:"-"`
+	// Heaps are the two that were compared, for further questions.
+	Heaps struct{ Before, After *Heap } `json:"-"`
 }
 
 // A DiffSide is one of the heaps compared.
@@ -144,6 +146,7 @@ func diffWithin(before, after *Heap, tracker *moveTracker, where Selector) Diffe
 
 // beginDiff returns no sides unless both heaps are whole.
 func beginDiff(before, after *Heap, where Selector) (d Difference, a, b *side) {
+	d.Heaps.Before, d.Heaps.After = before, after
 	d.Before = DiffSide{before.Subject(), before.totals(), before.usage()}
 	d.After = DiffSide{after.Subject(), after.totals(), after.usage()}
 	d.Status = Status{Complete: d.Before.Complete && d.After.Complete, Warnings: []string{}}

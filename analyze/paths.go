@@ -123,6 +123,8 @@ type tracer struct {
 	ends    []*pathNode
 	targets bitset
 	pins    []*pin
+	// arrived, if set, is told of each target and the node that its path ends in.
+	arrived func(*pathNode, object)
 }
 
 // trace merges the paths of some objects. The pins give them their blame.
@@ -197,6 +199,9 @@ func (t *tracer) node(key pathKey, label snapshot.Label) *pathNode {
 func (t *tracer) arrive(node *pathNode, o object) {
 	if !t.targets.has(o) {
 		return
+	}
+	if t.arrived != nil {
+		t.arrived(node, o)
 	}
 	var trapped uint64
 	i, _ := slices.BinarySearchFunc(t.pins, o, func(p *pin, o object) int { return cmp.Compare(p.on.object, o) })

@@ -22,16 +22,22 @@ and findings. FILE alone compares its first snapshot with its last.
 
 Within one recording, objects are followed through the collector's moves. Between
 separate files addresses mean nothing, so pinned objects are matched by type,
-literal, site and owner. A difference does not fail the command; use check for that.`,
+literal, site and owner. A difference does not fail the command; use check for that.
+
+--format html writes one self-contained page, with both heap maps and charts.`,
 		Example: `  heapsnap diff before.image after.image
   heapsnap diff app.heapsnap@1 app.heapsnap@3 --where kind=handle`,
-		Args: wantArgs(1, 2),
+		Args:        wantArgs(1, 2),
+		Annotations: map[string]string{extraFormat: string(report.HTML)},
 	}
 	where := addWhereFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		difference, name, err := a.diff(cmd.Context(), args, analyze.DiffOptions{History: analyze.PinHistory, NoValues: a.noValues, Where: where.all})
+		difference, name, err := a.diff(cmd.Context(), args, analyze.DiffOptions{History: a.history(), NoValues: a.noValues, Where: where.all})
 		if err != nil {
 			return err
+		}
+		if a.format == report.HTML {
+			return a.conclude(difference.Status, report.DifferencePage(a.output(), difference, where.all, args, name))
 		}
 		return a.conclude(difference.Status, report.Difference(a.output(), difference, name))
 	}

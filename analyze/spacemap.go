@@ -1,0 +1,80 @@
+package analyze
+
+import "github.com/heapsnap/heapsnap/snapshot"
+
+// A SpaceMap is a space's blocks in address order, for drawing.
+type SpaceMap struct {
+	Name string
+	Usage
+	Blocks int
+	// Grain is the size under which neighbours share a region.
+	Grain     uint64
+	Stretches []Stretch
+}
+
+// A Stretch is one block, or several small ones that are summed up in one region.
+type Stretch struct {
+	Address snapshot.Address
+	Blocks  int
+	Regions []Region
+}
+
+// leastDetail keeps a small space from being drawn as one region beside a large one.
+const leastDetail = 256
+
+// MapSpaces divides the footprint into regions, a few times detail of them at
+// most, however many blocks there are. It returns nil if blocks are unknown.
+func (h *Heap) MapSpaces(detail int) (maps []SpaceMap) {
+	l := h.layout()
+	if l == nil {
+		return nil
+	}
+	for _, blocks := range l.blocksBySpace() {
+		m := SpaceMap{Name: h.names.spaceName(blocks[0].Space), Blocks: len(blocks)}
+		for _, b := range blocks {
+			m.add(h.blockUsage(b))
+		}
+		if m.FootprintBytes == 0 {
+			continue
+		}
+		m.Grain = max(min(l.footprint/uint64(max(detail, 1)), m.FootprintBytes/leastDetail), 1)
+		m.Stretches = h.stretches(blocks, m.Grain)
+		maps = append(maps, m)
+	}
+	return maps
+}
+
+func (h *Heap) stretches(blocks []*block, grain uint64) (all []Stretch) {
+	gathering := false
+	for _, b := range blocks {
+		regions := h.MapBlock(b.Address, int(min(b.Used/grain, 1<<30)))
+		if len(regions) == 0 {
+			continue
+		}
+		if b.Used >= grain {
+			all, gathering = append(all, Stretch{b.Address, 1, regions}), false
+			continue
+		}
+		if !gathering {
+			all = append(all, Stretch{Address: b.Address, Regions: []Region{{}}})
+		}
+		last := &all[len(all)-1]
+		last.Blocks++
+		for _, r := range regions {
+			last.Regions[0].absorb(r)
+		}
+		gathering = last.Regions[0].Size() < grain
+	}
+	return all
+}
+
+func (r *Region) absorb(other Region) {
+	r.LiveBytes += other.LiveBytes
+	r.PinnedBytes += other.PinnedBytes
+	r.TrappedBytes += other.TrappedBytes
+	r.GarbageBytes += other.GarbageBytes
+	r.FreeBytes += other.FreeBytes
+	if r.Pin == nil || other.Pin != nil && *other.Pin.TrappedBytes > *r.Pin.TrappedBytes {
+		r.Pin = other.Pin
+	}
+}

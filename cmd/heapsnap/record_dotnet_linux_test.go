@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/heapsnap/heapsnap/internal/dotnettest"
 )
@@ -72,5 +74,37 @@ func TestDotnetWithoutPermissionToReadStrings(t *testing.T) {
 	got := strings.Join(strings.Fields(heapsnap("pins", "--list", file).stdout), " ")
 	if !strings.Contains(got, "System.String") || strings.Contains(got, "a constant") || !strings.Contains(got, "needs permission") {
 		t.Errorf("pins --list says: %s", got)
+	}
+}
+
+// A terminal sends Ctrl-C to the program too, and .NET 10 dies of it in mid-trace.
+func TestDotnetInterruptFromATerminal(t *testing.T) {
+	dotnettest.Each(t, dotnettest.Workstation, func(t *testing.T, r dotnettest.Runtime) {
+		file := filepath.Join(t.TempDir(), "app.heapsnap")
+		command := exec.Command("heapsnap", append([]string{"record", "dotnet", "--after", "1ms", "--every", "1h", "-o", file}, r.Args(t)...)...)
+		command.Env, command.SysProcAttr = r.Env(t), &syscall.SysProcAttr{Setpgid: true}
+		recorder := dotnetRecorder{dotnettest.Spawn(t, command), t, file}
+		recorder.Until("took snapshot 1")
+		if err := syscall.Kill(-command.Process.Pid, syscall.SIGINT); err != nil {
+			t.Fatal(err)
+		}
+		recorder.wantEnd(exitDone, "interrupt")
+		runJSON[dotnetVerdict](t, exitDone, "verify", file)
+		for _, entry := range command.Env {
+			if temp, ok := strings.CutPrefix(entry, "TMPDIR="); ok && temp != os.TempDir() {
+				waitUntilGone(t, filepath.Join(temp, "heapsnap-*"))
+			}
+		}
+	})
+}
+
+func waitUntilGone(t *testing.T, pattern string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		if left, _ := filepath.Glob(pattern); len(left) == 0 {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("left behind: %v", left)
+		}
 	}
 }

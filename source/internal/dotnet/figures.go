@@ -59,8 +59,12 @@ func (c *collection) figures() (free, footprint snapshot.Figure, ok bool) {
 		free.Slack = uint64(64 * len(c.after))
 	}
 	if !h.compacted {
-		// After a sweep the runtime counts some gaps twice.
-		free.Slack += 64<<10 + h.free/4
+		// After a sweep the runtime's figure runs high by some multiple of the smallest
+		// gap, and the more so the more was allocated.
+		free.Slack += 64 << 10
+		for _, block := range c.before {
+			free.Slack += block.Used / 32
+		}
 	}
 	return free, footprint, h.known && h.heapsSeen == h.heaps && len(c.after) > 0
 }

@@ -2,6 +2,7 @@ package dotnet
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -21,7 +22,30 @@ type node struct {
 // and either series may be ahead of the other.
 type graph struct {
 	nodes []node
-	edges []snapshot.Address
+	edges edgeQueue
+}
+
+// An edgeQueue keeps edges in their batches: all those of a large array come
+// before its node, and one slice would be copied again and again as it grew.
+type edgeQueue struct {
+	batches [][]snapshot.Address
+	taken   int // of the first batch
+	length  uint64
+	spare   []snapshot.Address
+}
+
+// take returns at least one edge from the front, and at most n. They are valid
+// until the next batch is added.
+func (q *edgeQueue) take(n uint64) []snapshot.Address {
+	edges := q.batches[0][q.taken:]
+	if n < uint64(len(edges)) {
+		edges, q.taken = edges[:n], q.taken+int(n)
+	} else {
+		q.spare, q.batches[0] = q.batches[0], nil
+		q.batches, q.taken = q.batches[1:], 0
+	}
+	q.length -= uint64(len(edges))
+	return edges
 }
 
 func (t *Translator) nodes(w *walk, f *fields) {
@@ -52,13 +76,16 @@ func (t *Translator) edges(w *walk, f *fields) {
 	pointer := t.header.PointerSize
 	size := pointer + 4
 	data := f.Bytes(uint64(size * w.batch(f, &w.edgeBatches, size)))
+	if len(data) == 0 || w.gc.spoiled != "" { // after a gap, edges would go to the wrong nodes
+		return
+	}
+	q := &w.graph.edges
+	targets := slices.Grow(q.spare[:0], len(data)/size)
 	for ; len(data) >= size; data = data[size:] {
-		w.graph.edges = append(w.graph.edges, pointerAt(data, pointer))
+		targets = append(targets, pointerAt(data, pointer))
 	}
+	q.batches, q.length, q.spare = append(q.batches, targets), q.length+uint64(len(targets)), nil
 	t.join(&w.graph)
-	if w.gc.spoiled != "" { // after a gap, edges would go to the wrong nodes
-		w.graph.edges = w.graph.edges[:0]
-	}
 }
 
 func pointerAt(data []byte, size int) snapshot.Address {
@@ -72,33 +99,27 @@ func pointerAt(data []byte, size int) snapshot.Address {
 // its nodes to give.
 func (t *Translator) join(g *graph) {
 	spoiled := t.walk.gc.spoiled != ""
-	nodes, edges := g.nodes, g.edges
-	for len(nodes) > 0 && (spoiled || nodes[0].edges <= uint64(len(edges))) {
+	nodes := g.nodes
+	for len(nodes) > 0 && (spoiled || nodes[0].edges <= g.edges.length) {
 		n := &nodes[0]
 		t.out.Object(n.address, n.size, n.typ, n.flags)
-		if !spoiled {
-			for _, target := range edges[:n.edges] {
+		for !spoiled && n.edges > 0 {
+			for _, target := range g.edges.take(n.edges) {
 				t.out.Edge(target, snapshot.Strong, 0)
+				n.edges--
 			}
-			edges = edges[n.edges:]
 		}
 		nodes = nodes[1:]
 	}
-	g.nodes, g.edges = keepTail(g.nodes, nodes), keepTail(g.edges, edges)
-}
-
-// keepTail returns the tail of a queue, at the front of its memory if that costs
-// no more than what was taken off.
-func keepTail[T any](queue, tail []T) []T {
-	if len(tail) > len(queue)/2 {
-		return tail
+	if len(nodes) <= len(g.nodes)/2 { // moving them to the front costs no more than what was taken off
+		nodes = append(g.nodes[:0], nodes...)
 	}
-	return append(queue[:0], tail...)
+	g.nodes = nodes
 }
 
 // drainGraph ends the graph, and reports whether the two series matched.
 func (t *Translator) drainGraph(w *walk) (matched bool) {
-	matched = len(w.graph.nodes) == 0 && len(w.graph.edges) == 0
+	matched = len(w.graph.nodes) == 0 && w.graph.edges.length == 0
 	for _, n := range w.graph.nodes {
 		t.out.Object(n.address, n.size, n.typ, n.flags)
 	}

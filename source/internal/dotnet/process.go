@@ -42,6 +42,10 @@ func (t *Translator) Settle() (taken bool, problem string) {
 	return t.snapshots > t.request.snapshots, t.lastProblem
 }
 
+// Stopping says that the recording is meant to end now. If the process dies too,
+// as a launched one does of Ctrl-C, nothing that was asked for is missing.
+func (t *Translator) Stopping() { t.stopping = true }
+
 // NeedsNames reports whether a rundown could name frames that have no name.
 func (t *Translator) NeedsNames() bool {
 	t.nameFrames()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"time"
 
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -61,6 +62,7 @@ type Translator struct {
 	walk        *walk            // the open snapshot
 	held        []snapshot.Event // events after a walk whose verdict is open
 	request     request
+	stopping    bool // the recording is over, whatever becomes of the process
 	snapshots   int
 	lastProblem string // why the latest snapshot is incomplete
 
@@ -110,7 +112,7 @@ func (t *Translator) Event(event *nettrace.Event) {
 // Finish ends the records, given the error that ended the trace.
 func (t *Translator) Finish(end error) error {
 	loss := snapshot.LossDamaged
-	if errors.Is(end, nettrace.ErrCutOff) || errors.Is(end, io.ErrUnexpectedEOF) {
+	if errors.Is(end, nettrace.ErrCutOff) || errors.Is(end, io.ErrUnexpectedEOF) || errors.As(end, new(*net.OpError)) {
 		loss = snapshot.LossCutOff
 	}
 	whole := end == io.EOF //nolint:errorlint // a wrapped EOF is a failure
@@ -119,11 +121,13 @@ func (t *Translator) Finish(end error) error {
 	}
 	t.nameFrames()
 	t.closeSnapshot()
-	if !whole && t.process != nil && loss == snapshot.LossCutOff {
+	switch {
+	case whole:
+	case t.process == nil || loss == snapshot.LossDamaged:
+		t.out.Loss(loss, end.Error()+": "+lossAdvice[loss])
+	case !t.stopping:
 		// The recording itself is whole, and so is each snapshot that says so.
 		t.out.Loss(snapshot.LossEvents, "the process ended abruptly, so the events of its last moments are missing")
-	} else if !whole {
-		t.out.Loss(loss, end.Error()+": "+lossAdvice[loss])
 	}
 	if t.traits.Has(snapshot.HasMoveEvents) && !t.missedDead && t.lost == 0 && !t.damaged {
 		t.addTraits(snapshot.HasReclaimEvents)

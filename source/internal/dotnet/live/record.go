@@ -39,13 +39,14 @@ func Record(ctx context.Context, target *Target, options Options, to snapshot.Si
 	if options.PinStacks {
 		noStacks = target.loadProfiler(calls)
 	}
-	if !target.suspended {
-		target.removeProfiler()
-	}
-	s, err := startSession(calls, target, options.BufferMB, to)
+	s, err := startSession(calls, ctx.Done(), target, options.BufferMB, to)
 	if err != nil {
 		return fmt.Errorf("cannot trace %s: %w", target.Name, err)
 	}
+	if options.PinStacks && noStacks == nil {
+		noStacks = target.awaitProfiler()
+	}
+	target.removeProfiler()
 	if noStacks != nil {
 		options.Say("recording without pin stacks: " + noStacks.Error())
 		s.with(func(t *dotnet.Translator) {

@@ -47,7 +47,8 @@ type session struct {
 	drained    chan struct{}
 }
 
-func startSession(ctx context.Context, target *Target, bufferMB uint32, to snapshot.Sink) (*session, error) {
+// startSession starts a session that breaks off if ctx ends. Interrupted only tells why the process may die.
+func startSession(ctx context.Context, interrupted <-chan struct{}, target *Target, bufferMB uint32, to snapshot.Sink) (*session, error) {
 	trace, err := target.client.Trace(ctx, ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: recordedKeywords, BufferMB: bufferMB, Rundown: true})
 	if err != nil {
 		return nil, err
@@ -65,7 +66,7 @@ func startSession(ctx context.Context, target *Target, bufferMB uint32, to snaps
 	}
 	s.translator.Describe(snapshot.Origin{Version: target.Version, OS: target.OS, Arch: target.Arch, CommandLine: target.CommandLine})
 	go func() {
-		s.err = s.translate(reader)
+		s.err = s.translate(reader, interrupted)
 		close(s.ended)
 		_, _ = io.Copy(io.Discard, trace) // after a failure, so that the runtime can stop
 		close(s.drained)
@@ -73,22 +74,31 @@ func startSession(ctx context.Context, target *Target, bufferMB uint32, to snaps
 	return s, nil
 }
 
-func (s *session) translate(reader *nettrace.Reader) error {
-	for {
-		event, err := reader.Next()
-		s.mu.Lock()
-		if err != nil {
-			defer s.mu.Unlock()
-			return s.translator.Finish(err)
+func (s *session) translate(reader *nettrace.Reader, interrupted <-chan struct{}) (err error) {
+	for s.with(func(t *dotnet.Translator) { err = t.Err() }); err == nil; {
+		event, end := reader.Next()
+		if end != nil {
+			return s.finish(end, interrupted)
 		}
-		s.translator.Event(event)
-		err = s.translator.Err()
-		s.mu.Unlock()
-		if err != nil {
-			return err
-		}
+		s.with(func(t *dotnet.Translator) {
+			t.Event(event)
+			err = t.Err()
+		})
 		s.reached.Store(event.Tick)
 	}
+	return err
+}
+
+func (s *session) finish(end error, interrupted <-chan struct{}) (err error) {
+	if end != io.EOF { //nolint:errorlint // only a bare EOF is a whole trace
+		select { // the process may have had the same Ctrl-C a moment before us
+		case <-interrupted:
+			s.with((*dotnet.Translator).Stopping)
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+	s.with(func(t *dotnet.Translator) { err = t.Finish(end) })
+	return err
 }
 
 func (s *session) with(use func(*dotnet.Translator)) {

@@ -120,6 +120,16 @@ func (t *Target) loadProfiler(ctx context.Context) error {
 	return t.client.LoadProfiler(ctx, profiler.Class, path, t.suspended)
 }
 
+// awaitProfiler returns once a process that was resumed has loaded the profiler.
+func (t *Target) awaitProfiler() error {
+	for deadline := time.Now().Add(answerTimeout); !t.HasPinStacks() && ipc.Running(t.PID); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return errors.New("the runtime did not load the profiler; check that it runs without DOTNET_EnableDiagnostics_Profiler=0")
+		}
+	}
+	return nil
+}
+
 // resume lets a launched process run, whatever else has gone wrong.
 func (t *Target) resume() {
 	if t.suspended {

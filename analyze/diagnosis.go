@@ -35,7 +35,9 @@ const (
 type AllocationFailure struct {
 	Bytes uint64  `json:"bytes"`
 	Site  *string `json:"site"`
-	// These count the unused ends of blocks too.
+	// Space is the one that was asked, if only that lacked a large enough hole.
+	Space *string `json:"space"`
+	// These count the unused ends of blocks too. The hole is Space's, if that is set.
 	FreeBytes        *uint64 `json:"free_bytes"`
 	LargestHoleBytes *uint64 `json:"largest_hole_bytes"`
 }
@@ -102,15 +104,17 @@ func (h *Heap) allocationFailure() *AllocationFailure {
 	if !h.hasBlocks() {
 		return failure
 	}
-	// Only the space that was asked can have had the hole.
-	var free, largest uint64
+	var free, largest, largestInSpace uint64
 	for i := range h.layout().blocks {
 		b := &h.layout().blocks[i]
 		unused := b.span().Size - b.Used
 		free += b.free() + unused
-		if h.failure.Space == 0 || b.Space == h.failure.Space {
-			largest = max(largest, b.largestHole, unused)
+		if largest = max(largest, b.largestHole, unused); b.Space == h.failure.Space {
+			largestInSpace = max(largestInSpace, b.largestHole, unused)
 		}
+	}
+	if largest >= failure.Bytes && h.failure.Space != 0 {
+		largest, failure.Space = largestInSpace, new(h.names.spaceName(h.failure.Space))
 	}
 	failure.FreeBytes, failure.LargestHoleBytes = &free, &largest
 	return failure

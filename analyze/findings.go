@@ -52,14 +52,19 @@ const (
 	poolSlack = 10
 )
 
-// examples is how many objects a finding describes.
-const examples = 3
+const (
+	examples  = 3 // how many objects a finding describes
+	predicted = 8 // how many findings get a what-if
+)
 
 // A Finding is one piece of trouble, with its evidence.
 type Finding struct {
 	Kind     FindingKind `json:"kind"`
 	Severity Severity    `json:"severity"`
 	Tally
+	// RecoveredBytes predicts the gain from releasing these pins alone. Only the
+	// worst findings that trap something have it.
+	RecoveredBytes *uint64 `json:"recovered_bytes"`
 	// Site is nil unless all the pins have the same.
 	Site *string `json:"site"`
 	// Methods are those whose literals are pinned, the costliest first.
@@ -117,6 +122,11 @@ func (h *Heap) findings(pins []*pin, wholeHeap bool) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.Severity.rank(), a.Severity.rank()), cmp.Compare(b.atStake(), a.atStake()))
 	})
+	for i := range findings[:min(len(findings), predicted)] {
+		if f := &findings[i]; f.Trapped() > 0 {
+			f.RecoveredBytes = new(h.recoveredWithout(f.pins))
+		}
+	}
 	return findings
 }
 

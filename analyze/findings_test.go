@@ -55,6 +55,13 @@ func TestFindingSelectorsChooseTheirPins(t *testing.T) {
 	}
 }
 
+func TestFindingPredictsItsOwnGain(t *testing.T) {
+	gains := each(loadSketch(t, twoAtTheTop).Findings(Selector{}).Findings[:2], func(f Finding) string {
+		return fmt.Sprint(*f.Site, " ", f.Trapped(), " ", *f.RecoveredBytes)
+	})
+	expect(t, "blame and gain", gains, []string{"A 5000000 0", "C 2000000 2000000"})
+}
+
 func TestNurseryFactor(t *testing.T) {
 	d := loadSketch(t, "block copies reserve=4MiB\n"+repeated(768, "free 256\nb$i Bytes 3840\npin handle b$i")).Diagnose()
 	nursery := d.Finding(NurseryPressure).Nursery

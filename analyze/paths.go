@@ -103,6 +103,7 @@ type pathNode struct {
 type pathKey struct {
 	above   *pathNode // nil for the first step
 	owner   Owner     // of the first step
+	binding bool      // the first step is the object that stands for a variable
 	typ     string
 	kind    snapshot.EdgeKind
 	field   snapshot.Label
@@ -144,7 +145,9 @@ func (h *Heap) trace(targets []object, pins []*pin) []Path {
 
 func (t *tracer) begin(start object) position {
 	first := func(o object) *pathNode {
-		return t.node(pathKey{owner: t.names.owner(t.tree().ownerAt(start, o)), typ: t.typeOf(start)}, 0)
+		owner := t.tree().ownerAt(start, o)
+		binding := owner.text != "" && (owner.kind == OwnerStatic || owner.kind == OwnerGlobal)
+		return t.node(pathKey{owner: t.names.owner(owner), binding: binding, typ: t.typeOf(start)}, 0)
 	}
 	// An orphan has no owner, and is itself the owner of what it holds.
 	t.arrive(first(start), start)
@@ -237,10 +240,12 @@ func (t *tracer) path(end *pathNode) Path {
 	for _, node := range nodes {
 		path.Steps = append(path.Steps, Step{Type: node.typ, Via: t.via(node), Repeats: node.repeats, Omitted: node.omitted})
 	}
-	// The method is the root, so it need not be a step as well.
+	// A method, or a variable's binding, is the root and need not be a step as well.
 	if path.Root.Kind == OwnerMethod && len(nodes) > 1 && nodes[1].kind == snapshot.LiteralEdge {
 		path.Steps = path.Steps[1:]
 		path.Steps[0].Via = "literal of " + path.Root.Name
+	} else if nodes[0].binding && len(nodes) > 1 {
+		path.Steps = path.Steps[1:]
 	}
 	return path
 }

@@ -53,6 +53,12 @@ func TestPaths(t *testing.T) {
 			root runtime specials globals
 			pin flag text`,
 			[]string{"1: method Foo>>bar > literal of Foo>>bar Array > String"}},
+		"a global's binding is no step": {`
+			binding Association 16 global=Buffers value->b
+			b Bytes 16
+			root runtime globals binding
+			pin flag b`,
+			[]string{"1: global Buffers > value Bytes"}},
 		"a dead method owns nothing": {`
 			method Method 16 method=Old>>gone literal->text
 			holder Holder 16 ->box

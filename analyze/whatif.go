@@ -41,6 +41,19 @@ func staysUnless(released func(*pin) bool) pinRule {
 // recovered is how much less a unit traps in an outcome than it does now.
 func (u *unit) recovered(o outcome) uint64 { return u.trapped() - min(u.trappedIn(o), u.trapped()) }
 
+func (h *Heap) recoveredWithout(pins []*pin) (bytes uint64) {
+	released := make([]int, len(h.pinTable().immovable))
+	for _, p := range pins {
+		released[p.on.index]++
+	}
+	for _, u := range h.layout().units {
+		if u.trapped() > 0 {
+			bytes += u.recovered(u.compact(func(p *pinned) bool { return p.byRuntime || released[p.index] < len(p.pins) }))
+		}
+	}
+	return bytes
+}
+
 func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
 	result := new(WhatIf)
 	released := make(map[*pin]bool)

@@ -40,7 +40,7 @@ func (a *app) loadFrom(ctx context.Context, in *source.Input, history analyze.Hi
 
 // withName makes an error say which input it is about.
 func withName(in *source.Input, err error) error {
-	if strings.HasPrefix(err.Error(), in.Name+":") {
+	if strings.HasPrefix(err.Error(), in.Name+":") || strings.HasPrefix(err.Error(), in.Name+" (") {
 		return err
 	}
 	return fmt.Errorf("%s: %w", in.Name, err)

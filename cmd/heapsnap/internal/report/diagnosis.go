@@ -135,8 +135,12 @@ func describeFailure(d *analyze.Diagnosis) string {
 	case *f.LargestHoleBytes >= f.Bytes:
 		return fmt.Sprintf("%s failed, although %s was free and the largest hole is %s.", text, size(*f.FreeBytes), size(*f.LargestHoleBytes))
 	}
-	return fmt.Sprintf("%s failed although %s was free: the largest hole, %s, was too small. Pins hold %s open.",
-		text, size(*f.FreeBytes), size(*f.LargestHoleBytes), size(d.Fragmentation.TrappedBytes))
+	hole := size(*f.LargestHoleBytes)
+	if f.Space != nil {
+		hole += " in the " + *f.Space + " space"
+	}
+	return fmt.Sprintf("%s failed although %s was free: the largest hole, %s, was too small, and the heap could not grow. Pins hold %s open.",
+		text, size(*f.FreeBytes), hole, size(d.Fragmentation.TrappedBytes))
 }
 
 func describeHealth(d *analyze.Diagnosis) string {

@@ -131,6 +131,9 @@ func evidence(f analyze.Finding, most int) (lines []string) {
 		costliest := f.Examples[0]
 		lines = append(lines, fmt.Sprintf("The costliest is the %s at %s, with %s.", costliest.Type, costliest.Address, known(costliest.TrappedBytes, size)))
 	}
+	if gain := f.RecoveredBytes; gain != nil && *gain < f.Trapped()-f.Trapped()/10 {
+		lines = append(lines, fmt.Sprintf("Other pins hold the same space: releasing only %s would gain %s.", verb(f.Pins, "this pin", "these"), size(*gain)))
+	}
 	if len(f.Growth) > 0 {
 		counts := mapped(f.Growth, count[uint64])
 		if len(counts) > 2*namedInBrief {

@@ -102,10 +102,10 @@ func whence(sources []analyze.Source) string {
 	if len(sources) != 1 {
 		return "from " + listSome(mapped(sources, describeSource), 2)
 	}
-	switch s := sources[0]; {
-	case s.Key == analyze.KeySite:
+	switch s := sources[0]; s.Key {
+	case analyze.KeySite:
 		return "from " + s.Name
-	case s.Key == analyze.KeyOwner:
+	case analyze.KeyOwner:
 		return "held by " + describeSource(s)
 	default:
 		return "of type " + s.Name

@@ -112,8 +112,11 @@ func (g *graph) addressOf(o object) snapshot.Address {
 	return g.addresses[o]
 }
 
-func (g *graph) endOf(o object) snapshot.Address {
-	return g.addresses[o] + snapshot.Address(g.size(o))
+func (g *graph) endOf(o object) snapshot.Address { return past(g.addresses[o], g.size(o)) }
+
+// past adds without wrapping around, which a corrupt heap's sizes would.
+func past(address snapshot.Address, size uint64) snapshot.Address {
+	return address + min(snapshot.Address(size), ^address)
 }
 
 func (g *graph) is(o object, flags snapshot.Flags) bool { return g.flags[o]&flags != 0 }

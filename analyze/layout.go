@@ -84,7 +84,7 @@ func (h *Heap) placeBlocks() []block {
 	for i := range blocks {
 		b := &blocks[i]
 		b.first = max(h.rank(b.Address), taken)
-		b.end = max(h.rank(b.Address+snapshot.Address(b.Used)), b.first)
+		b.end = max(h.rank(past(b.Address, b.Used)), b.first)
 		taken = b.end
 	}
 	return blocks
@@ -92,7 +92,7 @@ func (h *Heap) placeBlocks() []block {
 
 func (h *Heap) measure(b *block) {
 	tree := h.tree()
-	cursor := b.Address + snapshot.Address(h.names.spaces[b.Space].BlockHeader)
+	cursor := past(b.Address, uint64(h.names.spaces[b.Space].BlockHeader))
 	holeUpTo := func(address snapshot.Address) {
 		if address > cursor {
 			b.holes++
@@ -103,7 +103,7 @@ func (h *Heap) measure(b *block) {
 	for o := b.first; o < b.end; o++ {
 		size := h.size(o)
 		holeUpTo(h.addresses[o])
-		cursor = max(cursor, h.addresses[o]+snapshot.Address(size))
+		cursor = max(cursor, past(h.addresses[o], size))
 		b.objectBytes += size
 		if tree.live(o) || h.is(o, snapshot.Hidden) {
 			b.survivors++
@@ -112,7 +112,7 @@ func (h *Heap) measure(b *block) {
 			b.garbageBytes += size
 		}
 	}
-	holeUpTo(b.Address + snapshot.Address(b.Used))
+	holeUpTo(past(b.Address, b.Used))
 }
 
 // blockOf returns the block that holds an object, or nil.

@@ -6,8 +6,9 @@ package compact
 // A Span is a range of addresses.
 type Span struct{ Start, Size uint64 }
 
-// End returns the first address after the span.
-func (s Span) End() uint64 { return s.Start + s.Size }
+// End returns the first address after the span. A corrupt heap's span that
+// would wrap around ends at the top of memory.
+func (s Span) End() uint64 { return s.Start + min(s.Size, ^s.Start) }
 
 // A Hole is free space that is left below a pinned object.
 type Hole struct {
@@ -100,7 +101,7 @@ func (s *Slider) gap() uint64 {
 
 func (s *Slider) advance(size uint64) uint64 {
 	at := s.cursor
-	s.cursor += size
+	s.cursor = Span{at, size}.End()
 	s.used[s.block] = s.cursor - s.blocks[s.block].Start
 	return at
 }

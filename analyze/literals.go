@@ -7,9 +7,15 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// literalSearchLimit bounds the work for one pinned object, whatever shape the
-// literals have. A symbol that every method uses stays within it.
-const literalSearchLimit = 1 << 12
+// The searches of all pinned objects share one allowance of edges, since methods
+// that share a literal full of pinned ones would make the answer quadratic. Each
+// adds a little, and every edge of the heap can be followed once.
+const (
+	sharedLiteralEdges = 1 << 20
+	ownLiteralEdges    = 16
+	// moreMethods ends a list that ran out of edges.
+	moreMethods = "(more methods than were searched for)"
+)
 
 // findLiterals names, for each pinned object, the live methods that reach it
 // through literal edges alone.
@@ -20,8 +26,10 @@ func (h *Heap) findLiterals() {
 	}
 	t.hasLiterals = true
 	links := h.literalLinks()
+	allowance := sharedLiteralEdges + len(links)
 	for same := range byObject(t.pins) {
-		same[0].on.literalOf = h.methodsAbove(same[0].on.object, links)
+		allowance += ownLiteralEdges
+		same[0].on.literalOf = h.methodsAbove(same[0].on.object, links, &allowance)
 	}
 }
 
@@ -39,23 +47,28 @@ func (h *Heap) literalLinks() []link {
 	return links
 }
 
-func (h *Heap) methodsAbove(literal object, links []link) (methods []string) {
+func (h *Heap) methodsAbove(literal object, links []link, allowance *int) (methods []string) {
 	var seen map[object]bool
-	for queue, containers := []object{literal}, 0; len(queue) > 0; queue = queue[1:] {
+	var more []string
+	for queue := []object{literal}; len(queue) > 0 && more == nil; queue = queue[1:] {
 		i, _ := slices.BinarySearchFunc(links, queue[0], func(l link, o object) int { return cmp.Compare(l.to, o) })
 		for ; i < len(links) && links[i].to == queue[0]; i++ {
+			if *allowance == 0 {
+				more = []string{moreMethods}
+				break
+			}
+			*allowance--
 			from := links[i].from
 			if name := h.named[from]; name.kind == OwnerMethod {
 				methods = append(methods, name.text)
-			} else if !seen[from] && containers < literalSearchLimit {
+			} else if !seen[from] {
 				if seen == nil {
 					seen = make(map[object]bool)
 				}
 				seen[from], queue = true, append(queue, from)
-				containers++
 			}
 		}
 	}
 	slices.Sort(methods)
-	return slices.Compact(methods)
+	return append(slices.Compact(methods), more...)
 }

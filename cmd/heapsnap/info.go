@@ -81,6 +81,9 @@ func namedSnapshot(in *source.Input, summary *snapshot.Summary) (int, error) {
 		number += held + 1
 	}
 	if in.Snapshot != 0 && (number < 1 || number > held) {
+		if lost := len(summary.Losses); lost > 0 {
+			return 0, fmt.Errorf("%s: snapshot @%d is not among the %d that can be read: %s", in.Name, in.Snapshot, held, summary.Losses[lost-1].Text)
+		}
 		return 0, fmt.Errorf("%s: has no snapshot @%d, as it holds %d; `heapsnap info` lists them", in.Name, in.Snapshot, held)
 	}
 	return number, nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,11 @@ the input is cut off or damaged, lost events or has no snapshot (exit 3).`,
 		if err != nil {
 			return withName(in, err)
 		}
-		err = a.conclude(result.Status, report.Verification(a.output(), result))
+		// A reader that has gone away must not turn the verdict into exit 0.
+		if err = report.Verification(a.output(), result); errors.Is(err, syscall.EPIPE) {
+			err = nil
+		}
+		err = a.conclude(result.Status, err)
 		if result.Verdict == analyze.Corrupt && (err == nil || errors.Is(err, exitIncomplete)) {
 			return exitFailed
 		}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"encoding/xml"
+	"errors"
+	"flag"
+	"hash/crc32"
+	"io"
+	"path/filepath"
+	"regexp"
+	"runtime/metrics"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// everyReport reaches every analysis. Each reads standard input.
+var everyReport = [][]string{
+	{"analyze"},
+	{"pins"},
+	{"pins", "--by", "type,kind,site,owner,space,size,age,thread"},
+	{"pins", "--list"},
+	{"frag", "--unpin", "all"},
+	{"frag", "--unpin", "size>40"},
+	{"paths"},
+	{"paths", "--all", "--where", "size>16"},
+	{"leaks"},
+	{"top"},
+	{"timeline"},
+	{"diff"},
+	{"check"},
+	{"check", "--max", "pinned_objects=0", "--max", "trapped_bytes=1", "--max", "pin_age=1s", "--max", "orphan_pins=0", "--max", "pinned_literals=0"},
+	{"verify"},
+	{"verify", "--scope", "roots"},
+	{"info"},
+	{"dump"},
+}
+
+// everyOutput needs a place to write.
+var everyOutput = [][]string{
+	{"convert"},
+	{"export", "--to", "pprof"},
+	{"export", "--to", "parquet"},
+	{"unpin", "--where", "all"},
+}
+
+func fuzzing() bool { return flag.Lookup("test.fuzz").Value.String() != "" }
+
+// formatsToTry is all of them in a test, and one that the input picks while fuzzing.
+func formatsToTry(input []byte, formats ...string) []string {
+	if !fuzzing() {
+		return formats
+	}
+	return []string{formats[crc32.ChecksumIEEE(input)%uint32(len(formats))]}
+}
+
+// exercise takes an input through every command and format. To keep up its pace,
+// the fuzzer takes each input through a share of them.
+func exercise(t *testing.T, input []byte) {
+	if checkOutcome(t, input, "text", "verify", "-").code == exitUsage {
+		return
+	}
+	const shares = 5
+	share := int(crc32.ChecksumIEEE(input)>>8) % shares
+	root := new(app).rootCommand()
+	for i, args := range slices.Concat(everyReport, everyOutput) {
+		if fuzzing() && i%shares != share {
+			continue
+		}
+		command, _, err := root.Find(args)
+		if err != nil || command == root {
+			t.Fatalf("there is no command %q", args[0])
+		}
+		if args = append(slices.Clip(args), "-"); i >= len(everyReport) {
+			checkOutcome(t, input, "text", append(args, "-o", filepath.Join(t.TempDir(), "out"))...)
+			continue
+		}
+		for _, format := range formatsToTry(input, formatsOf(command)...) {
+			checkOutcome(t, input, format, args...)
+		}
+	}
+}
+
+const (
+	smallInput = 1 << 20
+	memoryCap  = 256 << 20
+	// hangAfter only turns a hang into a stack trace.
+	hangAfter = time.Minute
+)
+
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// checkOutcome runs a command, and checks what must hold whatever its input.
+func checkOutcome(t *testing.T, input []byte, format string, args ...string) outcome {
+	t.Helper()
+	name := strings.Join(args, " ") + " --format " + format
+	defer time.AfterFunc(hangAfter, func() { panic(name + " hangs") }).Stop()
+	var stdout, stderr strings.Builder
+	a := &app{stdin: bytes.NewReader(input), stdout: &stdout, stderr: &stderr}
+	defer a.pending.discard()
+	root := a.rootCommand()
+	root.SetArgs(append([]string{"--format", format}, args...))
+	before := allocated()
+	code := a.exitCodeOf(root.ExecuteContext(t.Context())) // on this goroutine, where the fuzzer sees a panic
+	if used := allocated() - before; used > memoryCap && len(input) < smallInput {
+		t.Fatalf("%s allocated %d MiB for %d bytes", name, used>>20, len(input))
+	}
+	got := outcome{stdout.String(), stderr.String(), code}
+	if err := got.flaw(format); err != nil {
+		t.Fatalf("%s: %v\n%.4000s\n%.2000s", name, err, got.stdout, got.stderr)
+	}
+	return got
+}
+
+var (
+	// No size is near 2^63 unless a difference went below zero.
+	wrappedSize = regexp.MustCompile(`"(\w*bytes|size|objects|holes)": (\d{20}|9\d{18})`)
+	badVerb     = regexp.MustCompile(`%!\w\(|\bNaN[ %]|[+-]Inf\b`)
+)
+
+func (o outcome) flaw(format string) error {
+	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	switch all := o.stdout + o.stderr; {
+	case !utf8.ValidString(all) || strings.ContainsFunc(all, isControl):
+		return errors.New("the output has control characters, or is not UTF-8")
+	case o.code == exitUsage && strings.Count(o.stderr, "\n") != 1:
+		return errors.New("the error is not one line")
+	case o.code == exitUsage:
+		return nil
+	case o.code == exitIncomplete && o.stderr == "":
+		return errors.New("nothing says why the answer is incomplete")
+	case badVerb.MatchString(all):
+		return errors.New("a value is badly formatted: " + badVerb.FindString(all))
+	case format == "json" && !json.Valid([]byte(o.stdout)):
+		return errors.New("the output is not JSON")
+	case format == "json" && wrappedSize.MatchString(o.stdout):
+		return errors.New("a size has wrapped around: " + wrappedSize.FindString(o.stdout))
+	case format == "junit":
+		return wellFormed(o.stdout)
+	}
+	return nil
+}
+
+func wellFormed(document string) error {
+	for decoder := xml.NewDecoder(strings.NewReader(document)); ; {
+		if _, err := decoder.Token(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}

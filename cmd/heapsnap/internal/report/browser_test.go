@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
@@ -136,6 +137,14 @@ func (b *tab) expect(selector string, parts ...string) {
 func (b *tab) press(keys string) {
 	b.Helper()
 	b.do(chromedp.KeyEvent(keys))
+}
+
+// pressEnter sends the key and its text as one event, as a keyboard does, so that
+// a page that handles the key suppresses the text.
+func (b *tab) pressEnter() {
+	b.Helper()
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13})
+	b.must(err)
 }
 
 // tabTo presses Tab until the focus is on an element that matches.

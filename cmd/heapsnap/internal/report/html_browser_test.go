@@ -80,7 +80,8 @@ func keyThroughTheMap(b *tab) {
 	if b.press("0"); b.seen(".controls output") != "" {
 		b.Error("0 does not reset the zoom")
 	}
-	b.press(kb.Home + kb.Enter)
+	b.press(kb.Home)
+	b.pressEnter()
 	b.expect(":focus", "Zebra.Read")
 	b.expect("#pins .detail", "static Owner of Zebra.Read", "Buffer", "Main")
 }
@@ -103,9 +104,9 @@ func keyThroughTheTable(b *tab) {
 	b.expect("#pins [role=status]", "1 of 3")
 	b.press(strings.Repeat(kb.Backspace, 6))
 	b.tabTo("#pins th:first-child button")
-	b.press(kb.Enter)
+	b.pressEnter()
 	expectOrder("AMZ")
-	b.press(kb.Enter)
+	b.pressEnter()
 	expectOrder("ZMA")
 	b.tabTo("#pins th:nth-child(5) button")
 	b.press(" ")
@@ -115,7 +116,7 @@ func keyThroughTheTable(b *tab) {
 	if b.seen(".detail") != "" {
 		b.Error("a group is open from the start")
 	}
-	b.press(kb.Enter)
+	b.pressEnter()
 	b.expect("#g1 .paths", Inert(hostileName))
 	b.expect("#g1 .stacks", "Mango"+Inert(hostileName), "Main")
 	expectNoInjection(b)
@@ -140,7 +141,7 @@ func switchThemes(b *tab) {
 	}
 	light, dark := prefer("light"), prefer("dark")
 	b.tabTo("#theme")
-	if b.press(kb.Enter); light == dark || colors() != light {
+	if b.pressEnter(); light == dark || colors() != light {
 		b.Errorf("light is %s and dark %s, and the switch gives %s", light, dark, colors())
 	}
 }

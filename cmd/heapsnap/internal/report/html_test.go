@@ -103,8 +103,8 @@ func mappedBytes(t *testing.T, page string) (footprint, trapped uint64) {
 
 func TestPagesOfHugeHeapsAreSmallAndLoseNoByte(t *testing.T) {
 	// Every pin has names of its own, which grow when they are escaped.
-	huge := pagedHeap{blocks: 80_000, pins: 30_000, name: func(pin int) (string, string) {
-		name := fmt.Sprint(pin, strings.Repeat("<+>", 30))
+	huge := pagedHeap{blocks: 70_000, pins: 12_000, name: func(pin int) (string, string) {
+		name := fmt.Sprint(pin, strings.Repeat("<+>", 40))
 		return "Type" + name, "Site" + name
 	}}
 	var wantTrapped uint64

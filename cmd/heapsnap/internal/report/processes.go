@@ -19,7 +19,7 @@ func Processes(out Output, processes []Process) error {
 	result := struct {
 		analyze.Status
 		Processes []Process `json:"processes"`
-	}{analyze.Status{Complete: true}, processes}
+	}{analyze.Status{Complete: true, Warnings: []string{}}, processes}
 	return show(out, result, func(p *page) {
 		if len(processes) == 0 {
 			p.paragraph("No .NET process can be seen from here. Those of other users need root, " +

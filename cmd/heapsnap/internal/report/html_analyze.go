@@ -66,9 +66,7 @@ func (p *htmlPage) addPlan(d diagnosis) {
 	if len(d.Plan) == 0 || !worthFixing(&d.Diagnosis) {
 		return
 	}
-	if gain, trapped := d.Plan[len(d.Plan)-1].CumulativeBytes, d.Fragmentation.TrappedBytes; gain < trapped-trapped/10 {
-		p.PlanNote = fmt.Sprintf("This recovers %s of %s: a hole stays while any pin above it stays, even a stack pin.", size(gain), size(trapped))
-	}
+	p.PlanNote = describeAfterPlan(&d.Diagnosis)
 	p.Plan = newHTMLTable("", "#Step", "Stop pinning", "#Objects", "#Predicted gain", "#In all")
 	for i, fix := range d.Plan {
 		p.Plan.Rows = append(p.Plan.Rows, htmlRow{Cells: []cell{

@@ -65,7 +65,12 @@ func TestFindingPredictsItsOwnGain(t *testing.T) {
 func TestNurseryFactor(t *testing.T) {
 	d := loadSketch(t, "block copies reserve=4MiB\n"+repeated(768, "free 256\nb$i Bytes 3840\npin handle b$i")).Diagnose()
 	nursery := d.Finding(NurseryPressure).Nursery
-	expect(t, "taken and factor", []float64{float64(nursery.TakenBytes), nursery.CollectionFactor}, []float64{3 << 20, 4})
+	expect(t, "taken and factor", []float64{float64(nursery.TakenBytes), *nursery.CollectionFactor}, []float64{3 << 20, 4})
+
+	d = loadSketch(t, "block copies reserve=4MiB\n"+repeated(2048, "free 2000\nb$i Bytes 48\npin handle b$i")).Diagnose()
+	if f := d.Finding(NurseryPressure); f == nil || f.Severity != Warning || f.Nursery.CollectionFactor != nil {
+		t.Errorf("a nursery with no usable gap: %+v", f)
+	}
 }
 
 func TestNotPinsSaysWhatExplainsIt(t *testing.T) {

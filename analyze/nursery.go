@@ -15,14 +15,20 @@ const (
 	nurserySerious    = 5
 )
 
+// allocationBuffer is the room that a thread takes from the nursery at a time.
+const allocationBuffer = 4096
+
 // Nursery is the evidence for nursery-pressure.
 type Nursery struct {
 	Bytes     uint64 `json:"bytes"`
 	Estimated bool   `json:"estimated"` // the size is the producer's guess
 	// TakenBytes is the pinned objects, and the gaps below them too small to use.
 	TakenBytes uint64 `json:"taken_bytes"`
-	// CollectionFactor is roughly how many times more minor collections run.
-	CollectionFactor float64 `json:"collection_factor"`
+	// LargestGapBytes is the most room between two pins.
+	LargestGapBytes uint64 `json:"largest_gap_bytes"`
+	// CollectionFactor is roughly how many times more minor collections run. It is
+	// nil if no gap has room to allocate in: new objects then bypass the nursery.
+	CollectionFactor *float64 `json:"collection_factor"`
 	// Shares says who takes it, the most first.
 	Shares []NurseryShare `json:"shares"`
 }
@@ -47,25 +53,27 @@ func (h *Heap) nurseryPressure(pins []*pin) []Finding {
 	for _, u := range h.layout().units {
 		if u.space.Policy == snapshot.Copies {
 			nursery.Bytes += u.blocks[0].span().Size
+			nursery.LargestGapBytes = max(nursery.LargestGapBytes, u.withPins.largestHole)
 			nursery.Estimated = nursery.Estimated || u.space.Estimated
 		}
 	}
 	tally := h.tally(pins)
 	nursery.TakenBytes = min(tally.Bytes+tally.Trapped(), nursery.Bytes)
-	if nursery.TakenBytes < nursery.Bytes/nurseryNoticeable {
+	choked := nursery.LargestGapBytes < allocationBuffer
+	if nursery.TakenBytes < nursery.Bytes/nurseryNoticeable && !choked {
 		return nil
 	}
-	// A collection comes when the room between the pins is used up. The floor
-	// keeps the figure finite for a nursery that is full.
-	room := max(float64(nursery.Bytes-nursery.TakenBytes)/float64(nursery.Bytes), 0.01)
-	nursery.CollectionFactor = math.Round(100/room) / 100
+	if room := nursery.Bytes - nursery.TakenBytes; room > 0 && !choked {
+		// A collection comes when the room between the pins is used up.
+		nursery.CollectionFactor = new(math.Round(100*float64(nursery.Bytes)/float64(room)) / 100)
+	}
 	for _, s := range h.suspects(pins) {
 		nursery.Shares = append(nursery.Shares, NurseryShare{s.Source, s.Objects, s.Bytes + s.Trapped()})
 	}
 	slices.SortStableFunc(nursery.Shares, func(a, b NurseryShare) int { return cmp.Compare(b.TakenBytes, a.TakenBytes) })
 
 	severity := Info
-	if nursery.TakenBytes >= nursery.Bytes/nurserySerious {
+	if nursery.TakenBytes >= nursery.Bytes/nurserySerious || choked {
 		severity = Warning
 	}
 	f := h.newFinding(NurseryPressure, severity, equals(KeySpace, h.spaceOf(pins[0].on.object)), pins)

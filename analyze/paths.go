@@ -12,8 +12,6 @@ type PathOptions struct {
 	Where Selector
 	// AllObjects applies Where to every live object, pinned or not.
 	AllObjects bool
-	// StacklessOnly leaves out the pins that [Heap.Stacks] covers.
-	StacklessOnly bool
 }
 
 // Paths is what keeps some objects alive, the costliest first.
@@ -54,11 +52,7 @@ func (h *Heap) Paths(options PathOptions) Paths {
 		result.Paths = h.trace(h.liveObjects(options.Where), h.diagnosed())
 		return result
 	}
-	pins := h.selected(options.Where, &result.Status)
-	if options.StacklessOnly {
-		pins = filter(pins, func(p *pin) bool { return !h.hasSite(p) })
-	}
-	result.Paths = h.pathsOf(pins)
+	result.Paths = h.pathsOf(h.selected(options.Where, &result.Status))
 	return result
 }
 

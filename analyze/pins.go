@@ -148,12 +148,6 @@ func (h *Heap) oldest(pins []*pin) (oldest *time.Duration, atLeast bool) {
 	return oldest, atLeast
 }
 
-// PinStacks is the application's pins, summed by where they were made.
-type PinStacks struct {
-	Subject
-	Stacks []PinStack `json:"stacks"`
-}
-
 // A PinStack is the pins of one type of object that one call stack made.
 type PinStack struct {
 	Tally
@@ -161,14 +155,7 @@ type PinStack struct {
 	Frames []string `json:"frames"` // the site first
 }
 
-// Stacks sums up the chosen pins that have a stack, the costliest first.
-// [Heap.Paths] with StacklessOnly covers the rest.
-func (h *Heap) Stacks(where Selector) PinStacks {
-	result := PinStacks{Subject: h.Subject()}
-	result.Stacks = h.stacksOf(h.selected(where, &result.Status))
-	return result
-}
-
+// stacksOf sums up the pins that have a stack, the costliest first.
 func (h *Heap) stacksOf(pins []*pin) []PinStack {
 	type stackAndType struct {
 		stack snapshot.StackID

@@ -10,7 +10,7 @@ import (
 // A Source is the best name that the input has for where some pins come from:
 // their site; failing that their owner; failing that, their type.
 type Source struct {
-	Key  Key    `json:"key"` // KeySite, KeyOwner or KeyType
+	Key  Key    `json:"key"` // KeySite, KeyOwner, KeyType, or for a stack pin KeyThread
 	Name string `json:"name"`
 	// OwnerKind is set if Key is KeyOwner, and is OwnerNone for orphans.
 	OwnerKind OwnerKind `json:"owner_kind,omitempty"`
@@ -46,6 +46,9 @@ func (n *names) source(t trail) Source {
 }
 
 func (h *Heap) sourceOf(p *pin) Source {
+	if thread := h.names.thread(p.Thread); !p.lasting() && thread != "" && !h.hasSite(p) {
+		return Source{Key: KeyThread, Name: thread}
+	}
 	return h.names.source(trail{p.Stack, p.on.owner, h.types[p.on.object]})
 }
 

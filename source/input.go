@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -149,32 +148,6 @@ func (in *Input) Hold(ctx context.Context) error {
 	}
 	in.blob, in.section = blob{section: held}, held
 	return nil
-}
-
-// Bytes returns the whole capture, unpacked. It fails for a folder, and if a
-// wrapper is cut off or damaged. Later calls of Send read these same bytes, even
-// if they came through a pipe.
-func (in *Input) Bytes(ctx context.Context) ([]byte, error) {
-	if in.folder != nil {
-		return nil, named(in.Name, errors.New("is a folder, and this needs a capture that is one file"))
-	}
-	if len(in.damage) > 0 {
-		return nil, named(in.Name, in.damage[0])
-	}
-	var buffer bytes.Buffer
-	if in.section != nil {
-		buffer.Grow(int(in.section.Size()) + bytes.MinRead)
-	}
-	readErr, wrapperErr := in.stream(ctx, func(r io.Reader) error {
-		_, err := buffer.ReadFrom(r)
-		return err
-	})
-	if err := cmp.Or(wrapperErr, readErr); err != nil {
-		return nil, named(in.Name, withoutPath(err))
-	}
-	in.section = io.NewSectionReader(bytes.NewReader(buffer.Bytes()), 0, int64(buffer.Len()))
-	in.blob = blob{section: in.section}
-	return buffer.Bytes(), nil
 }
 
 // Close releases the files behind the input. It leaves standard input open.

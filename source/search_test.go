@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/heapsnap/heapsnap/internal/heaptest"
+
+	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 func captureNamed(name string) entry { return entry{name, recordingOf(name, 1)} }
@@ -113,8 +115,7 @@ func TestAllStopsWhenAsked(t *testing.T) {
 		}
 		break
 	}
-	_, err := kept.Bytes(t.Context())
-	wantError(t, err, "a.zip::1: ", "closed")
+	wantError(t, kept.Send(t.Context(), new(snapshot.Summary)), "a.zip::1: ", "closed")
 }
 
 func TestArchiveNamesNeverBecomePaths(t *testing.T) {

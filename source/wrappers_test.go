@@ -180,13 +180,6 @@ func TestPipeIsReadOnceUnlessHeld(t *testing.T) {
 	for name, prepare := range map[string]func(*Input) error{
 		"once": nil,
 		"held": func(in *Input) error { return in.Hold(t.Context()) },
-		"bytes": func(in *Input) error {
-			got, err := in.Bytes(t.Context())
-			if !bytes.Equal(got, capture) {
-				t.Error("Bytes differ from the capture")
-			}
-			return err
-		},
 	} {
 		in := opened(t, "-", piped(gzipped(capture)))
 		if prepare == nil {
@@ -201,7 +194,7 @@ func TestPipeIsReadOnceUnlessHeld(t *testing.T) {
 	}
 }
 
-func TestHoldKeepsDamageAndBytesRefusesIt(t *testing.T) {
+func TestHoldKeepsDamage(t *testing.T) {
 	packed := gzipped(recordingOf("toy", 20))
 	packed = packed[:len(packed)-2]
 	in := opened(t, "-", piped(packed))
@@ -209,8 +202,6 @@ func TestHoldKeepsDamageAndBytesRefusesIt(t *testing.T) {
 	if err := errors.Join(in.Hold(t.Context()), in.Send(t.Context(), &got)); err != nil || len(got.Losses) != 1 {
 		t.Errorf("losses %v, error %v", got.Losses, err)
 	}
-	_, err := opened(t, "-", piped(packed)).Bytes(t.Context())
-	wantError(t, err, "gzip stream is cut off")
 }
 
 func TestSilentPipeCanBeCancelled(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 func captureMono(dir, out string) {
 	sources, err := filepath.Glob("testdata/workloads/[cm]o*/*.cs") // common and mono
 	check(err)
-	workload := filepath.Join(dir, "workload.exe")
+	workload := filepath.Join(dir, "mono-workload.exe")
 	run(append([]string{"mcs", "-unsafe", "-optimize+", "-out:" + workload}, sources...)...)
 	check(os.RemoveAll(out))
 	run("mono", "--profile=log:nodefaults,heapshot-on-shutdown,gchandle,output="+out, workload, "big", fmt.Sprint(*objects))

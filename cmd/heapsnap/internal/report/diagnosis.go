@@ -155,7 +155,7 @@ func describeHealth(d *analyze.Diagnosis) string {
 			plural(pins.Objects, "pinned object"), size(pins.Bytes))
 	case trapped == 0:
 		return text + verb(pins.Objects, " holds", " hold") + " nothing open."
-	case *d.StackTrappedBytes > trapped/2:
+	case *d.StackTrappedBytes > trapped/2 && trapped >= d.Fragmentation.FootprintBytes/100:
 		return fmt.Sprintf("%s %s %s open, but %s of that is due to stack pins, which come and go.",
 			text, verb(pins.Objects, "holds", "hold"), size(trapped), percent(*d.StackTrappedBytes, trapped))
 	default:

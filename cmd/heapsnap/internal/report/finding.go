@@ -49,10 +49,17 @@ func summarize(f analyze.Finding) string {
 	case analyze.ScatteredPins:
 		return fmt.Sprintf("%s %s %s open.", objects, verb(f.Objects, "holds", "hold"), size(f.Trapped()))
 	case analyze.NurseryPressure:
-		return fmt.Sprintf("%s %s %s of the %s nursery: roughly %.3g times as many minor collections.", objects, verb(f.Objects, "takes", "take"),
-			percent(f.Nursery.TakenBytes, f.Nursery.Bytes), size(f.Nursery.Bytes), f.Nursery.CollectionFactor)
+		return fmt.Sprintf("%s %s %s of the %s nursery%s.", objects, verb(f.Objects, "takes", "take"),
+			percent(f.Nursery.TakenBytes, f.Nursery.Bytes), size(f.Nursery.Bytes), nurseryEffect(f.Nursery))
 	}
 	return summarizeUnexplained(f.Unexplained)
+}
+
+func nurseryEffect(n *analyze.Nursery) string {
+	if n.CollectionFactor == nil {
+		return ", and its largest gap is " + size(n.LargestGapBytes) + ": new objects bypass it, and major collections replace minor ones"
+	}
+	return fmt.Sprintf(": roughly %.3g times as many minor collections", *n.CollectionFactor)
 }
 
 func trapsSentence(f analyze.Finding) string {

@@ -89,6 +89,8 @@ func describeSource(s analyze.Source) string {
 	switch {
 	case s.Key == analyze.KeySite:
 		return s.Name
+	case s.Key == analyze.KeyThread:
+		return describeOwner(&analyze.Owner{Kind: analyze.OwnerThread, Name: s.Name})
 	case s.Key == analyze.KeyOwner:
 		return describeOwner(&analyze.Owner{Kind: s.OwnerKind, Name: s.Name})
 	case s.OwnerKind == analyze.OwnerNone:

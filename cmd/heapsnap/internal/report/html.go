@@ -18,7 +18,7 @@ var assets embed.FS
 // These keep a page under 5 MB whatever the heap holds.
 const (
 	mapBytes    = 2_000_000 // for all of a page's maps
-	tableBytes  = 1_200_000 // for the pin groups; the other tables get a quarter each
+	tableBytes  = 1_000_000 // for the pin groups; the other tables get a quarter each
 	pageRows    = 1000
 	pageItems   = 20 // findings, paths and warnings
 	longestText = 600
@@ -34,9 +34,10 @@ type htmlPage struct {
 	Tiles       []tile
 	Facts       []fact
 
-	Plan     *htmlTable
-	PlanNote string
-	Advice   *htmlFinding // of the finding that the verdict is about
+	Plan      *htmlTable
+	PlanIntro string
+	AfterPlan string
+	Advice    *htmlFinding // of the finding that the verdict is about
 
 	Changes  []htmlSection
 	Maps     []htmlMap
@@ -115,7 +116,15 @@ func (p *htmlPage) warn(status analyze.Status) {
 	if !status.Complete {
 		p.Warnings = []string{"The input is incomplete; this is what could be read."}
 	}
-	p.Warnings = append(p.Warnings, mapped(status.Warnings[:min(len(status.Warnings), pageItems)], capitalized)...)
+	p.Warnings = append(p.Warnings, firstRemarks(mapped(status.Warnings, func(text string) string { return "Warning: " + text }))...)
+}
+
+// firstRemarks cuts a list of warnings or notes, and says so.
+func firstRemarks(all []string) []string {
+	if len(all) <= pageItems {
+		return all
+	}
+	return append(all[:pageItems:pageItems], fmt.Sprintf("... and %s more, which the text report has.", count(len(all)-pageItems)))
 }
 
 // clipped makes text from a file fit to show. The template then escapes it.

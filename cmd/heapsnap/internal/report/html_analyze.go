@@ -22,7 +22,7 @@ func DiagnosisPage(out Output, heap *analyze.Heap, result analyze.Diagnosis, fil
 	d := explainDiagnosis(result, file)
 	p := &htmlPage{
 		Kind: "Diagnosis", Title: file, Tone: toneClasses[d.tone], Label: d.Verdict, Headline: d.Headline,
-		Facts: []fact{{"Runtime", describeSubject(d.Subject)}}, Findings: findingSection("findings", "Findings", d.Findings), Notes: d.Notes,
+		Facts: []fact{{"Runtime", describeSubject(d.Subject)}}, Findings: findingSection("findings", "Findings", d.Findings), Notes: firstRemarks(d.Notes),
 	}
 	p.warn(d.Status)
 	if d.Snapshot == nil {
@@ -63,10 +63,12 @@ func (p *htmlPage) addPlan(d diagnosis) {
 			break
 		}
 	}
-	if len(d.Plan) == 0 || !worthFixing(&d.Diagnosis) {
+	if !worthFixing(&d.Diagnosis) {
 		return
 	}
-	p.PlanNote = describeAfterPlan(&d.Diagnosis)
+	if p.AfterPlan = describeAfterPlan(&d.Diagnosis); len(d.Plan) == 0 {
+		return
+	}
 	p.Plan = newHTMLTable("", "#Step", "Stop pinning", "#Objects", "#Predicted gain", "#In all")
 	for i, fix := range d.Plan {
 		p.Plan.Rows = append(p.Plan.Rows, htmlRow{Cells: []cell{

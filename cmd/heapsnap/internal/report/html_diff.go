@@ -35,7 +35,7 @@ func DifferencePage(out Output, result analyze.Difference, where analyze.Selecto
 
 	before, after := d.Heaps.Before, d.Heaps.After
 	p.addPlan(explainDiagnosis(after.Diagnose(), file))
-	p.PlanNote = strings.TrimSpace("For the heap after the change. " + p.PlanNote)
+	p.PlanIntro = "For the heap after the change."
 	p.addMap(before, "Heap before", nil, mapBytes/2)
 	p.addMap(after, "Heap after", p.addPins(out, after, where, "Pins after"), mapBytes/2)
 	if d.MatchedBy == analyze.ByAttributes {

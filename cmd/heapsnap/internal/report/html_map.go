@@ -90,7 +90,7 @@ func mapNote(spaces []analyze.SpaceMap, leftOut int) string {
 }
 
 func newMapData(spaces []analyze.SpaceMap, rows map[snapshot.Address]string, textRoom int) *mapData {
-	d := &mapData{Pins: [][9]int{}, Texts: []string{"", "(left out)"}, textIndex: map[string]int{"": 0}, textRoom: textRoom}
+	d := &mapData{Texts: []string{"", "(left out)"}, textIndex: map[string]int{"": 0}, textRoom: textRoom}
 	var pins []*analyze.PinnedObject
 	numbers := make(map[snapshot.Address]uint64)
 	for _, space := range spaces {

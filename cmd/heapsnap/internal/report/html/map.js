@@ -194,22 +194,19 @@ class HeapMap {
     this.tip = section.querySelector(".tip");
     this.views = data.spaces.map((space, i) => new SpaceView(this, canvases[i], readRegions(space, pins)));
     this.active = this.views[0];
-    this.redraw();
+    this.total = this.views.reduce((sum, view) => sum + view.total, 0);
 
     const zooms = { in: () => this.active.zoom(2), out: () => this.active.zoom(1 / 2), reset: () => this.views.forEach((view) => view.zoom(0)) };
     for (const button of section.querySelectorAll("[data-zoom]")) button.addEventListener("click", zooms[button.dataset.zoom]);
-    document.addEventListener("themechange", () => this.redraw());
-    window.addEventListener("resize", () => this.redraw());
     for (const type of ["focusin", "pointerdown"]) {
       document.addEventListener(type, (event) => section.contains(event.target) || this.select(this.active, null));
     }
   }
 
-  redraw() {
-    this.palette = readPalette();
-    drawLegend(this.section.querySelector(".legend"), this.palette);
-    const total = this.views.reduce((sum, view) => sum + view.total, 0);
-    for (const view of this.views) view.resize(view.total / total);
+  redraw(palette, fullSize) {
+    this.palette = palette;
+    drawLegend(this.section.querySelector(".legend"), palette);
+    for (const view of this.views) view.resize(view.total / fullSize);
   }
 
   // The active space is the one that the zoom buttons act on.
@@ -236,4 +233,14 @@ class HeapMap {
   }
 }
 
-for (const section of document.querySelectorAll(".map")) new HeapMap(section);
+const maps = [...document.querySelectorAll(".map")].map((section) => new HeapMap(section));
+
+// A diff's smaller heap gets fewer rows.
+function redrawMaps() {
+  const palette = readPalette();
+  for (const map of maps) map.redraw(palette, Math.max(...maps.map(({ total }) => total)));
+}
+
+redrawMaps();
+document.addEventListener("themechange", redrawMaps);
+window.addEventListener("resize", redrawMaps);

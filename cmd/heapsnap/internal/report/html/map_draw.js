@@ -51,7 +51,7 @@ class Painter {
   constructor(view, palette) {
     this.view = view;
     this.palette = palette;
-    this.pen = view.canvas.getContext("2d");
+    this.pen = view.canvas.getContext("2d", { willReadFrequently: true });
     this.width = view.canvas.width;
     this.pixels = this.width * view.rows;
     this.row = view.canvas.height / view.rows;
@@ -77,32 +77,45 @@ class Painter {
     this.paintPins(visible);
   }
 
-  // Returns each kind's share of each pixel.
+  // Returns each kind's share of each pixel. A region of a pixel or more takes
+  // whole pixels, so that its edges are sharp.
   shares(regions) {
     const shares = new Float32Array(this.pixels * KINDS.length);
-    for (const region of regions) {
-      const from = Math.max(this.pixelOf(region.start), 0);
-      const to = Math.min(this.pixelOf(region.start + region.size), this.pixels);
+    const taken = new Uint8Array(this.pixels);
+    for (const { start, size, sizes } of regions) {
+      let from = Math.max(this.pixelOf(start), 0);
+      let to = Math.min(this.pixelOf(start + size), this.pixels);
+      const wide = to - from >= 1;
+      if (wide) [from, to] = [Math.round(from), Math.round(to)];
       for (let pixel = Math.floor(from); pixel < to; pixel++) {
-        const cover = (Math.min(to, pixel + 1) - Math.max(from, pixel)) / region.size;
-        region.sizes.forEach((bytes, kind) => (shares[pixel * KINDS.length + kind] += bytes * cover));
+        if (taken[pixel]) continue;
+        const cover = (Math.min(to, pixel + 1) - Math.max(from, pixel)) / size;
+        for (let kind = 0; kind < KINDS.length; kind++) {
+          const at = pixel * KINDS.length + kind;
+          shares[at] = sizes[kind] * cover + (wide ? 0 : shares[at]);
+        }
+        taken[pixel] = wide;
       }
     }
     return shares;
   }
 
+  // Fills runs of like columns at once, which is far quicker than one by one.
   paintBytes(regions) {
     const shares = this.shares(regions);
+    const totals = new Float32Array(this.pixels);
+    shares.forEach((share, at) => (totals[Math.floor(at / KINDS.length)] += share));
     const filled = new Float32Array(this.pixels);
+    let lows = new Uint16Array(this.pixels);
     for (const kind of STACKING) {
+      const highs = lows.map((_, pixel) => Math.round(((filled[pixel] += shares[pixel * KINDS.length + kind]) / totals[pixel]) * this.bar));
       this.pen.fillStyle = this.palette.fills[kind];
-      for (let pixel = 0; pixel < this.pixels; pixel++) {
-        const low = Math.round(filled[pixel] * this.bar);
-        filled[pixel] += shares[pixel * KINDS.length + kind];
-        const high = Math.round(filled[pixel] * this.bar);
-        const [x, y] = this.place(pixel);
-        if (high > low) this.pen.fillRect(x, y + this.bar - high, 1, high - low);
+      for (let first = 0, end = 1; first < this.pixels; first = end++) {
+        while (end % this.width && lows[end] === lows[first] && highs[end] === highs[first]) end++;
+        const [x, y] = this.place(first);
+        if (highs[first] > lows[first]) this.pen.fillRect(x, y + this.bar - highs[first], end - first, highs[first] - lows[first]);
       }
+      lows = highs;
     }
   }
 
@@ -123,13 +136,14 @@ class Painter {
       .filter(({ sizes, size }) => sizes[PINNED] > 0 && (sizes[PINNED] < visibleBytes || sizes[PINNED] < size / 4))
       .map((region) => Math.floor(this.pixelOf(region.start + region.size / 2)))
       .filter((pixel) => pixel >= 0 && pixel < this.pixels);
-    const stem = pixels.length * 8 * unit < this.pixels ? this.bar : 0;
+    const room = this.pixels / (pixels.length * unit);
+    const [stem, head] = room > 200 ? [2 * unit, 6 * unit] : [unit, 3 * unit];
     pen.fillStyle = this.palette.fills[PINNED];
     for (const pixel of new Set(pixels)) {
       const [x, y] = this.place(pixel);
-      const left = Math.min(x, this.width - unit);
-      pen.fillRect(left, y - 3 * unit, unit, stem + 3 * unit);
-      if (stem) pen.fillRect(left - unit, y - 4 * unit, 3 * unit, 3 * unit);
+      const left = Math.max(0, Math.min(x, this.width - stem));
+      pen.fillRect(left, y - 3 * unit, stem, (room > 8 ? this.bar : 0) + 3 * unit);
+      if (room > 8) pen.fillRect(Math.max(0, Math.min(left - (head - stem) / 2, this.width - head)), y - head - unit, head, head);
     }
   }
 

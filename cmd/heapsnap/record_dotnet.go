@@ -30,8 +30,8 @@ about a second for five million objects and twice that on .NET 8. Meanwhile it
 costs the process memory: up to 45 bytes an object, and at most --buffer-mb.
 
 --pin-stacks loads a small profiler, so that each new pin has its stack. It makes
-collections up to three times slower, and cannot be unloaded: it stays until the
-process ends.`
+collections up to three times slower, turns background collections into blocking
+ones, and cannot be unloaded: it stays until the process ends.`
 
 // dotnetRecording is what the user asked `record dotnet` for.
 type dotnetRecording struct {

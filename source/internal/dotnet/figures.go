@@ -59,8 +59,8 @@ func (c *collection) figures() (free, footprint snapshot.Figure, ok bool) {
 		free.Slack = uint64(64 * len(c.after))
 	}
 	if !h.compacted {
-		// After a sweep the runtime's figure runs high by some multiple of the smallest
-		// gap, and the more so the more was allocated.
+		// After a sweep the runtime's figure runs high, by about 24 bytes for each piece
+		// that threads allocated from. A piece is 8 KiB, or with many threads 1 KiB.
 		free.Slack += 64 << 10
 		for _, block := range c.before {
 			free.Slack += block.Used / 32

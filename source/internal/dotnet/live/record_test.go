@@ -130,6 +130,17 @@ func TestABusyProcess(t *testing.T) {
 	})
 }
 
+func TestFiguresAfterSweepingMuchThatIsNew(t *testing.T) {
+	t.Parallel()
+	command := dotnettest.Net8.Command(t, "bytes:1000000")
+	command.Env = append(command.Env, "DOTNET_GCgen0size=10000000")
+	c := record(t, dotnettest.Spawn(t, command).Ready(), source.DotnetOptions{})
+	free, _ := dotnettest.FreeBytes(c.Heaps[0])
+	if figure := c.Heaps[0].Figures[0]; c.Heaps[0].After != snapshot.AfterSweep || figure.Value-free > figure.Slack {
+		t.Errorf("%d free bytes after a %v; the runtime says %+v", free, c.Heaps[0].After, figure)
+	}
+}
+
 func TestASmallBuffer(t *testing.T) {
 	dotnettest.Each(t, dotnettest.Workstation, func(t *testing.T, r dotnettest.Runtime) {
 		p := r.Start(t, "bytes:300000", "scatter:10")

@@ -46,8 +46,8 @@ func Prepare(t testing.TB, command *exec.Cmd) *Process {
 	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, stdout
 	p := &Process{Cmd: command, Input: input, t: t, output: output, lines: bufio.NewScanner(output), theirs: []io.Closer{stdin, stdout}}
 	t.Cleanup(func() {
-		input.Close()
-		output.Close()
+		_ = input.Close()
+		_ = output.Close()
 		if command.Process != nil {
 			_ = command.Process.Kill() // it may have ended
 			_, _ = command.Process.Wait()

@@ -60,7 +60,7 @@ func must[T any](value T, err error) T {
 func dump(t testing.TB, p *dotnettest.Process, keywords uint64, bufferMB uint32) []byte {
 	client := ipc.Dial(must(ipc.Find(p.PID)).Address)
 	session := must(client.Trace(t.Context(), ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: keywords, BufferMB: bufferMB, Rundown: true}))
-	defer session.Close()
+	defer func() { _ = session.Close() }()
 	stopped := make(chan error)
 	go func() { stopped <- session.Stop(t.Context()) }()
 	trace := must(io.ReadAll(session))

@@ -144,7 +144,7 @@ func (s *Session) Stop(ctx context.Context) error {
 func (c Client) call(ctx context.Context, what command, request message) (*nettrace.Decoder, error) {
 	conn, reply, err := c.open(ctx, what, request)
 	if err == nil {
-		conn.Close()
+		_ = conn.Close()
 	}
 	return reply, err
 }
@@ -155,13 +155,13 @@ func (c Client) open(ctx context.Context, what command, request message) (net.Co
 	if err != nil {
 		return nil, nil, err
 	}
-	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	reply, err := exchange(conn, what, request)
 	if !stop() {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		conn.Close()
+		_ = conn.Close()
 		return nil, nil, err
 	}
 	return conn, reply, nil

@@ -58,7 +58,7 @@ func TestFindSaysWhereItLooked(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer stale.Close()
+	defer func() { _ = stale.Close() }()
 	disabled, _ := sleeper(t, "DOTNET_EnableDiagnostics=0")
 	for pid, wants := range map[int][]string{
 		pid:      {fmt.Sprintf("/proc/%d/root%s", pid, temp), socketName(pid, 1) + " is stale", "--socket"},

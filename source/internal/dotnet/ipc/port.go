@@ -70,10 +70,10 @@ func (p *Port) Close() error {
 
 // greet takes a connection. A runtime makes a new one after each command.
 func (p *Port) greet(conn net.Conn) {
-	defer context.AfterFunc(p.open, func() { conn.Close() })()
+	defer context.AfterFunc(p.open, func() { _ = conn.Close() })()
 	advert := make([]byte, advertSize)
 	if _, err := io.ReadFull(conn, advert); err != nil || string(advert[:len(advertMagic)]) != advertMagic {
-		conn.Close()
+		_ = conn.Close()
 		return
 	}
 	f := nettrace.Fields(advert[len(advertMagic):], 0)
@@ -85,13 +85,13 @@ func (p *Port) greet(conn net.Conn) {
 	if waiting == nil {
 		// Hanging up would make the runtime connect again at once.
 		_, _ = io.Copy(io.Discard, conn)
-		conn.Close()
+		_ = conn.Close()
 		return
 	}
 	select {
 	case waiting <- conn:
 	case <-p.open.Done():
-		conn.Close()
+		_ = conn.Close()
 	}
 }
 

@@ -35,7 +35,7 @@ func dial(ctx context.Context, address string) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer dir.Close()
+		defer func() { _ = dir.Close() }()
 		address = fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(address))
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", address)

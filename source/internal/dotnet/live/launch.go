@@ -167,7 +167,7 @@ func (l *Launch) Wait(ctx context.Context) *os.ProcessState {
 func (l *Launch) Close() {
 	l.giveUp()
 	if l.port != nil {
-		l.port.Close()
+		_ = l.port.Close()
 	}
 	if l.resumer == nil || !l.resumer.takeOver() {
 		_ = os.RemoveAll(l.dir)

@@ -193,7 +193,7 @@ func TestTypeNamesAndOtherSessions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer other.Close()
+		defer func() { _ = other.Close() }()
 		go io.Copy(io.Discard, other) //nolint:errcheck // it ends with the test
 		if c := record(t, p, source.DotnetOptions{}); hasNote(c, "no name") {
 			t.Errorf("a session was left open: %v", c.Notes)

@@ -43,7 +43,7 @@ func resume(address string, recorder, descendants io.Reader) {
 	_, _ = io.Copy(io.Discard, recorder)
 	if port, err := ipc.OpenPort(address, nil); err == nil {
 		_, _ = io.Copy(io.Discard, descendants)
-		port.Close()
+		_ = port.Close()
 	}
 	_ = os.Remove(filepath.Dir(address))
 }
@@ -57,10 +57,10 @@ func startResumer(address string, command *exec.Cmd) (*resumer, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer recorder.Close()
+	defer func() { _ = recorder.Close() }()
 	descendants, theirs, err := os.Pipe()
 	if err != nil {
-		ours.Close()
+		_ = ours.Close()
 		return nil, err
 	}
 	r := &resumer{ours: ours, theirs: theirs, gone: make(chan struct{}), ended: make(chan struct{})}
@@ -71,12 +71,12 @@ func startResumer(address string, command *exec.Cmd) (*resumer, error) {
 	err = process.Start()
 	go func() {
 		_, _ = io.Copy(io.Discard, descendants)
-		descendants.Close()
+		_ = descendants.Close()
 		close(r.gone)
 	}()
 	if err != nil {
-		ours.Close()
-		theirs.Close()
+		_ = ours.Close()
+		_ = theirs.Close()
 		return nil, err
 	}
 	go func() {
@@ -90,14 +90,14 @@ func startResumer(address string, command *exec.Cmd) (*resumer, error) {
 	return r, nil
 }
 
-func (r *resumer) commandStarted() { r.theirs.Close() }
+func (r *resumer) commandStarted() { _ = r.theirs.Close() }
 
 // deserted is closed once the command and its descendants have ended.
 func (r *resumer) deserted() <-chan struct{} { return r.gone }
 
 // takeOver hands the port over, and reports whether the resumer is staying.
 func (r *resumer) takeOver() bool {
-	r.ours.Close()
+	_ = r.ours.Close()
 	select {
 	case <-r.ended:
 		return false

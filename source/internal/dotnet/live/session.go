@@ -54,7 +54,7 @@ func startSession(ctx context.Context, interrupted <-chan struct{}, target *Targ
 		return nil, err
 	}
 	target.resume() // the trace's header may not come before this
-	context.AfterFunc(ctx, func() { trace.Close() })
+	context.AfterFunc(ctx, func() { _ = trace.Close() })
 	reader, err := nettrace.NewReader(trace)
 	if err != nil {
 		_ = trace.Stop(ctx)
@@ -115,8 +115,8 @@ func (s *session) aside(ctx context.Context, request ipc.Request, read func(*net
 	if err != nil {
 		return err
 	}
-	defer trace.Close()
-	defer context.AfterFunc(ctx, func() { trace.Close() })()
+	defer func() { _ = trace.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = trace.Close() })()
 	stopped := make(chan error, 1)
 	go func() { stopped <- trace.Stop(ctx) }()
 	reader, err := nettrace.NewReader(trace)
@@ -184,10 +184,10 @@ func (s *session) stop(ctx context.Context) error {
 	case <-s.drained:
 	default:
 		if err := s.trace.Stop(ctx); errors.Is(err, errSilent) || err != nil && !s.processEnded() {
-			s.trace.Close() // which ends the session when the runtime next writes
+			_ = s.trace.Close() // which ends the session when the runtime next writes
 		}
 		<-s.drained
 	}
-	s.trace.Close()
+	_ = s.trace.Close()
 	return s.err
 }

@@ -152,6 +152,6 @@ func (t *Target) Close() {
 	t.resume()
 	t.removeProfiler()
 	if t.memory != nil {
-		t.memory.Close()
+		_ = t.memory.Close()
 	}
 }

@@ -52,7 +52,7 @@ func extractProfiler(pid int, library []byte) (dir, path string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	defer temp.Close()
+	defer func() { _ = temp.Close() }()
 	name := "heapsnap-" + rand.Text()
 	if err := temp.Mkdir(name, 0o700); err != nil {
 		return "", "", err
@@ -73,7 +73,7 @@ func writeNew(root *os.Root, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	const noExec = 8 // ST_NOEXEC
 	var volume syscall.Statfs_t
 	if syscall.Fstatfs(int(file.Fd()), &volume) == nil && volume.Flags&noExec != 0 {

@@ -23,7 +23,8 @@ type Runtime struct {
 
 // The runtimes that tests use.
 var (
-	Net8, Net10 = Runtime{Version: 8}, Runtime{Version: 10}
+	Net8        = Runtime{Version: 8}
+	Net10       = Runtime{Version: 10}
 	Workstation = []Runtime{Net8, Net10}
 	All         = []Runtime{Net8, Net10, {8, true}, {10, true}}
 )

@@ -60,10 +60,10 @@ func (r *Reader) readBlockHeader() (name string, size int, err error) {
 // finish reads past the end marker: only then does a decompressor check its
 // sum, and a stray byte that looks like the marker show.
 func (r *Reader) finish() error {
-	switch _, err := r.in.Peek(1); {
-	case err == nil:
+	switch _, err := r.in.Peek(1); err {
+	case nil:
 		return r.damaged("an end marker that is not at the end")
-	case err == io.EOF: //nolint:errorlint // a wrapped EOF is a failure
+	case io.EOF:
 		return io.EOF
 	default:
 		return r.readError(err)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"archive/zip"
+	"bytes"
 	"encoding/xml"
 	"os"
 	"os/exec"
@@ -79,6 +81,24 @@ func TestCheckSeesDamageAnywhereInAFile(t *testing.T) {
 				t.Errorf("byte %d: incomplete input passed: %+v", at, got)
 			}
 		}
+	}
+}
+
+func TestCheckPairsAPipedZipWithAFolder(t *testing.T) {
+	folder := heaptest.Repo(t, "testdata", "mono")
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	if err := w.AddFS(os.DirFS(folder)); err != nil {
+		t.Fatal(err)
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	// The captures differ, so only the right pairs can all be without growth.
+	got := heapsnapWithInput(archive.Bytes(), "check", "-", "--baseline", folder, "--max", "pinned_objects=+0")
+	captures, _ := filepath.Glob(filepath.Join(folder, "*.mlpd.zst"))
+	if got.code != exitDone || strings.Count(got.stdout, "(+0)") != len(captures) || len(captures) < 2 {
+		t.Errorf("exit code %d\n%s%s", got.code, got.stdout, got.stderr)
 	}
 }
 

@@ -53,7 +53,7 @@ type tab struct {
 	complaints []string
 }
 
-func openTab(t *testing.T, browser context.Context, page string) *tab {
+func openTab(browser context.Context, t *testing.T, page string) *tab {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(path, []byte(page), 0o666); err != nil {

@@ -18,12 +18,12 @@ func TestPageInABrowser(t *testing.T) {
 		"pointer": pointAtTheMap, "keyboard on the map": keyThroughTheMap, "keyboard on the table": keyThroughTheTable,
 		"themes": switchThemes, "no script": readWithoutScript, "policy": runIntoThePolicy, "phone": fitAPhone,
 	} {
-		t.Run(name, func(t *testing.T) { test(openTab(t, browser, page)) })
+		t.Run(name, func(t *testing.T) { test(openTab(browser, t, page)) })
 	}
 	t.Run("diff", func(t *testing.T) {
 		onePin := threePins
 		onePin.pins = 1
-		b := openTab(t, browser, differenceHTML(t, loadForPage(t, onePin), heap))
+		b := openTab(browser, t, differenceHTML(t, loadForPage(t, onePin), heap))
 		b.expect("h1", "2 pinned objects added, 0 released, 1 kept")
 		b.expect("#changes", "Apple.Draw", Inert(hostileName), "+8 kB")
 		b.expect("#trend figcaption", "40 kB", "24 kB")

@@ -1,8 +1,12 @@
 package analyze
 
+import "github.com/heapsnap/heapsnap/internal/bulk"
+
 const (
-	chunkBits = 16
+	chunkBits = 20
 	chunkRows = 1 << chunkBits
+	// smallRows is how far a column grows like a slice, so that small heaps stay small.
+	smallRows = 1 << 15
 )
 
 // A column is a list that grows without copying. A plain slice would hold a
@@ -15,16 +19,18 @@ type column[T any] struct {
 // extend adds up to n zero rows, as many as fit in one chunk, and returns them.
 func (c *column[T]) extend(n int) []T {
 	if c.rows == len(c.chunks)*chunkRows {
-		// The first chunk grows as needed, so that small heaps stay small.
-		c.chunks = append(c.chunks, make([]T, 0, min(c.rows, chunkRows)))
+		c.chunks = append(c.chunks, nil)
 	}
 	last := &c.chunks[len(c.chunks)-1]
 	had := len(*last)
 	n = min(n, chunkRows-had)
-	if had+n <= cap(*last) {
+	switch {
+	case had+n <= cap(*last):
 		*last = (*last)[:had+n]
-	} else {
+	case c.rows+n <= smallRows:
 		*last = append(*last, make([]T, n)...)
+	default:
+		*last = append(bulk.Make[T](chunkRows)[:0], *last...)[:had+n]
 	}
 	c.rows += n
 	return (*last)[had:]
@@ -65,7 +71,7 @@ type rowRange struct{ first, count uint32 }
 // gather returns the rows of the ranges, each shifted by offset, as one slice.
 // Rows past the column's end are zero.
 func (c *column[T]) gather(ranges []rowRange, total int, offset uint32) []T {
-	flat := make([]T, total)
+	flat := bulk.Make[T](total)
 	rest := flat
 	for _, r := range ranges {
 		row, part := r.first+offset, rest[:r.count]

@@ -90,7 +90,7 @@ func (g *graph) resolveEdges() {
 		return
 	}
 	g.resolved = true
-	parts := make([]danglingEdges, min(runtime.GOMAXPROCS(0)*4, g.len()/chunkRows+1))
+	parts := make([]danglingEdges, min(runtime.GOMAXPROCS(0)*4, g.len()/smallRows+1))
 	var workers sync.WaitGroup
 	for i := range parts {
 		first, end := g.len()*i/len(parts), g.len()*(i+1)/len(parts)
@@ -106,17 +106,34 @@ func (g *graph) resolveEdges() {
 
 func (g *graph) resolveRange(first, end object) (dangling danglingEdges) {
 	finder := g.index.finder()
-	for o := first; o < end; o++ {
-		for e, last := g.edgesOf(o); e < last; e++ {
-			cell := g.edges.targets.cell(e)
-			target := g.edges.decode(g.addresses[o], *cell)
-			if *cell = finder.at(target); *cell != noObject {
+	var links [lookupBatch]struct {
+		from object
+		edge edge
+	}
+	var targets [lookupBatch]snapshot.Address
+	var found [lookupBatch]object
+	waiting := 0
+	resolve := func() {
+		finder.atAll(targets[:waiting], found[:])
+		for i, link := range links[:waiting] {
+			if *g.edges.targets.cell(link.edge) = found[i]; found[i] != noObject {
 				continue
 			}
 			if dangling.count++; len(dangling.first) < maxDangling {
-				dangling.first = append(dangling.first, danglingEdge{o, e, target})
+				dangling.first = append(dangling.first, danglingEdge{link.from, link.edge, targets[i]})
+			}
+		}
+		waiting = 0
+	}
+	for o := first; o < end; o++ {
+		for e, last := g.edgesOf(o); e < last; e++ {
+			links[waiting].from, links[waiting].edge = o, e
+			targets[waiting] = g.edges.decode(g.addresses[o], g.edges.targets.at(e))
+			if waiting++; waiting == lookupBatch {
+				resolve()
 			}
 		}
 	}
+	resolve()
 	return dangling
 }

@@ -69,7 +69,7 @@ func (g *graph) targetAddresses(o object) (targets []snapshot.Address) {
 // One array's edges run through several batches and chunks, and only late ones
 // have a kind or a label.
 func TestGraphSpansBatches(t *testing.T) {
-	const n = 5 * chunkRows / 2
+	const n = chunkRows + 1000
 	capture := heaptest.NewCapture()
 	rec := snapshot.NewRecorder(capture)
 	rec.BeginSnapshot(snapshot.SnapshotStart{})
@@ -88,6 +88,6 @@ func TestGraphSpansBatches(t *testing.T) {
 	rec.EndSnapshot(snapshot.SnapshotEnd{})
 
 	heap := loadStream(t, capture, Options{})
-	expect(t, "paths", each(heap.Paths(PathOptions{}).Paths, showPath), []string{"1: static all > Array > [163840] Leaf"})
+	expect(t, "paths", each(heap.Paths(PathOptions{}).Paths, showPath), []string{"1: static all > Array > [1049576] Leaf"})
 	expect(t, "garbage", heap.usage().GarbageBytes, 16)
 }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"sort"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -29,7 +30,7 @@ const (
 )
 
 func newAddressIndex(addresses []snapshot.Address) addressIndex {
-	index := addressIndex{addresses: addresses, pages: make([]object, 0, len(addresses)/objectsPerPage+2)}
+	index := addressIndex{addresses: addresses, pages: bulk.Make[object](len(addresses)/objectsPerPage + 2)[:0]}
 	first := 0
 	for i := 1; i <= len(addresses); i++ {
 		if i == len(addresses) || addresses[i]-addresses[i-1] > stretchGap {
@@ -69,22 +70,56 @@ func (x *addressIndex) finder() finder {
 }
 
 func (f *finder) at(address snapshot.Address) object {
+	low, high := f.page(address)
+	return f.search(low, high, address)
+}
+
+// lookupBatch is how many addresses atAll takes at a time.
+const lookupBatch = 128
+
+// atAll is at for several addresses. It takes each step for all of them before
+// the next, so that their cache misses overlap.
+func (f *finder) atAll(addresses []snapshot.Address, found []object) {
+	var highs [lookupBatch]object
+	var firsts [lookupBatch]snapshot.Address
+	for i, address := range addresses {
+		found[i], highs[i] = f.page(address)
+	}
+	for i, low := range found[:len(addresses)] {
+		firsts[i] = f.addresses[low]
+	}
+	for i, address := range addresses {
+		if firsts[i] != address {
+			found[i] = f.search(found[i], highs[i], address)
+		}
+	}
+}
+
+// page returns the objects that start in an address's page.
+func (f *finder) page(address snapshot.Address) (low, high object) {
 	if len(f.stretches) == 0 || uint64(address-f.last.start) > f.last.span && !f.seek(address) {
-		return noObject
+		return 0, 0
 	}
 	page := f.last.firstPage + uint32(uint64(address-f.last.start)>>f.last.pageBits)
-	low, high := f.pages[page], f.pages[page+1]
-	for high-low > 2*objectsPerPage {
+	return f.pages[page], f.pages[page+1]
+}
+
+func (f *finder) search(low, high object, address snapshot.Address) object {
+	for high-low > 4*objectsPerPage {
 		if middle := low + (high-low)/2; f.addresses[middle] < address {
 			low = middle + 1
 		} else {
 			high = middle + 1
 		}
 	}
-	for o := low; o < high; o++ {
-		if f.addresses[o] == address {
-			return o
-		}
+	// Counting has no branch to mispredict, as stopping at the match would.
+	o := low
+	for _, start := range f.addresses[low:high] {
+		_, below := bits.Sub64(uint64(start), uint64(address), 0)
+		o += object(below)
+	}
+	if o < high && f.addresses[o] == address {
+		return o
 	}
 	return noObject
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -22,13 +23,16 @@ import (
 //  7. from the application's pinned handles. What starts here is an orphan.
 type retention struct {
 	*graph
-	// parents holds one more than each object's parent, and 0 for garbage. The
-	// start of a tree is its own parent.
-	parents []object
+	reached bitset
+	parents []object          // of the objects reached. The start of a tree is its own parent
 	owners  map[object]holder // of the starts, except orphans
 
 	frontier, spare []object
 	ephemerons      []link
+	ahead           [lookupBatch]struct {
+		first, end edge
+		target     object
+	}
 }
 
 type link struct{ from, to object }
@@ -44,7 +48,7 @@ func (h *Heap) tree() *retention {
 		return h.cachedTree
 	}
 	h.resolveEdges()
-	r := &retention{graph: &h.graph, parents: make([]object, h.len()), owners: make(map[object]holder)}
+	r := &retention{graph: &h.graph, reached: newBitset(h.len()), parents: bulk.Make[object](h.len()), owners: make(map[object]holder)}
 	r.grow(h, nil)
 	if len(h.named) > 0 {
 		// A named object owns only while it lives, which the first pass has shown.
@@ -54,7 +58,7 @@ func (h *Heap) tree() *retention {
 				living = append(living, seed{o, owner})
 			}
 		}
-		clear(r.parents)
+		clear(r.reached)
 		clear(r.owners)
 		r.grow(h, living)
 	}
@@ -63,9 +67,9 @@ func (h *Heap) tree() *retention {
 	return r
 }
 
-func (r *retention) live(o object) bool { return r.parents[o] != 0 }
+func (r *retention) live(o object) bool { return r.reached.has(o) }
 
-func (r *retention) parent(o object) object { return r.parents[o] - 1 }
+func (r *retention) parent(o object) object { return r.parents[o] }
 
 // ownerAt returns the owner of an object in the tree that begins at start.
 func (r *retention) ownerAt(start, o object) holder {
@@ -146,10 +150,10 @@ func (r *retention) plantOrphans(handles []object) {
 		return starts
 	}
 	if slices.ContainsFunc(handles, func(o object) bool { return r.firstEdge[o] < r.endEdge[o] }) {
-		before := slices.Clone(r.parents)
+		before := slices.Clone(r.reached)
 		handles = claim(handles)
 		slices.Reverse(handles)
-		r.parents = before
+		r.reached = before
 	}
 	claim(handles)
 }
@@ -158,7 +162,8 @@ func (r *retention) adopt(parent, o object) bool {
 	if r.live(o) {
 		return false
 	}
-	r.parents[o] = parent + 1
+	r.reached.add(o)
+	r.parents[o] = parent
 	r.frontier = append(r.frontier, o)
 	return true
 }
@@ -167,22 +172,41 @@ func (r *retention) spread() {
 	for len(r.frontier) > 0 {
 		level := r.frontier
 		r.frontier = r.spare[:0]
-		for _, o := range level {
-			for e, end := r.edgesOf(o); e < end; e++ {
-				target := r.target(e)
-				if target == noObject || r.live(target) {
-					continue
-				}
-				switch r.kind(e) {
-				case snapshot.Weak:
-				case snapshot.Ephemeron:
-					r.ephemerons = append(r.ephemerons, link{o, target})
-				default:
-					r.adopt(o, target)
-				}
-			}
+		for start := 0; start < len(level); start += lookupBatch {
+			r.expand(level[start:min(start+lookupBatch, len(level))])
 		}
 		r.spare = level
+	}
+}
+
+// expand loads the start of each object's edges before it follows any, so that
+// their cache misses overlap.
+func (r *retention) expand(objects []object) {
+	ahead := r.ahead[:len(objects)]
+	for i, o := range objects {
+		ahead[i].first, ahead[i].end = r.edgesOf(o)
+	}
+	for i := range ahead {
+		if a := &ahead[i]; a.first < a.end {
+			a.target = r.target(a.first)
+		}
+	}
+	for i, a := range ahead {
+		for e := a.first; e < a.end; e++ {
+			if e > a.first {
+				a.target = r.target(e)
+			}
+			if a.target == noObject || r.live(a.target) {
+				continue
+			}
+			switch r.kind(e) {
+			case snapshot.Weak:
+			case snapshot.Ephemeron:
+				r.ephemerons = append(r.ephemerons, link{objects[i], a.target})
+			default:
+				r.adopt(objects[i], a.target)
+			}
+		}
 	}
 }
 
@@ -194,62 +218,4 @@ func (r *retention) followEphemerons() {
 		r.ephemerons = r.ephemerons[:0]
 		r.spread()
 	}
-}
-
-// A descent is one step down a tree, with what the walker made of the steps above.
-type descent[S any] struct {
-	object object
-	state  S
-}
-
-// walkTo visits, parents first, the live objects on the paths to the targets.
-// It gets each tree's state from begin, and each child's from step. The cost is
-// that of the paths' union, however many targets share them.
-func walkTo[S any](r *retention, targets []object, begin func(start object) S, step func(above S, e edge, o object) S) {
-	onPath := newBitset(r.len())
-	var starts []object
-	for _, o := range targets {
-		for ; r.live(o) && !onPath.has(o); o = r.parent(o) {
-			onPath.add(o)
-			if r.parent(o) == o {
-				starts = append(starts, o)
-			}
-		}
-	}
-	var stack []descent[S]
-	for _, start := range starts {
-		onPath.remove(start)
-		stack = append(stack, descent[S]{start, begin(start)})
-		for len(stack) > 0 {
-			at := stack[len(stack)-1]
-			stack = stack[:len(stack)-1]
-			// An object may be held twice by its parent: name the ordinary edge.
-			for _, ephemeral := range [...]bool{false, true} {
-				for e, end := r.edgesOf(at.object); e < end; e++ {
-					o := r.target(e)
-					if o == noObject || !onPath.has(o) || r.parent(o) != at.object {
-						continue
-					}
-					if kind := r.kind(e); kind != snapshot.Weak && (kind == snapshot.Ephemeron) == ephemeral {
-						onPath.remove(o)
-						stack = append(stack, descent[S]{o, step(at.state, e, o)})
-					}
-				}
-			}
-		}
-	}
-}
-
-// ownersOf calls found with the owner of each live target, in no set order, and
-// with those of the objects above them.
-func (r *retention) ownersOf(targets []object, found func(object, holder)) {
-	walkTo(r, targets,
-		func(start object) object {
-			found(start, r.ownerAt(start, start))
-			return start
-		},
-		func(start object, _ edge, o object) object {
-			found(o, r.ownerAt(start, o))
-			return start
-		})
 }

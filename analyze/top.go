@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -63,13 +64,19 @@ func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
 	if !h.exists() {
 		return top, nil
 	}
-	groups := h.groupTypes()
 	if !h.whole() {
-		top.Types = groups.sorted()
+		top.Types = h.groupTypes().sorted()
 		return top, nil
 	}
+	// The dominators keep one core busy, and read nothing that these write.
+	var groups *typeGroups
+	var beside sync.WaitGroup
+	beside.Go(func() {
+		groups = h.groupTypes()
+		h.tree()
+	})
 	d, err := h.dominance(ctx)
-	if err != nil {
+	if beside.Wait(); err != nil {
 		return Top{}, err
 	}
 	d.addToTypes(groups)

@@ -10,10 +10,8 @@ import (
 
 // larger puts an object before those that it retains.
 func (d *dominance) larger(a, b object) int {
-	if d.bytes[a] != d.bytes[b] {
-		return cmp.Compare(d.bytes[b], d.bytes[a])
-	}
-	return cmp.Or(cmp.Compare(d.count[b], d.count[a]), cmp.Compare(a, b))
+	x, y := d.retained(a), d.retained(b)
+	return cmp.Or(cmp.Compare(y.Bytes, x.Bytes), cmp.Compare(y.Objects, x.Objects), cmp.Compare(a, b))
 }
 
 // largest returns the n objects that retain most, without the later links of chains.
@@ -27,14 +25,14 @@ func (d *dominance) largest(n int) []object {
 		slices.SortFunc(best, d.larger)
 		best = best[:min(n, len(best))]
 	}
-	bar := noObject // what a candidate has to beat
-	for o := range object(d.len()) {
-		if d.count[o] == 0 || bar != noObject && d.larger(o, bar) > 0 || d.is(o, snapshot.Hidden) || d.continuesChain(o) {
+	var bar uint64 // what a candidate has to retain
+	for v := 1; v < len(d.Node); v++ {
+		if d.bytes[v] < bar || d.typeIDs[v] == hiddenType || d.continuesChain(v) {
 			continue
 		}
-		if best = append(best, o); len(best) > 2*n {
+		if best = append(best, d.Node[v]); len(best) > 2*n {
 			cut()
-			bar = best[n-1]
+			bar = d.retained(best[n-1]).Bytes
 		}
 	}
 	cut()
@@ -43,9 +41,9 @@ func (d *dominance) largest(n int) []object {
 
 // continuesChain reports whether an object holds most of what the one above it
 // does, and is of the same type. A linked list would fill any table with those.
-func (d *dominance) continuesChain(o object) bool {
-	parent := d.Parent[o]
-	return parent != dominator.Roots && d.types[parent] == d.types[o] && d.bytes[o] > d.bytes[parent]/2
+func (d *dominance) continuesChain(vertex int) bool {
+	above := d.Above[vertex]
+	return above != 0 && d.typeIDs[above] == d.typeIDs[vertex] && d.bytes[vertex] > d.bytes[above]/2
 }
 
 // A pathEnd is the end of a path from an owner.
@@ -67,7 +65,7 @@ func (d *dominance) describe(objects []object) []Retainer {
 		places[o] = i
 		listed.add(o)
 		retainers[i] = Retainer{
-			Address: d.addressOf(o), Type: d.typeOf(o), Size: d.size(o), RetainedBytes: d.bytes[o], RetainedObjects: uint64(d.count[o]),
+			Address: d.addressOf(o), Type: d.typeOf(o), Size: d.size(o), RetainedBytes: d.retained(o).Bytes, RetainedObjects: d.retained(o).Objects,
 		}
 	}
 	arrive := func(t pathEnd, o object) pathEnd {
@@ -109,7 +107,7 @@ func (d *dominance) nearestListed(objects []object, listed bitset) []object {
 	nearest, known, isKnown := make([]object, len(objects)), make(map[object]object), newBitset(d.len())
 	var passed []object
 	for i, o := range objects {
-		above := d.Parent[o]
+		above := d.Parent(o)
 		passed = passed[:0]
 		for steps := 1; above != dominator.Roots && !listed.has(above); steps++ {
 			if isKnown.has(above) {
@@ -119,7 +117,7 @@ func (d *dominance) nearestListed(objects []object, listed bitset) []object {
 			if steps%stride == 0 {
 				passed = append(passed, above)
 			}
-			above = d.Parent[above]
+			above = d.Parent(above)
 		}
 		for _, p := range passed {
 			known[p] = above

@@ -2,7 +2,9 @@ package analyze
 
 import (
 	"context"
+	"math"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/internal/dominator"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -12,10 +14,15 @@ type dominance struct {
 	*Heap
 	dominator.Tree
 	roots []object
-	bytes []uint64
-	count []uint32
 	live  Totals
+
+	// By vertex, where a pass over the tree runs through memory in order.
+	bytes   []uint64
+	count   []uint32
+	typeIDs []snapshot.TypeID // hiddenType for a hidden object
 }
+
+const hiddenType snapshot.TypeID = math.MaxUint32
 
 func (h *Heap) dominance(ctx context.Context) (*dominance, error) {
 	d := &dominance{Heap: h, roots: h.allRoots()}
@@ -23,22 +30,27 @@ func (h *Heap) dominance(ctx context.Context) (*dominance, error) {
 	if d.Tree, err = dominator.Compute(ctx, dominator.Graph{Nodes: h.len(), Roots: d.roots, AppendTargets: h.appendHeld}); err != nil {
 		return nil, err
 	}
-	d.bytes, d.count = make([]uint64, h.len()), make([]uint32, h.len())
-	for i := len(d.Order) - 1; i >= 0; i-- {
-		o := d.Order[i]
-		if !h.is(o, snapshot.Hidden) {
-			d.bytes[o] += h.size(o)
-			d.count[o]++
-		}
-		if parent := d.Parent[o]; parent != dominator.Roots {
-			d.bytes[parent] += d.bytes[o]
-			d.count[parent] += d.count[o]
-		} else {
-			d.live.Bytes += d.bytes[o]
-			d.live.Objects += uint64(d.count[o])
+	vertices := len(d.Node)
+	d.bytes, d.count, d.typeIDs = bulk.Make[uint64](vertices), bulk.Make[uint32](vertices), bulk.Make[snapshot.TypeID](vertices)
+	for o, v := range d.Vertex {
+		if d.typeIDs[v] = hiddenType; v != 0 && !h.is(object(o), snapshot.Hidden) {
+			d.typeIDs[v], d.bytes[v] = h.types[o], h.size(object(o))
 		}
 	}
+	for v := vertices - 1; v > 0; v-- {
+		if d.typeIDs[v] != hiddenType {
+			d.count[v]++
+		}
+		d.bytes[d.Above[v]] += d.bytes[v]
+		d.count[d.Above[v]] += d.count[v]
+	}
+	d.live = Totals{Objects: uint64(d.count[0]), Bytes: d.bytes[0]}
 	return d, nil
+}
+
+// retained needs a live object.
+func (d *dominance) retained(o object) Totals {
+	return Totals{Objects: uint64(d.count[d.Vertex[o]]), Bytes: d.bytes[d.Vertex[o]]}
 }
 
 // allRoots returns the objects that live whether or not another refers to them.
@@ -79,17 +91,13 @@ func (g *graph) appendHeld(dst []object, o object) []object {
 // It lays the live objects out in a row, each followed by those that it retains.
 // An object counts for its type unless it lies in the stretch of an earlier one.
 func (d *dominance) addToTypes(groups *typeGroups) {
-	row, next := make([]object, d.live.Objects), make([]uint32, d.len())
-	var nextAtTop uint32
-	for _, o := range d.Order {
-		cursor := &nextAtTop
-		if parent := d.Parent[o]; parent != dominator.Roots {
-			cursor = &next[parent]
-		}
-		next[o], *cursor = *cursor, *cursor+d.count[o]
-		if !d.is(o, snapshot.Hidden) {
-			row[next[o]] = o
-			next[o]++
+	row, next := bulk.Make[uint32](int(d.live.Objects)), bulk.Make[uint32](len(d.Node))
+	for v := 1; v < len(d.Node); v++ {
+		cursor := &next[d.Above[v]]
+		next[v], *cursor = *cursor, *cursor+d.count[v]
+		if d.typeIDs[v] != hiddenType {
+			row[next[v]] = uint32(v)
+			next[v]++
 		}
 	}
 
@@ -99,15 +107,17 @@ func (d *dominance) addToTypes(groups *typeGroups) {
 	}
 	byType := make([]sums, len(groups.totals))
 	for i := range byType {
-		byType[i].garbage = groups.totals[i].Bytes
 		groups.totals[i].GarbageBytes, groups.totals[i].RetainedBytes = &byType[i].garbage, &byType[i].retained
 	}
-	for place, o := range row {
-		s := &byType[groups.place(d.types[o])]
-		s.garbage -= d.size(o)
-		if place >= s.stretchEnd {
-			s.retained += d.bytes[o]
-			s.stretchEnd = place + int(d.count[o])
+	for o, v := range d.Vertex {
+		if v == 0 && !d.is(object(o), snapshot.Hidden) {
+			byType[groups.place(d.types[o])].garbage += d.size(object(o))
+		}
+	}
+	for place, v := range row {
+		if s := &byType[groups.place(d.typeIDs[v])]; place >= s.stretchEnd {
+			s.retained += d.bytes[v]
+			s.stretchEnd = place + int(d.count[v])
 		}
 	}
 }

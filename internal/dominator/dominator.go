@@ -7,25 +7,28 @@
 // whose two ends share many leaves. Here it climbs by Myers's skew-binary jump
 // pointers, so the whole takes O(m log n) time on any graph.
 //
-// It needs 20 bytes a node, and 8 for each edge that leads back to a node that
-// the search has met. Nothing is recursive.
+// On a large heap the time goes to cache misses, so what is read together is
+// stored together. It needs 40 bytes a node, and 8 for each edge that leads back
+// to a node that the search has met. Nothing is recursive.
 package dominator
 
 import (
 	"context"
 	"math"
+
+	"github.com/heapsnap/heapsnap/internal/bulk"
 )
 
 // A Graph has nodes numbered from 0, fewer than 2^31 of them, and fewer than 2^32 edges.
 type Graph struct {
 	Nodes int
 	Roots []uint32
-	// AppendTargets appends a node's successors to dst. It is called once for
-	// each node that the roots reach.
+	// AppendTargets appends a node's successors to dst. It is called at most
+	// twice for each node.
 	AppendTargets func(dst []uint32, node uint32) []uint32
 }
 
-// The values of Tree.Parent that are not nodes.
+// The results of Tree.Parent that are not nodes.
 const (
 	// Roots is the parent of a node that no single other node dominates.
 	Roots = math.MaxUint32
@@ -33,12 +36,20 @@ const (
 	Unreachable = math.MaxUint32 - 1
 )
 
-// A Tree holds the dominators of a graph.
+// A Tree holds the dominators of a graph, by vertex. A vertex comes after its
+// dominators, so one pass over the vertices goes down the tree.
 type Tree struct {
-	// Parent is each node's immediate dominator.
-	Parent []uint32
-	// Order lists the reachable nodes, each after its parent.
-	Order []uint32
+	Node   []uint32 // by vertex
+	Above  []vertex // by vertex: its immediate dominator
+	Vertex []vertex // by node; 0 if it is unreachable
+}
+
+// Parent returns a node's immediate dominator, Roots or Unreachable.
+func (t Tree) Parent(node uint32) uint32 {
+	if t.Vertex[node] == 0 {
+		return Unreachable
+	}
+	return t.Node[t.Above[t.Vertex[node]]]
 }
 
 // A vertex is a node's number in the order of a depth-first search. Vertex 0
@@ -51,69 +62,95 @@ const pollEvery = 1 << 16
 
 // Compute returns the dominator tree. It fails only if ctx ends.
 func Compute(ctx context.Context, g Graph) (Tree, error) {
-	s := newSearch(g.Nodes)
+	s := newSearch(g)
 	if err := s.run(ctx, g); err != nil {
 		return Tree{}, err
 	}
-	// Each pass takes over the arrays that the one before is done with.
-	ancestor, label := s.number[:len(s.parent)], s.latestEdge
-	if err := s.semidominators(ctx, ancestor, label); err != nil {
+	numbers := s.numbers()
+	semi, err := s.semidominators(ctx)
+	if err != nil {
 		return Tree{}, err
 	}
-	idom := s.parent
-	if err := immediateDominators(ctx, idom, s.semi, ancestor, label); err != nil {
+	if err := immediateDominators(ctx, s.parent, semi); err != nil {
 		return Tree{}, err
 	}
-	return byNode(idom, s.node, s.number[:g.Nodes]), nil
+	return Tree{Node: s.node, Above: s.parent, Vertex: numbers}, nil
 }
 
-// semidominators lowers semi by the edges that come from later vertices.
-// label may be latestEdge: a vertex gets its label once its edges are read.
-func (s *search) semidominators(ctx context.Context, ancestor, label []vertex) error {
-	copy(ancestor, s.parent)
-	f := forest{ancestor: ancestor, label: label}
-	for w := vertex(len(s.parent) - 1); w > 0; w-- {
-		if w%pollEvery == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		semi := s.semi[w]
-		for id := s.latestEdge[w]; id != 0 && semi > 0; {
-			e := s.edges.at(id)
-			semi, id = min(semi, f.eval(e.from, w)), e.earlier
-		}
-		s.semi[w], label[w] = semi, semi
+// semidominators lowers each vertex's semidominator by the edges that come from
+// later vertices.
+func (s *search) semidominators(ctx context.Context) ([]vertex, error) {
+	semi := s.semi
+	sources, ends := s.backEdges.byTarget(len(semi))
+	f := forest{links: bulk.Make[forestLink](len(semi))}
+	for w, parent := range s.parent {
+		f.links[w].ancestor = parent
 	}
-	return nil
+	next, warmed := len(sources), len(sources)
+	for w := vertex(len(semi) - 1); w > 0; w-- {
+		if w%pollEvery == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		for ; next > int(ends[w-1]); next-- {
+			if next == warmed {
+				warmed = max(next-warmBatch, 0)
+				f.warm(sources[warmed:next])
+			}
+			if semi[w] > 0 {
+				semi[w] = min(semi[w], f.eval(sources[next-1], w))
+			}
+		}
+		f.links[w].label = semi[w]
+	}
+	return semi, nil
 }
 
 // A forest is the part of the search tree whose semidominators are known.
 type forest struct {
-	ancestor []vertex
-	label    []vertex // the least semidominator from a vertex up to, but without, its ancestor
-	path     []vertex
+	links []forestLink
+	path  []vertex
+	ahead [warmBatch]vertex
+}
+
+type forestLink struct {
+	ancestor vertex
+	label    vertex // the least semidominator from the vertex up to, but without, its ancestor
+}
+
+const warmBatch = 64
+
+// warm takes the first steps of several evals side by side, so that their cache
+// misses overlap.
+func (f *forest) warm(vertices []vertex) {
+	ahead := f.ahead[:copy(f.ahead[:], vertices)]
+	for range 3 {
+		for i, v := range ahead {
+			ahead[i] = f.links[v].ancestor
+		}
+	}
 }
 
 // eval returns the least semidominator among v and its ancestors that come
 // after w, and shortens the path for the next call.
 func (f *forest) eval(v, w vertex) vertex {
 	path := f.path[:0]
-	for ; f.ancestor[v] > w; v = f.ancestor[v] {
+	for ; f.links[v].ancestor > w; v = f.links[v].ancestor {
 		path = append(path, v)
 	}
-	top, least := f.ancestor[v], f.label[v]
+	top := f.links[v]
 	for i := len(path) - 1; i >= 0; i-- {
-		least = min(least, f.label[path[i]])
-		f.ancestor[path[i]], f.label[path[i]] = top, least
+		top.label = min(top.label, f.links[path[i]].label)
+		f.links[path[i]] = top
 	}
 	f.path = path
-	return least
+	return top.label
 }
 
 // immediateDominators turns each vertex's parent in the search into its
 // immediate dominator: the first of the parent's dominators that does not come
 // after its semidominator.
-func immediateDominators(ctx context.Context, idom, semi, jump []vertex, depth []uint32) error {
-	jump[0], depth[0] = 0, 0
+func immediateDominators(ctx context.Context, idom, semi []vertex) error {
+	jump, depth := bulk.Make[vertex](len(idom)), bulk.Make[uint32](len(idom))
 	for w := 1; w < len(idom); w++ {
 		if w%pollEvery == 0 && ctx.Err() != nil {
 			return ctx.Err()
@@ -132,14 +169,4 @@ func immediateDominators(ctx context.Context, idom, semi, jump []vertex, depth [
 		}
 	}
 	return nil
-}
-
-func byNode(idom []vertex, node, parent []uint32) Tree {
-	for i := range parent {
-		parent[i] = Unreachable
-	}
-	for w := 1; w < len(idom); w++ {
-		parent[node[w]] = node[idom[w]]
-	}
-	return Tree{Parent: parent, Order: node[1:]}
 }

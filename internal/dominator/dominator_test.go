@@ -71,17 +71,17 @@ func compute(t testing.TB, g Graph) Tree {
 func checkAgainstBruteForce(t *testing.T, name string, g Graph) {
 	t.Helper()
 	tree := compute(t, g)
-	if want := bruteForce(g); !slices.Equal(tree.Parent, want) {
-		t.Fatalf("%s: got parents %v, want %v", name, tree.Parent, want)
+	if want := bruteForce(g); !slices.Equal(parents(tree), want) {
+		t.Fatalf("%s: got parents %v, want %v", name, parents(tree), want)
 	}
 	listed := map[uint32]bool{Roots: true}
-	for _, node := range tree.Order {
-		if listed[node] || !listed[tree.Parent[node]] {
+	for _, node := range tree.Node[1:] {
+		if listed[node] || !listed[tree.Parent(node)] {
 			t.Fatalf("%s: node %d comes twice, or before its parent", name, node)
 		}
 		listed[node] = true
 	}
-	for node, parent := range tree.Parent {
+	for node, parent := range parents(tree) {
 		if listed[uint32(node)] != (parent != Unreachable) {
 			t.Fatalf("%s: the order is wrong about node %d", name, node)
 		}
@@ -167,7 +167,7 @@ func TestHardShapes(t *testing.T) {
 	const n = 2_000_000
 	for _, s := range shapes {
 		checkAgainstBruteForce(t, s.name, s.graph(100))
-		for node, parent := range compute(t, s.graph(n)).Parent[1:] {
+		for node, parent := range parents(compute(t, s.graph(n)))[1:] {
 			if want := s.parent(uint32(node+1), n); parent != want {
 				t.Fatalf("%s: node %d has parent %d, want %d", s.name, node+1, parent, want)
 			}
@@ -226,4 +226,12 @@ func BenchmarkCompute(b *testing.B) {
 			run(fmt.Sprintf("%s/%dM", s.name, millions), func() Graph { return s.graph(millions * 1_000_000) })
 		}
 	}
+}
+
+func parents(tree Tree) []uint32 {
+	all := make([]uint32, len(tree.Vertex))
+	for node := range all {
+		all[node] = tree.Parent(uint32(node))
+	}
+	return all
 }

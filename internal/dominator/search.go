@@ -2,25 +2,38 @@ package dominator
 
 import (
 	"context"
+	"math"
 	"slices"
+
+	"github.com/heapsnap/heapsnap/internal/bulk"
 )
 
 // A search numbers the nodes depth first, and sorts the edges as it goes. An
 // edge to a later vertex is a candidate for that vertex's semidominator, and is
 // used at once. Only the edges to earlier vertices need to be kept.
 type search struct {
-	number []vertex // by node; 0 until it is met
+	cards []card // by node
 
 	// By vertex.
-	node       []uint32
-	parent     []vertex
-	semi       []vertex
-	latestEdge []edgeID // of those that lead to it from later vertices
-	edges      edgeList
+	node   []uint32
+	parent []vertex
+	semi   []vertex
 
-	pending []uint32 // nodes that wait for a visit
-	frames  []frame
+	backEdges edgeList
+	pending   []uint32 // nodes that wait for a visit
+	frames    []frame
 }
+
+// A card has all that a visit needs of most nodes, in one cache line.
+type card struct {
+	number  vertex    // 0 until the node is met
+	targets [3]uint32 // filled up with noTarget, or starting with manyTargets
+}
+
+const (
+	noTarget    = math.MaxUint32
+	manyTargets = math.MaxUint32 - 1
+)
 
 // A frame is a vertex whose successors are in pending, from start on.
 type frame struct {
@@ -28,12 +41,22 @@ type frame struct {
 	start uint32
 }
 
-func newSearch(nodes int) *search {
-	byVertex := func(first uint32) []uint32 { return append(make([]uint32, 0, nodes+1), first) }
-	return &search{
-		number: make([]vertex, nodes+1),
-		node:   byVertex(Roots), parent: byVertex(0), semi: byVertex(0), latestEdge: byVertex(0),
+func newSearch(g Graph) *search {
+	byVertex := func(first uint32) []uint32 { return append(bulk.Make[uint32](g.Nodes + 1)[:0], first) }
+	s := &search{cards: bulk.Make[card](g.Nodes), node: byVertex(Roots), parent: byVertex(0), semi: byVertex(0)}
+	var targets []uint32
+	for node := range s.cards {
+		c := card{targets: [3]uint32{noTarget, noTarget, noTarget}}
+		if targets = g.AppendTargets(targets[:0], uint32(node)); len(targets) > len(c.targets) {
+			c.targets[0] = manyTargets
+		} else {
+			for i, target := range targets {
+				c.targets[i] = target
+			}
+		}
+		s.cards[node] = c
 	}
+	return s
 }
 
 func (s *search) run(ctx context.Context, g Graph) error {
@@ -44,15 +67,21 @@ func (s *search) run(ctx context.Context, g Graph) error {
 			return ctx.Err()
 		}
 		from, node := s.pop()
-		if w := s.number[node]; w != 0 {
-			s.semi[w] = min(s.semi[w], from)
+		c := &s.cards[node]
+		if c.number != 0 {
+			s.semi[c.number] = min(s.semi[c.number], from)
 			continue
 		}
-		w, start := vertex(len(s.node)), len(s.pending)
-		s.number[node] = w
-		s.node, s.parent, s.semi, s.latestEdge = append(s.node, node), append(s.parent, from), append(s.semi, from), append(s.latestEdge, 0)
-		s.pending = g.AppendTargets(s.pending, node)
-		s.sortSuccessors(w, start)
+		c.number = vertex(len(s.node))
+		s.node, s.parent, s.semi = append(s.node, node), append(s.parent, from), append(s.semi, from)
+		start := len(s.pending)
+		if c.targets[0] == manyTargets {
+			s.pending = g.AppendTargets(s.pending, node)
+		}
+		for i := 0; i < len(c.targets) && c.targets[i] < manyTargets; i++ {
+			s.pending = append(s.pending, c.targets[i])
+		}
+		s.sortSuccessors(c.number, start)
 	}
 	s.pending, s.frames = nil, nil
 	return nil
@@ -73,12 +102,13 @@ func (s *search) pop() (from vertex, node uint32) {
 func (s *search) sortSuccessors(v vertex, start int) {
 	end := start
 	for _, node := range s.pending[start:] {
-		switch w := s.number[node]; {
-		case w == 0:
+		switch w := s.cards[node].number; w {
+		case 0:
 			s.pending[end] = node
 			end++
-		case w != v && s.semi[w] > 0:
-			s.latestEdge[w] = s.edges.add(edge{from: v, earlier: s.latestEdge[w]})
+		case v:
+		default:
+			s.backEdges.add(edge{v, w})
 		}
 	}
 	if s.pending = s.pending[:end]; end > start {
@@ -88,28 +118,52 @@ func (s *search) sortSuccessors(v vertex, start int) {
 	}
 }
 
-// An edgeID counts from 1.
-type edgeID = uint32
-
-type edge struct {
-	from    vertex
-	earlier edgeID // the next edge to the same vertex, or 0
+// numbers returns each node's vertex, and lets the cards go.
+func (s *search) numbers() []vertex {
+	numbers := bulk.Make[vertex](len(s.cards))
+	for node := range s.cards {
+		numbers[node] = s.cards[node].number
+	}
+	s.cards = nil
+	return numbers
 }
+
+type edge struct{ from, to vertex }
 
 // An edgeList grows by chunks, so that it is never copied.
 type edgeList struct {
-	chunks []*[chunkEdges]edge
-	last   edgeID
+	chunks [][]edge
+	count  int
 }
 
 const chunkEdges = 1 << 13
 
-func (l *edgeList) add(e edge) edgeID {
-	if l.last++; int(l.last/chunkEdges) == len(l.chunks) {
-		l.chunks = append(l.chunks, new([chunkEdges]edge))
+func (l *edgeList) add(e edge) {
+	if l.count%chunkEdges == 0 {
+		l.chunks = append(l.chunks, make([]edge, 0, chunkEdges))
 	}
-	*l.at(l.last) = e
-	return l.last
+	last := &l.chunks[len(l.chunks)-1]
+	*last = append(*last, e)
+	l.count++
 }
 
-func (l *edgeList) at(id edgeID) *edge { return &l.chunks[id/chunkEdges][id%chunkEdges] }
+// byTarget empties the list. The edges to w come from sources[ends[w-1]:ends[w]].
+func (l *edgeList) byTarget(vertices int) (sources []vertex, ends []uint32) {
+	sources, ends = bulk.Make[vertex](l.count), bulk.Make[uint32](vertices+1)
+	for _, chunk := range l.chunks {
+		for _, e := range chunk {
+			ends[e.to+1]++
+		}
+	}
+	for w := range vertices {
+		ends[w+1] += ends[w]
+	}
+	for _, chunk := range l.chunks {
+		for _, e := range chunk {
+			sources[ends[e.to]] = e.from
+			ends[e.to]++
+		}
+	}
+	*l = edgeList{}
+	return sources, ends
+}

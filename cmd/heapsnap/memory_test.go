@@ -8,7 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/internal/spurtest"
+	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // Each of these images is small, and asks for an answer that is not.
@@ -59,16 +62,55 @@ func TestSmallImagesNeedLittleMemory(t *testing.T) {
 				t.Fatalf("the image has %d bytes", len(image))
 			}
 			path := savedAs(t, "greedy.image", image)
-			commands := [][]string{{"analyze"}, {"pins", "--list"}, {"top"}, {"diff", path}}
-			if *exhaustive {
-				commands = append(slices.DeleteFunc(slices.Clone(everyReport), func(args []string) bool { return args[0] == "diff" }), commands[3])
-			}
-			for _, args := range commands {
-				command, stderr := limited(t, fmt.Sprint("-d ", memoryCap>>10), slices.Concat(args, []string{"--format=json", path})...)
-				if code := exitOf(t, command, command.Run()); code == exitUsage || code < 0 {
-					t.Errorf("%s: exit code %d\n%.200s", args, code, stderr)
-				}
-			}
+			checkMemory(t, path, []string{"analyze"}, []string{"pins", "--list"}, []string{"top"})
 		})
+	}
+}
+
+// A trace or a log of under 1 MB has room for these pins, names and stacks.
+func TestLongNamesNeedLittleMemory(t *testing.T) {
+	const pins, stacks = 15_000, 8
+	capture := heaptest.NewCapture()
+	r := snapshot.NewRecorder(capture)
+	r.Space(snapshot.Space{ID: 1, Name: "old", Policy: snapshot.SlidesWithinBlock})
+	long := strings.Repeat("N", limit.NameBytes)
+	typ, deep := r.Type(long), slices.Repeat([]snapshot.SymbolID{r.Symbol(long)}, limit.StackDepth)
+	sites := repeated(stacks, func(i int) snapshot.StackID { return r.Stack(deep[i:]...) })
+	r.BeginSnapshot(snapshot.SnapshotStart{})
+	r.Block(snapshot.Block{Address: 0x1000, Used: pins << 8, Space: 1})
+	for i := range pins {
+		address := snapshot.Address(0x1000 + i<<8)
+		r.Object(address, 32, typ, 0)
+		r.Edge(address+8, snapshot.Strong, 0)
+		r.Pin(snapshot.Pin{Object: address, Stack: sites[i%stacks]})
+	}
+	r.EndSnapshot(snapshot.SnapshotEnd{})
+	if err := r.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	checkMemory(t, savedAs(t, "names.heapsnap", fileOf(t, capture)), []string{"analyze"}, []string{"top"}, []string{"verify"})
+}
+
+// checkMemory runs some commands, or with -exhaustive all of them in every format,
+// in processes that cannot get more than memoryCap.
+func checkMemory(t *testing.T, path string, commands ...[]string) {
+	t.Helper()
+	if *exhaustive {
+		commands = everyReport
+	}
+	for _, args := range commands {
+		formats := []string{"json"}
+		if command, _, _ := new(app).rootCommand().Find(args); *exhaustive {
+			formats = formatsOf(command)
+		}
+		if args[0] == "diff" {
+			args = []string{"diff", path}
+		}
+		for _, format := range formats {
+			command, stderr := limited(t, fmt.Sprint("-d ", memoryCap>>10), slices.Concat(args, []string{"--format", format, path})...)
+			if code := exitOf(t, command, command.Run()); code == exitUsage || code < 0 {
+				t.Errorf("%s as %s: exit code %d\n%.200s", args, format, code, stderr)
+			}
+		}
 	}
 }

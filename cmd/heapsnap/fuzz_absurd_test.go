@@ -40,6 +40,12 @@ func oneOf[T any](s *absurdStream, values ...T) T { return values[s.below(len(va
 
 func (s *absurdStream) rarely() bool { return s.below(8) == 7 }
 
+// fewBits is a byte with about a quarter of its bits set.
+func (s *absurdStream) fewBits() int {
+	mask := s.below(256)
+	return mask & s.below(256)
+}
+
 func (s *absurdStream) anywhere() snapshot.Address {
 	base := oneOf[snapshot.Address](s, 0x1000, 0x1000, 0x1000, 0x200000, 0, 1<<33, 1<<63-0x100, math.MaxUint64-0xfff, math.MaxUint64-0x3f)
 	return base + oneOf[snapshot.Address](s, 0, 0, 0, 8, 16, 64, 0x400, 1, 0x3f)
@@ -88,7 +94,7 @@ func (s *absurdStream) label() snapshot.Label {
 
 func (s *absurdStream) Send(_ context.Context, to snapshot.Sink) error {
 	*s = absurdStream{choices: s.choices, rest: s.choices, to: snapshot.NewRecorder(to)}
-	s.to.Describe(snapshot.Origin{Runtime: s.text(), Traits: ^snapshot.Traits(s.below(256) & s.below(256) << s.below(4))})
+	s.to.Describe(snapshot.Origin{Runtime: s.text(), Traits: ^snapshot.Traits(s.fewBits() << s.below(4))})
 	for id := range snapshot.SpaceID(3) {
 		s.defineSpace(id + 1)
 		s.to.Type(s.text())
@@ -116,7 +122,7 @@ func (s *absurdStream) defineSpace(id snapshot.SpaceID) {
 func (s *absurdStream) event() {
 	s.to.Event(snapshot.Event{
 		Kind: snapshot.EventKind(s.below(16)), Time: s.time(), ID: s.number(), Address: s.address(), To: s.address(), Size: s.extent(),
-		Stack: s.stack(), Name: s.symbol(), Space: s.space(), Flags: snapshot.EventFlags(s.below(16) & s.below(16)),
+		Stack: s.stack(), Name: s.symbol(), Space: s.space(), Flags: snapshot.EventFlags(s.fewBits() % 16),
 		PinKind: snapshot.PinKind(s.below(5)), Generation: oneOf[uint8](s, 0, 1, 2, 255),
 	})
 }
@@ -146,7 +152,7 @@ func (s *absurdStream) object() {
 		address = s.address()
 	}
 	s.next, s.placed = address+snapshot.Address(size%(4<<20)), append(s.placed, address)
-	s.to.Object(address, size, snapshot.TypeID(s.below(5)), snapshot.Flags(s.below(256)&s.below(256)))
+	s.to.Object(address, size, snapshot.TypeID(s.below(5)), snapshot.Flags(s.fewBits()))
 	for range s.below(3) {
 		s.to.Edge(s.address(), snapshot.EdgeKind(s.below(6)), s.label())
 	}

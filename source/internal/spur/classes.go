@@ -38,11 +38,14 @@ type class struct {
 	labels     []snapshot.Label
 }
 
+// Classes are cached in pages, since a corrupt header may hold any 22-bit index.
+const classesPerPage = 256
+
 type classTable struct {
 	nameSlot, thisClassSlot int
 	behaviors               []object // every class and metaclass
 	isBehavior              objectSet
-	byIndex                 []*class
+	byIndex                 [1 << 22 / classesPerPage]*[classesPerPage]*class
 	byObject                map[object]*class
 	symbolClass             object
 	processClass            object
@@ -153,17 +156,19 @@ func (img *image) lineage(c object) iter.Seq[object] {
 
 func (img *image) classOf(o object) *class {
 	index := img.header(o).classIndex()
-	if index >= len(img.byIndex) {
-		img.byIndex = append(img.byIndex, make([]*class, index+1-len(img.byIndex))...)
+	page := img.byIndex[index/classesPerPage]
+	if page == nil {
+		page = new([classesPerPage]*class)
+		img.byIndex[index/classesPerPage] = page
 	}
-	c := img.byIndex[index]
+	c := page[index%classesPerPage]
 	if c == nil {
 		if entry := img.tableEntry(index); img.looksLikeClass(entry) {
 			c = img.class(entry)
 		} else {
 			c = &class{name: fmt.Sprintf("(unknown class %d)", index)}
 		}
-		img.byIndex[index] = c
+		page[index%classesPerPage] = c
 	}
 	return c
 }

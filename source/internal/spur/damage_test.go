@@ -257,3 +257,21 @@ func BenchmarkRead(b *testing.B) {
 		}
 	}
 }
+
+func TestWildClassIndexSizesNoTable(t *testing.T) {
+	const marker = "the victim"
+	b := spurtest.New(spurtest.Pharo11, 64)
+	b.Global("Victim", b.String(marker))
+	image := b.File()
+	header := image[bytes.Index(image, []byte(marker))-8:]
+	binary.LittleEndian.PutUint32(header, binary.LittleEndian.Uint32(header)|(1<<22-1))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	if err := Read(t.Context(), bytes.NewReader(image), discard{}); err != nil {
+		t.Fatal(err)
+	}
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > 16<<20 {
+		t.Errorf("an image of %d bytes took %d", len(image), used)
+	}
+}

@@ -11,7 +11,7 @@ import (
 // that share a literal full of pinned ones would make the answer quadratic. Each
 // adds a little, and every edge of the heap can be followed once.
 const (
-	sharedLiteralEdges = 1 << 20
+	sharedLiteralEdges = 1 << 18
 	ownLiteralEdges    = 16
 	// moreMethods ends a list that ran out of edges.
 	moreMethods = "(more methods than were searched for)"

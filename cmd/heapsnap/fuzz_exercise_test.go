@@ -61,12 +61,12 @@ func formatsToTry(input []byte, formats ...string) []string {
 }
 
 // exercise takes an input through every command and format. To keep up its pace,
-// the fuzzer takes each input through a share of them.
+// the fuzzer takes each input through a share of them, the smaller the longer the input.
 func exercise(t *testing.T, input []byte) {
 	if checkOutcome(t, input, "text", "verify", "-").code == exitUsage {
 		return
 	}
-	const shares = 5
+	shares := min(5+len(input)>>12, len(everyReport)+len(everyOutput))
 	share := int(crc32.ChecksumIEEE(input)>>8) % shares
 	root := new(app).rootCommand()
 	for i, args := range slices.Concat(everyReport, everyOutput) {

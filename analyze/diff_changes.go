@@ -3,8 +3,6 @@ package analyze
 import (
 	"cmp"
 	"slices"
-
-	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // A GroupChange is the pinned objects of one source and type. An object counts
@@ -122,21 +120,8 @@ func typeChanges(before, after *Heap) []TypeChange {
 // totalsByTypeName joins types of one name, since ids differ between inputs.
 func (h *Heap) totalsByTypeName() map[string]Totals {
 	byName := make(map[string]Totals)
-	if h.len() == 0 {
-		return byName
-	}
-	byID := make([]Totals, slices.Max(h.types)+1)
-	for o := range object(h.len()) {
-		if !h.is(o, snapshot.Hidden) {
-			byID[h.types[o]].Objects++
-			byID[h.types[o]].Bytes += h.size(o)
-		}
-	}
-	for id, totals := range byID {
-		if totals.Objects > 0 {
-			name := h.names.typeName(snapshot.TypeID(id))
-			byName[name] = Totals{byName[name].Objects + totals.Objects, byName[name].Bytes + totals.Bytes}
-		}
+	for _, total := range h.groupTypes().totals {
+		byName[total.Type] = total.Totals
 	}
 	return byName
 }

@@ -62,16 +62,12 @@ func forever(m *sim.Machine) {
 	}
 }
 
-type sinkFunc func(snapshot.Record) error
-
-func (f sinkFunc) Write(record snapshot.Record) error { return f(record) }
-
 func TestARunEndsWithItsContextOrItsSink(t *testing.T) {
 	errFull := errors.New("the disk is full")
 	for _, want := range []error{context.Canceled, errFull} {
 		ctx, cancel := context.WithCancel(t.Context())
 		run := sim.Run{Workload: forever, Young: 16 << 10}
-		err := run.Send(ctx, sinkFunc(func(record snapshot.Record) error {
+		err := run.Send(ctx, heaptest.SinkFunc(func(record snapshot.Record) error {
 			if _, isEvents := record.(snapshot.Events); !isEvents {
 				return nil
 			}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -50,7 +51,7 @@ func BenchmarkRead(b *testing.B) {
 			file := recordFile(b, func(r *snapshot.Recorder) { shape.produce(r, shape.rows) })
 			b.ReportAllocs()
 			for b.Loop() {
-				must(b, snapshot.NewReader(bytes.NewReader(file)).Send(context.Background(), discard))
+				must(b, snapshot.NewReader(bytes.NewReader(file)).Send(context.Background(), heaptest.Discard))
 			}
 		})
 	}

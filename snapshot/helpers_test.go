@@ -123,12 +123,6 @@ func (c *countingReader) ReadAt(p []byte, offset int64) (int, error) {
 	return n, err
 }
 
-type sinkFunc func(snapshot.Record) error
-
-func (f sinkFunc) Write(record snapshot.Record) error { return f(record) }
-
-var discard = sinkFunc(func(snapshot.Record) error { return nil })
-
 // recordHeap records one snapshot of a heap with a few types, neighbours, hubs
 // and far references. It holds nothing for each object.
 func recordHeap(r *snapshot.Recorder, objects int) {

@@ -102,11 +102,11 @@ func TestAPipeHasNoIndexAndIsReadOnce(t *testing.T) {
 
 func TestSendStopsWithItsSinkOrItsContext(t *testing.T) {
 	reader := snapshot.NewReader(bytes.NewReader(write(t, story()...)))
-	if err := reader.Send(context.Background(), sinkFunc(func(snapshot.Record) error { return errFull })); !errors.Is(err, errFull) {
+	if err := reader.Send(context.Background(), heaptest.Failing(errFull)); !errors.Is(err, errFull) {
 		t.Errorf("a failing sink gives %v", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	err := reader.Send(ctx, sinkFunc(func(snapshot.Record) error {
+	err := reader.Send(ctx, heaptest.SinkFunc(func(snapshot.Record) error {
 		cancel()
 		return nil
 	}))

@@ -31,7 +31,7 @@ func liveBytes() int64 {
 // peakMemory samples the live heap while a snapshot of so many objects is recorded.
 func peakMemory(t *testing.T, to snapshot.Sink, objects int) (peak int64) {
 	before, batches := liveBytes(), 0
-	recorder := snapshot.NewRecorder(sinkFunc(func(record snapshot.Record) error {
+	recorder := snapshot.NewRecorder(heaptest.SinkFunc(func(record snapshot.Record) error {
 		if _, ends := record.(snapshot.SnapshotEnd); ends || batches%50 == 0 {
 			peak = max(peak, liveBytes()-before)
 		}
@@ -44,7 +44,7 @@ func peakMemory(t *testing.T, to snapshot.Sink, objects int) (peak int64) {
 }
 
 func TestTheRecordersMemoryDoesNotGrowWithTheHeap(t *testing.T) {
-	small, large := peakMemory(t, discard, 100_000), peakMemory(t, discard, 10_000_000)
+	small, large := peakMemory(t, heaptest.Discard, 100_000), peakMemory(t, heaptest.Discard, 10_000_000)
 	t.Logf("%d bytes for 100,000 objects, %d for 10 million", small, large)
 	if large > small+64<<10 {
 		t.Error("the memory grew")
@@ -153,7 +153,7 @@ func TestCallsOutOfOrderAreErrors(t *testing.T) {
 			r.BeginSnapshot(snapshot.SnapshotStart{})
 		},
 	} {
-		recorder := snapshot.NewRecorder(discard)
+		recorder := snapshot.NewRecorder(heaptest.Discard)
 		produce(recorder)
 		if err := recorder.Flush(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -163,7 +163,7 @@ func TestCallsOutOfOrderAreErrors(t *testing.T) {
 
 func TestTheRecorderStopsAtItsSinksFirstError(t *testing.T) {
 	writes := 0
-	recorder := snapshot.NewRecorder(sinkFunc(func(snapshot.Record) error { writes++; return errFull }))
+	recorder := snapshot.NewRecorder(heaptest.SinkFunc(func(snapshot.Record) error { writes++; return errFull }))
 	recordHeap(recorder, 100_000)
 	if err := recorder.Flush(); !errors.Is(err, errFull) || writes != 1 {
 		t.Errorf("%d writes, and then %v", writes, err)

@@ -24,6 +24,8 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+
+	"github.com/heapsnap/heapsnap/internal/words"
 )
 
 // Options adjust how inputs are read. The zero value is ready to use.
@@ -89,22 +91,19 @@ func All(spec string, opts Options) iter.Seq2[*Input, error] {
 // choices lists the first few names, as they would be typed.
 func choices(names []string) string {
 	const most = 10
-	var words []string
+	var quoted []string
 	for _, name := range names[:min(len(names), most)] {
-		words = append(words, shellWord(name))
+		quoted = append(quoted, shellWord(name))
 	}
 	if len(names) > most {
-		words = append(words, fmt.Sprintf("and %d more, which `heapsnap info` lists", len(names)-most))
+		quoted = append(quoted, fmt.Sprintf("and %d more, which `heapsnap info` lists", len(names)-most))
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(quoted, ", ")
 }
 
 func shellWord(name string) string {
 	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
 		return strconv.Quote(name)
 	}
-	if strings.ContainsAny(name, " \"'`$&|;<>()[]{}*?!#~") {
-		return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-	}
-	return name
+	return words.Shell(name)
 }

@@ -63,7 +63,7 @@ func (a *app) recordDotnetCommand() *cobra.Command {
 				return usageError(cmd, err)
 			}
 			r.fillSchedule(given("after"))
-			if err := a.checkMonoOutput(r.output, args); err != nil {
+			if err := a.checkRecordingPath(r.output, args); err != nil {
 				return err
 			}
 			if len(args) > 0 {

@@ -65,7 +65,7 @@ func (a *app) recordMonoCommand() *cobra.Command {
 }
 
 func (a *app) recordMono(ctx context.Context, args []string, options source.MonoOptions, path string) error {
-	if err := a.checkMonoOutput(path, args); err != nil {
+	if err := a.checkRecordingPath(path, args); err != nil {
 		return err
 	}
 	var run *source.MonoRun
@@ -98,15 +98,6 @@ func (a *app) recordMono(ctx context.Context, args []string, options source.Mono
 	out := a.output()
 	out.Writer, out.Color = a.stderr, false // standard output is the program's
 	return a.conclude(status, report.Recorded(out, path, summary, status))
-}
-
-// checkMonoOutput refuses, before the program starts, a file that is one of its
-// arguments or that is a folder.
-func (a *app) checkMonoOutput(path string, args []string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder; name a file with -o", path)
-	}
-	return a.checkOutput(path, args)
 }
 
 func (a *app) startMono(args []string, options source.MonoOptions) (*source.MonoRun, error) {

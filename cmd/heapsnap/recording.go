@@ -16,10 +16,7 @@ import (
 //
 // The summary is nil only if nothing was written.
 func (a *app) record(path string, produce func(snapshot.Sink) error) (*snapshot.Summary, error) {
-	if path == "-" {
-		return nil, errors.New("a recording cannot go to standard output; name a file with -o")
-	}
-	if err := a.checkOutput(path, nil); err != nil {
+	if err := a.checkRecordingPath(path, nil); err != nil {
 		return nil, err
 	}
 	a.finishesOnInterrupt.Store(true)
@@ -35,6 +32,18 @@ func (a *app) record(path string, produce func(snapshot.Sink) error) (*snapshot.
 		err = closeErr
 	}
 	return &file.summary, err
+}
+
+// checkRecordingPath refuses what cannot take a recording, and a file that is
+// among the arguments of the program to record. Call it before that starts.
+func (a *app) checkRecordingPath(path string, args []string) error {
+	if path == "-" {
+		return errors.New("a recording cannot go to standard output; name a file with -o")
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name a file with -o", path)
+	}
+	return a.checkOutput(path, args)
 }
 
 // A recording is a Sink that creates its file at the first record.

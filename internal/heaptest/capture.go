@@ -222,3 +222,8 @@ func clone(record snapshot.Record) snapshot.Record {
 	}
 	return record
 }
+
+// EventsOf returns the events of some kinds, in order.
+func (c *Capture) EventsOf(kinds ...snapshot.EventKind) []snapshot.Event {
+	return slices.DeleteFunc(slices.Clone(c.EventList), func(e snapshot.Event) bool { return !slices.Contains(kinds, e.Kind) })
+}

@@ -1,5 +1,5 @@
-// Package words reads the quantities that people type, and joins lists for
-// messages.
+// Package words reads the quantities that people type, and writes lists and
+// shell words for messages.
 package words
 
 import (
@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 )
@@ -23,6 +24,17 @@ func join(items []string, last string) string {
 		return strings.Join(items, "")
 	}
 	return strings.Join(items[:len(items)-1], ", ") + last + items[len(items)-1]
+}
+
+// Shell quotes a word for a POSIX shell, if it needs it.
+func Shell(word string) string {
+	needsQuotes := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=.,/:@%", r)
+	}
+	if word != "" && !strings.ContainsFunc(word, needsQuotes) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // A comma must group thousands: "1,5 MB" is refused, not read as 15 MB.

@@ -142,13 +142,9 @@ func TestCutAnywhere(t *testing.T) {
 	}
 }
 
-type failingSink struct{}
-
-func (failingSink) Write(snapshot.Record) error { return io.ErrShortWrite }
-
 func TestReadStops(t *testing.T) {
 	trace := traceOf(t, "attach-net10")
-	if err := dotnet.Read(t.Context(), bytes.NewReader(trace), failingSink{}); !errors.Is(err, io.ErrShortWrite) {
+	if err := dotnet.Read(t.Context(), bytes.NewReader(trace), heaptest.Failing(io.ErrShortWrite)); !errors.Is(err, io.ErrShortWrite) {
 		t.Errorf("with a failing sink: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

@@ -89,7 +89,7 @@ func TestHistoryFromStartUp(t *testing.T) {
 			t.Fatalf("%s: %d snapshots, %d objects followed", name, len(c.Heaps), followed)
 		}
 		made, open := map[string]int{}, map[string]int{}
-		for _, event := range eventsOf(c, snapshot.EventPin) {
+		for _, event := range c.EventsOf(snapshot.EventPin) {
 			made[c.Site(event.Stack)]++
 		}
 		for _, pin := range c.Heaps[snapshots-1].Pins {
@@ -99,7 +99,7 @@ func TestHistoryFromStartUp(t *testing.T) {
 		if made[channels] != 100 || open[channels] != 50 || made[brief] != 5 || open[brief] != 0 {
 			t.Errorf("%s: made %v, open %v", name, made, open)
 		}
-		if met := eventsOf(c, snapshot.EventPinsMet); len(met) != len(eventsOf(c, snapshot.EventCollectionEnd)) {
+		if met := c.EventsOf(snapshot.EventPinsMet); len(met) != len(c.EventsOf(snapshot.EventCollectionEnd)) {
 			t.Errorf("%s: %d counts of pins", name, len(met))
 		}
 	}

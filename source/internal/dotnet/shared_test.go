@@ -220,7 +220,7 @@ func TestKilledReferenceCapture(t *testing.T) {
 	if len(capture.Heaps) != 0 || len(capture.Losses) != 1 || capture.Losses[0].Kind != snapshot.LossCutOff {
 		t.Errorf("%d snapshots, losses %v", len(capture.Heaps), capture.Losses)
 	}
-	if got := len(eventsOf(capture, snapshot.EventPin)); got != 11 {
+	if got := len(capture.EventsOf(snapshot.EventPin)); got != 11 {
 		t.Errorf("%d pin events, want 11", got)
 	}
 }
@@ -228,7 +228,7 @@ func TestKilledReferenceCapture(t *testing.T) {
 func TestReferenceSites(t *testing.T) {
 	capture, _ := readShared(t, "mixed-launch-stacks-net10")
 	got := map[string]int{}
-	for _, event := range eventsOf(capture, snapshot.EventPin) {
+	for _, event := range capture.EventsOf(snapshot.EventPin) {
 		got[strings.TrimPrefix(capture.Site(event.Stack), "PinLab.Program.")]++
 	}
 	want := map[string]int{
@@ -239,8 +239,4 @@ func TestReferenceSites(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("pins by site (-want +got):\n%s", diff)
 	}
-}
-
-func eventsOf(capture *heaptest.Capture, kind snapshot.EventKind) []snapshot.Event {
-	return slices.DeleteFunc(slices.Clone(capture.EventList), func(e snapshot.Event) bool { return e.Kind != kind })
 }

@@ -23,7 +23,7 @@ func TestUnknownEventLosesOnlyTheRestOfItsBuffer(t *testing.T) {
 	if len(c.Losses) != 1 || c.Losses[0].Kind != snapshot.LossDamaged || !strings.Contains(c.Losses[0].Text, "event 0xee is unknown") {
 		t.Errorf("losses: %v", c.Losses)
 	}
-	if pins := eventsOf(c, snapshot.EventPin); len(pins) != 2 || c.Heaps[0].Incomplete != "" {
+	if pins := c.EventsOf(snapshot.EventPin); len(pins) != 2 || c.Heaps[0].Incomplete != "" {
 		t.Errorf("pins %v, snapshot %+v", pins, c.Heaps[0].SnapshotEnd)
 	}
 }

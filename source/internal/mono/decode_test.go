@@ -141,18 +141,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-type failingSink struct{ err error }
-
-func (s failingSink) Write(snapshot.Record) error { return s.err }
-
 func TestReadStopsWithItsSinkOrContext(t *testing.T) {
 	log, full := newLog().plainHeapshot().bytes(), errors.New("disk full")
-	if err := Read(t.Context(), bytes.NewReader(log), failingSink{full}, Options{}); !errors.Is(err, full) {
+	if err := Read(t.Context(), bytes.NewReader(log), heaptest.Failing(full), Options{}); !errors.Is(err, full) {
 		t.Errorf("got %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Read(ctx, bytes.NewReader(log), failingSink{}, Options{}); !errors.Is(err, context.Canceled) {
+	if err := Read(ctx, bytes.NewReader(log), heaptest.Discard, Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

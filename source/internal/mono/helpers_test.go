@@ -249,10 +249,6 @@ func majorBlocks(heap *heaptest.Heap) (count int) {
 	return count
 }
 
-func eventsOf(c *heaptest.Capture, kinds ...snapshot.EventKind) []snapshot.Event {
-	return slices.DeleteFunc(slices.Clone(c.EventList), func(e snapshot.Event) bool { return !slices.Contains(kinds, e.Kind) })
-}
-
 func notesOn(c *heaptest.Capture, topic snapshot.Topic) (text string) {
 	for _, note := range c.Notes {
 		if note.Topic == topic {

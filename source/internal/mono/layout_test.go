@@ -111,7 +111,7 @@ func TestBlockEventsAreDerivedFromHeapshots(t *testing.T) {
 		unpin(0).
 		begin().root(mainStack, second).object(second, 64).end()
 	var got []string
-	for _, e := range eventsOf(read(t, log.bytes()), snapshot.EventBlockAlloc, snapshot.EventBlockFree) {
+	for _, e := range read(t, log.bytes()).EventsOf(snapshot.EventBlockAlloc, snapshot.EventBlockFree) {
 		if got = append(got, fmt.Sprint(e.Kind, " ", e.Address, " ", e.Size)); e.Flags != snapshot.Derived {
 			t.Errorf("not marked as derived: %+v", e)
 		}

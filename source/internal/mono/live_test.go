@@ -47,7 +47,7 @@ func TestLive(t *testing.T) {
 	})
 	for _, collector := range []string{"major=marksweep-conc", "major=marksweep", "major=marksweep-conc-par,minor=simple-par"} {
 		live(collector, "busy 400", monotest.Profile, "MONO_GC_PARAMS="+collector, func(t *testing.T, c *heaptest.Capture, _ monotest.Run) {
-			if last := c.Heaps[len(c.Heaps)-1]; len(handlesOf(last)) != 0 || len(eventsOf(c, snapshot.EventMove)) == 0 {
+			if last := c.Heaps[len(c.Heaps)-1]; len(handlesOf(last)) != 0 || len(c.EventsOf(snapshot.EventMove)) == 0 {
 				t.Errorf("handles at exit: %v; or nothing moved", handlesOf(last))
 			}
 		})

@@ -161,7 +161,7 @@ func TestFormat13IsRefusedByName(t *testing.T) {
 
 func TestLogWithoutHeapshotKeepsItsEvents(t *testing.T) {
 	c, want := reference(t, "v17-noheapshot")
-	pins := slices.DeleteFunc(eventsOf(c, snapshot.EventPin), func(e snapshot.Event) bool { return e.Flags&snapshot.ByRuntime != 0 })
+	pins := slices.DeleteFunc(c.EventsOf(snapshot.EventPin), func(e snapshot.Event) bool { return e.Flags&snapshot.ByRuntime != 0 })
 	if len(pins) != len(want.Program.Facts) {
 		t.Errorf("%d pin events, want %d", len(pins), len(want.Program.Facts))
 	}
@@ -178,7 +178,7 @@ func TestRacingThreadsEachCloseTheirOwnPins(t *testing.T) {
 func checkRace(t *testing.T, c *heaptest.Capture, pins int) {
 	t.Helper()
 	makers, closed := make(map[uint64]snapshot.ThreadID), 0
-	for _, e := range eventsOf(c, snapshot.EventPin, snapshot.EventUnpin) {
+	for _, e := range c.EventsOf(snapshot.EventPin, snapshot.EventUnpin) {
 		switch {
 		case e.Flags&snapshot.ByRuntime != 0:
 		case e.Kind == snapshot.EventPin:

@@ -106,7 +106,7 @@ func TestOnlyTheLastMajorCollectionsRootsCount(t *testing.T) {
 
 func TestHeapshotWithoutRootsIsIncomplete(t *testing.T) {
 	c := read(t, newLog().pin(0, young).begin().object(young, 32).end().bytes())
-	if !strings.Contains(c.Heaps[0].Incomplete, "nogcroot") || len(eventsOf(c, snapshot.EventUnpin)) > 0 {
+	if !strings.Contains(c.Heaps[0].Incomplete, "nogcroot") || len(c.EventsOf(snapshot.EventUnpin)) > 0 {
 		t.Errorf("%+v, events %v", c.Heaps[0].SnapshotEnd, c.EventList)
 	}
 }

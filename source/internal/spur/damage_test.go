@@ -18,10 +18,6 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-type discard struct{}
-
-func (discard) Write(snapshot.Record) error { return nil }
-
 // sample has some of everything.
 func sample(dialect spurtest.Dialect, bits int) *spurtest.Builder {
 	b := spurtest.New(dialect, bits)
@@ -72,7 +68,7 @@ func TestRefusals(t *testing.T) {
 		{with(128, 254<<56), true, "does not start with nil"},
 	} {
 		equal(t, "detected: "+test.want, Detect(test.file), test.detected)
-		wantError(t, Read(t.Context(), bytes.NewReader(test.file), discard{}), test.want)
+		wantError(t, Read(t.Context(), bytes.NewReader(test.file), heaptest.Discard), test.want)
 	}
 }
 
@@ -80,7 +76,7 @@ func TestCutOffImageIsIncompleteOrAnError(t *testing.T) {
 	file := sample(spurtest.Squeak, 32).File()
 	whole, partial := read(t, file).objects, 0
 	for length := len(file) - 1; length > 4; length -= 1 + (len(file)-length)/20 {
-		if err := Read(t.Context(), bytes.NewReader(file[:length]), discard{}); err != nil {
+		if err := Read(t.Context(), bytes.NewReader(file[:length]), heaptest.Discard); err != nil {
 			wantError(t, err, "cut off")
 			continue
 		}
@@ -109,11 +105,11 @@ func TestFailingReader(t *testing.T) {
 	})
 	equal(t, "losses", v.losses(), []snapshot.LossKind{snapshot.LossDamaged})
 	equal(t, "says why", strings.Contains(v.Incomplete, "bad checksum"), true)
-	wantError(t, Read(t.Context(), iotest.ErrReader(broken), discard{}), "bad checksum")
+	wantError(t, Read(t.Context(), iotest.ErrReader(broken), heaptest.Discard), "bad checksum")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	wantError(t, Read(ctx, bytes.NewReader(file), discard{}), context.Canceled.Error())
+	wantError(t, Read(ctx, bytes.NewReader(file), heaptest.Discard), context.Canceled.Error())
 }
 
 func TestDamagedDirectory(t *testing.T) {
@@ -252,7 +248,7 @@ func BenchmarkRead(b *testing.B) {
 	file := image.File()
 	b.SetBytes(int64(len(file)))
 	for b.Loop() {
-		if err := Read(b.Context(), bytes.NewReader(file), discard{}); err != nil {
+		if err := Read(b.Context(), bytes.NewReader(file), heaptest.Discard); err != nil {
 			b.Fatal(err)
 		}
 	}

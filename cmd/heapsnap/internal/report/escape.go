@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/heapsnap/heapsnap/internal/words"
 )
 
 // Inert returns text with its control characters spelt out, so that it stays on
@@ -55,22 +57,11 @@ func inertMarkdown(text string) string {
 	return text
 }
 
-// shellWord quotes a word for a POSIX shell, if it needs it.
-func shellWord(word string) string {
-	isSafe := func(r rune) bool {
-		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-+=.,/:@%", r)
-	}
-	if word != "" && !strings.ContainsFunc(word, func(r rune) bool { return !isSafe(r) }) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
 // commandLine returns a heapsnap command that can be pasted into a shell.
 func commandLine(args ...string) string {
-	words := []string{"heapsnap"}
+	line := []string{"heapsnap"}
 	for _, arg := range args {
-		words = append(words, shellWord(arg))
+		line = append(line, words.Shell(arg))
 	}
-	return strings.Join(words, " ")
+	return strings.Join(line, " ")
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/export"
+	"github.com/heapsnap/heapsnap/internal/words"
 )
 
 // Tables is a folder of Parquet files that was written.
@@ -50,6 +51,6 @@ func ExportedProfile(out Output, path string, profile analyze.Profile) error {
 			text += ", trapping " + size(*trapped)
 		}
 		p.paragraph(fmt.Sprintf("Wrote %s: %s. For a flame graph:", path, text))
-		p.preformatted([]string{"go tool pprof -http=: " + shellWord(path)})
+		p.preformatted([]string{"go tool pprof -http=: " + words.Shell(path)})
 	})
 }

@@ -23,10 +23,6 @@ import (
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
 )
 
-type sinkFunc func(snapshot.Record) error
-
-func (f sinkFunc) Write(record snapshot.Record) error { return f(record) }
-
 func find(t *testing.T, p *dotnettest.Process) source.DotnetProcess {
 	t.Helper()
 	process, err := source.FindDotnet(p.PID)
@@ -146,7 +142,7 @@ func TestASmallBuffer(t *testing.T) {
 		p := r.Start(t, "bytes:300000", "scatter:10")
 		// A reader that stalls once the walk has begun makes the loss certain.
 		c := heaptest.NewCapture()
-		stalling := sinkFunc(func(record snapshot.Record) error {
+		stalling := heaptest.SinkFunc(func(record snapshot.Record) error {
 			if _, ok := record.(snapshot.SnapshotStart); ok {
 				p.Do("figures") // answered only after the pause
 			}
@@ -171,7 +167,7 @@ func TestTypeNamesAndOtherSessions(t *testing.T) {
 		p := r.Start(t, "scatter:10")
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		interrupting := sinkFunc(func(record snapshot.Record) error {
+		interrupting := heaptest.SinkFunc(func(record snapshot.Record) error {
 			if _, ok := record.(snapshot.SnapshotStart); ok {
 				cancel()
 			}
@@ -180,7 +176,7 @@ func TestTypeNamesAndOtherSessions(t *testing.T) {
 		if err := find(t, p).Record(ctx, interrupting, source.DotnetOptions{Every: time.Hour}); err != nil {
 			t.Errorf("when interrupted: %v", err)
 		}
-		diskFull := sinkFunc(func(record snapshot.Record) error {
+		diskFull := heaptest.SinkFunc(func(record snapshot.Record) error {
 			if _, ok := record.(snapshot.Objects); ok {
 				return syscall.ENOSPC
 			}

@@ -1,0 +1,55 @@
+package analyze
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// typeGroups joins the types that have one name.
+type typeGroups struct {
+	totals []TypeTotal
+	byID   []int32                   // one more than each type's place in totals
+	others map[snapshot.TypeID]int32 // the same for the ids that never got a name
+}
+
+func (g *typeGroups) place(id snapshot.TypeID) int32 {
+	if int(id) < len(g.byID) {
+		return g.byID[id] - 1
+	}
+	return g.others[id] - 1
+}
+
+func (h *Heap) groupTypes() *typeGroups {
+	g := &typeGroups{totals: []TypeTotal{}, byID: make([]int32, len(h.names.types)), others: make(map[snapshot.TypeID]int32)}
+	byName := make(map[string]int32)
+	for o := range object(h.len()) {
+		if h.is(o, snapshot.Hidden) {
+			continue
+		}
+		id := h.types[o]
+		if g.place(id) < 0 {
+			name := h.typeOf(o)
+			if byName[name] == 0 {
+				g.totals = append(g.totals, TypeTotal{Type: name})
+				byName[name] = int32(len(g.totals))
+			}
+			if int(id) < len(g.byID) {
+				g.byID[id] = byName[name]
+			} else {
+				g.others[id] = byName[name]
+			}
+		}
+		total := &g.totals[g.place(id)]
+		total.Objects++
+		total.Bytes += h.size(o)
+	}
+	return g
+}
+
+// sorted ends the use of place.
+func (g *typeGroups) sorted() []TypeTotal {
+	slices.SortFunc(g.totals, func(a, b TypeTotal) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Type, b.Type)) })
+	return g.totals
+}

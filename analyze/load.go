@@ -170,12 +170,12 @@ func (l *loader) begin(start snapshot.SnapshotStart) {
 }
 
 func (l *loader) finish(end snapshot.SnapshotEnd) {
-	s := l.open
-	if l.open = nil; s == nil {
+	s, failure := l.open, l.failure
+	if l.open, l.failure = nil, nil; s == nil {
 		return
 	}
 	s.end = end
-	l.failures[s.number], l.failure = l.failure, nil
+	l.failures[s.number] = failure
 	switch wanted := l.options.Snapshot; {
 	case s.number < wanted, s.number <= l.passOver:
 		l.retire(s)

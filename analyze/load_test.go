@@ -93,3 +93,17 @@ func TestNoValues(t *testing.T) {
 	expect(t, "value", *loadSketch(t, sketch).Pins(Selector{}).Objects[0].Value, "secret")
 	expect(t, "value", loadStream(t, sketched(t, sketch), Options{NoValues: true}).Pins(Selector{}).Objects[0].Value, nil)
 }
+
+func TestFailedAllocationBelongsToTheNextSnapshotOnly(t *testing.T) {
+	stream := history{record: func(r *snapshot.Recorder) {
+		r.Event(snapshot.Event{Kind: snapshot.EventAllocationFailed, Size: 64})
+		for range 2 {
+			r.BeginSnapshot(snapshot.SnapshotStart{})
+			r.EndSnapshot(snapshot.SnapshotEnd{})
+		}
+	}}
+	expect(t, "the first verdict", loadStream(t, stream, Options{Snapshot: 1, History: PinHistory}).Diagnose().Verdict, VerdictAllocationFailed)
+	for _, level := range []History{NoHistory, PinHistory} {
+		expect(t, "the second verdict", loadStream(t, stream, Options{Snapshot: 2, History: level}).Diagnose().Verdict, VerdictHealthy)
+	}
+}

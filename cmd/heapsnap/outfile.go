@@ -14,6 +14,9 @@ import (
 
 var errNoOutput = errors.New("no output file is named; add -o FILE")
 
+// anyoneMay is the mode of a new file, before the umask.
+const anyoneMay fs.FileMode = 0o666
+
 // writeFile makes a file that appears whole or not at all, and that replaces
 // none of the inputs.
 func (a *app) writeFile(path string, inputs []string, write func(io.Writer) error) error {
@@ -28,9 +31,13 @@ func (a *app) writeFile(path string, inputs []string, write func(io.Writer) erro
 	case err == nil && info.IsDir():
 		return fmt.Errorf("%s is a folder; name a file with -o", path)
 	case err == nil && !info.Mode().IsRegular(): // a device or a pipe cannot be replaced
-		return createAndWrite(path, write)
+		return createAndWrite(path, anyoneMay, write)
 	}
-	return a.replace(path, func(temporary string) error { return createAndWrite(temporary, write) })
+	mode := anyoneMay
+	if err == nil { // a private file stays private
+		mode = info.Mode().Perm()
+	}
+	return a.replace(path, func(temporary string) error { return createAndWrite(temporary, mode, write) })
 }
 
 // writeFolder is writeFile for a folder, which must not exist or be empty.
@@ -38,21 +45,36 @@ func (a *app) writeFolder(path string, inputs []string, write func(folder string
 	if err := a.checkOutput(path, inputs); err != nil {
 		return err
 	}
-	if entries, err := os.ReadDir(path); path == "-" || len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := os.ReadDir(path)
+	if path == "-" || len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is not a new or empty folder; name another with -o", path)
 	}
-	return a.replace(filepath.Clean(path), func(temporary string) error {
+	build := func(temporary string) error {
 		if err := os.Mkdir(temporary, 0o777); err != nil {
 			return err
 		}
-		if err := write(temporary); err != nil {
-			return err
+		return write(temporary)
+	}
+	if err == nil {
+		return a.fill(path, build)
+	}
+	return a.replace(filepath.Clean(path), build)
+}
+
+// fill builds a folder inside an empty one, and moves its files up. The empty one
+// cannot be replaced: it may be the working folder, or a mount point.
+func (a *app) fill(folder string, build func(temporary string) error) error {
+	temporary := a.temporaryIn(folder)
+	if err := build(temporary); err != nil {
+		return withFinalName(err, temporary, folder)
+	}
+	entries, err := os.ReadDir(temporary)
+	for _, entry := range entries {
+		if err == nil {
+			err = os.Rename(filepath.Join(temporary, entry.Name()), filepath.Join(folder, entry.Name()))
 		}
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	})
+	}
+	return err
 }
 
 // checkOutput refuses an output that is an input. The input "" is standard input.
@@ -85,20 +107,29 @@ func (a *app) replace(path string, build func(temporary string) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	temporary := filepath.Join(filepath.Dir(path), ".heapsnap-"+rand.Text()[:10]+".part")
-	a.pending.add(temporary)
-	err := build(temporary)
-	if err == nil {
-		return os.Rename(temporary, path)
+	temporary := a.temporaryIn(filepath.Dir(path))
+	if err := build(temporary); err != nil {
+		return withFinalName(err, temporary, path)
 	}
+	return os.Rename(temporary, path)
+}
+
+func (a *app) temporaryIn(folder string) string {
+	temporary := filepath.Join(folder, ".heapsnap-"+rand.Text()[:10]+".part")
+	a.pending.add(temporary)
+	return temporary
+}
+
+// withFinalName keeps a temporary name out of an error.
+func withFinalName(err error, temporary, path string) error {
 	if failed := (*fs.PathError)(nil); errors.As(err, &failed) && failed.Path == temporary {
 		return fmt.Errorf("cannot write %s: %w", path, failed.Err)
 	}
 	return err
 }
 
-func createAndWrite(path string, write func(io.Writer) error) error {
-	file, err := os.Create(path)
+func createAndWrite(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
 	if err != nil {
 		return err
 	}

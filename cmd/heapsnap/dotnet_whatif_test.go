@@ -56,10 +56,18 @@ func TestDotnetPredictedAgainstReal(t *testing.T) {
 			predicted, gain := frag.WhatIf.Recovered, float64(before)-float64(p.Figures().Footprint)
 			t.Logf("%v, %s: trapped %d, predicted %.0f, real %.0f", r, released, frag.Trapped, predicted, gain)
 
-			const releasedBytes = 500 * (4096 + 24)
-			tolerance := max(0.1*math.Abs(gain), releasedBytes)
+			// The collector may move released objects to a new region, which the model
+			// does not foresee, and the runtime allocates a little between the figures.
+			const releasedBytes, noise = 500 * (4096 + 24), 400 << 10
+			trapped, tolerance := float64(frag.Trapped), max(0.1*math.Abs(gain), releasedBytes)+2*noise
 			if released == "all" {
-				tolerance = 0.01 * gain
+				tolerance = max(0.01*gain, noise)
+			}
+			if math.Abs(predicted-gain) > tolerance || trapped < 1<<20 {
+				t.Errorf("%s: the prediction is off by more than %.0f", released, tolerance)
+			}
+			if released == "every-other" && max(predicted, gain) > trapped/2 {
+				t.Error("the pins that remain do not hold the holes of those between them")
 			}
 			if math.Abs(predicted-gain) > tolerance || frag.Trapped < 1<<20 {
 				t.Errorf("%s: the prediction is off by more than %.0f", released, tolerance)

@@ -66,7 +66,8 @@ func TestDotnetList(t *testing.T) {
 func TestDotnetWithoutPermissionToReadStrings(t *testing.T) {
 	t.Parallel()
 	p, file := dotnettest.Net10.Start(t, "strings"), filepath.Join(t.TempDir(), "app.heapsnap")
-	command := privileged(t, "setpriv --bounding-set -sys_ptrace,-sys_admin,-perfmon", "heapsnap", "record", "dotnet", "--pid", fmt.Sprint(p.PID), "-o", file)
+	// Where root lacks the first three anyway, the last still leaves it weaker than the target.
+	command := privileged(t, "setpriv --bounding-set -sys_ptrace,-sys_admin,-perfmon,-chown", "heapsnap", "record", "dotnet", "--pid", fmt.Sprint(p.PID), "-o", file)
 	command.Env = p.Env
 	if out, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

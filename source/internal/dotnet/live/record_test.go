@@ -74,11 +74,14 @@ func TestScatteredPinsWithSitesAndAges(t *testing.T) {
 			t.Fatalf("%d channels; handle pins (-want +got):\n%s", len(channels), diff)
 		}
 		for _, pin := range heap.Pins {
-			const clockStep = 20 * time.Millisecond
+			const clockStep = time.Second // the runtime reads its two clocks apart, and may be preempted
 			began := c.Origin.Started.Add(pin.Since)
 			if _, isNew := slices.BinarySearch(channels, pin.Object); isNew {
 				if c.Site(pin.Stack) != "Workload.Channels.Open" || pin.Timing != snapshot.StartExact || began.Before(from.Add(-clockStep)) || began.After(to.Add(clockStep)) {
 					t.Fatalf("%+v at %q began %v, want between %v and %v", pin, c.Site(pin.Stack), began, from, to)
+				}
+				if pin.Since <= c.Heaps[0].Time || pin.Since >= heap.Time {
+					t.Fatalf("%+v did not begin between the snapshots at %v and %v", pin, c.Heaps[0].Time, heap.Time)
 				}
 			} else if pin.Kind == snapshot.PinHandle && pin.Timing != snapshot.StartBefore {
 				t.Fatalf("a pin from before the recording has an exact age: %+v", pin)

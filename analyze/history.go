@@ -35,7 +35,8 @@ type pinIdentity struct {
 func (r *historian) add(h *Heap, level History) {
 	pins := filter(h.pinTable().pins, (*pin).lasting)
 	// Owners cost a search of the whole heap, and a site makes them needless.
-	if slices.ContainsFunc(pins, func(p *pin) bool { return p.Stack == 0 }) {
+	lacksSite := func(p *pin) bool { return len(h.names.pastPlumbing(p.Stack)) == 0 }
+	if slices.ContainsFunc(pins, lacksSite) {
 		h.findOwners()
 	}
 	m := moment{
@@ -48,7 +49,7 @@ func (r *historian) add(h *Heap, level History) {
 	open := make(map[pinIdentity]trail, len(pins))
 	for _, p := range pins {
 		t := trail{stack: p.Stack, typ: h.types[p.on.object]}
-		if p.Stack == 0 {
+		if lacksSite(p) {
 			t.owner = p.on.owner
 		}
 		open[pinIdentity{p.Object, p.Handle, p.ID}] = t

@@ -263,7 +263,7 @@ func TestWildClassIndexSizesNoTable(t *testing.T) {
 	binary.LittleEndian.PutUint32(header, binary.LittleEndian.Uint32(header)|(1<<22-1))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	if err := Read(t.Context(), bytes.NewReader(image), discard{}); err != nil {
+	if err := Read(t.Context(), bytes.NewReader(image), heaptest.Discard); err != nil {
 		t.Fatal(err)
 	}
 	runtime.ReadMemStats(&after)

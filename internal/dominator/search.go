@@ -50,7 +50,7 @@ func newSearch(g Graph) *search {
 		if targets = g.AppendTargets(targets[:0], uint32(node)); len(targets) > len(c.targets) {
 			c.targets[0] = manyTargets
 		} else {
-			for i, target := range targets {
+			for i, target := range targets { //nolint:staticcheck // copy would be a call for at most three words
 				c.targets[i] = target
 			}
 		}

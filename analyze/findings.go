@@ -101,6 +101,9 @@ type Findings struct {
 func (h *Heap) Findings(where Selector) Findings {
 	result := Findings{Subject: h.Subject()}
 	pins := h.selected(where, &result.Status)
+	if _, warned := h.unrecordedKey(where); !warned && h.whole() && len(pins) == 0 && !where.choosesAll() {
+		result.warn("no pin matches %q, so none was examined", where.String())
+	}
 	result.Findings, result.Notes = h.findings(pins, where.choosesAll()), h.pinNotes(filter(pins, (*pin).lasting))
 	return result
 }

@@ -42,6 +42,9 @@ type KeyValue struct {
 	Number uint64
 	// AtLeast marks the ages of pins that are older than the recording.
 	AtLeast bool
+	// PinnedHeap says why the value is unknown: the whole group was allocated
+	// pinned, and so has no site, thread or age.
+	PinnedHeap bool
 }
 
 // MarshalJSON writes an object that maps each key to its value, or to null.
@@ -126,8 +129,11 @@ func (h *Heap) group(pins []*pin, by []Key) []PinGroup {
 	groups := make([]PinGroup, len(ids))
 	for i, part := range parts {
 		groups[i].Tally = h.tally(part)
+		pinnedHeap := !slices.ContainsFunc(part, func(p *pin) bool { return p.Kind != snapshot.PinHeap })
 		for _, key := range by {
-			groups[i].Keys = append(groups[i].Keys, h.keyValue(part[0], key))
+			v := h.keyValue(part[0], key)
+			v.PinnedHeap = pinnedHeap && !v.Known && (key == KeySite || key == KeyThread || key == KeyAge)
+			groups[i].Keys = append(groups[i].Keys, v)
 		}
 	}
 	slices.SortFunc(groups, func(a, b PinGroup) int {

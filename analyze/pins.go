@@ -45,13 +45,18 @@ func (h *Heap) pinNotes(pins []*pin) []string {
 	if slices.ContainsFunc(pins, func(p *pin) bool { return p.Kind == snapshot.PinHandle && !h.hasSite(p) }) {
 		notes = append(notes, notesOn(h.summary, snapshot.TopicSites)...)
 	}
-	if slices.ContainsFunc(pins, func(p *pin) bool { return h.isLiteral(p.on) && !h.property(p, keyValue).known }) {
-		notes = append(notes, notesOn(h.summary, snapshot.TopicValues)...)
-	}
 	if h.has(snapshot.ConservativeStacks) && slices.ContainsFunc(pins, func(p *pin) bool { return !p.lasting() }) {
-		notes = append(notes, "Stack pins are conservative here: any stack word that looks like a pointer pins, so they may be stale values. They are never leaks.")
+		notes = append(notes, "Stack pins are conservative here: a stale word may pin. They are never leaks.")
 	}
 	return notes
+}
+
+// valueNotes says why literals lack their text, where objects are listed.
+func (h *Heap) valueNotes(pins []*pin) []string {
+	if slices.ContainsFunc(pins, func(p *pin) bool { return h.isLiteral(p.on) && !h.property(p, keyValue).known }) {
+		return notesOn(h.summary, snapshot.TopicValues)
+	}
+	return nil
 }
 
 // A PinList is the application's live pinned objects, the costliest first.
@@ -86,7 +91,7 @@ type PinnedObject struct {
 func (h *Heap) Pins(where Selector) PinList {
 	list := PinList{Subject: h.Subject()}
 	pins := h.selected(where, &list.Status)
-	list.Totals, list.Notes = h.pinCounts(pins), h.pinNotes(pins)
+	list.Totals, list.Notes = h.pinCounts(pins), append(h.pinNotes(pins), h.valueNotes(pins)...)
 	if h.exists() {
 		list.Objects = h.describeAll(pins, len(pins))
 	}

@@ -94,6 +94,6 @@ func (c *Call) storeWithoutBarrier(holder Object, slot int, target Object) {
 // and crash. The last snapshot stands for the crash dump.
 func (m *Machine) crashIfDamaged() {
 	if m.damage.kind != "" {
-		m.endEarly("crash in the collector", "The run ended early, where a real collector would have crashed on the damaged heap.")
+		m.endEarly("crash in the collector", "the run ended early, where a real collector would have crashed on the damaged heap")
 	}
 }

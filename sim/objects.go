@@ -142,7 +142,7 @@ func (m *Machine) endIf(exhausted *gc.Exhausted) {
 	if m.truth != nil {
 		m.truth.FailedAllocation = exhausted.Size
 	}
-	m.endEarly("out of memory", "The run ended early, at its heap limit.")
+	m.endEarly("out of memory", "the run ended early, at its heap limit")
 }
 
 func (m *Machine) object(row gc.ID) Object {

@@ -80,7 +80,7 @@ type Topic uint8
 
 // The topics.
 const (
-	TopicGeneral   Topic = iota // every report
+	TopicGeneral   Topic = iota // a warning in every report, so worded as a lower-case clause
 	TopicSnapshots              // why there is no snapshot
 	TopicBlocks                 // why blocks are missing or estimated
 	TopicSites                  // why pins have no stacks

@@ -76,7 +76,7 @@ func (r *MonoRun) Send(ctx context.Context, to snapshot.Sink) error {
 		return err
 	}
 	if err := r.launch.PortError(); err != nil {
-		recorder.Note(snapshot.TopicGeneral, fmt.Sprintf("Timed snapshots are missing, because the profiler's port could not be reached (%v). Record without --every.", err))
+		recorder.Note(snapshot.TopicGeneral, fmt.Sprintf("timed snapshots are missing, because the profiler's port could not be reached (%v); record without --every", err))
 	}
 	return recorder.Flush()
 }

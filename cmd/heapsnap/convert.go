@@ -47,7 +47,7 @@ or not at all; - is standard output.`,
 			return a.conclude(result.status, err)
 		},
 	}
-	addOutputFlag(cmd, &path, "the .heapsnap `file` to write")
+	addOutputFlag(cmd, &path, "write the recording to `OUT`")
 	return cmd
 }
 

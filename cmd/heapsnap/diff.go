@@ -15,7 +15,7 @@ import (
 
 func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "diff OLD NEW | FILE",
+		Use:   "diff (OLD NEW | FILE)",
 		Short: "Show the pins added and released between two snapshots",
 		Long: `Compares two heaps: pins added, released and kept, types, footprint, trapped bytes
 and findings. FILE alone compares its first snapshot with its last.

@@ -18,7 +18,7 @@ const extraFormat = "extra-format"
 
 func (a *app) addCommonFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVar((*string)(&a.format), "format", string(report.Text), "output `format`: text, json or markdown")
+	flags.StringVar((*string)(&a.format), "format", string(report.Text), "`FORMAT` of the results: text, json, markdown, html (analyze, diff) or junit (check)")
 	flags.Var(&a.top, "top", "show the first `N` rows of each list; 0 shows all")
 	flags.BoolVar(&a.noValues, "no-values", false, "leave out string previews and command lines")
 	flags.Var(&a.nurserySize, "nursery-size", "the `SIZE` of a Mono nursery, which its log does not record")

@@ -19,7 +19,7 @@ func (a *app) infoCommand() *cobra.Command {
 		Short: "Say what a capture holds, or list the captures in an archive or folder",
 		Long: `Say where a capture comes from, what it recorded, and which snapshots it holds.
 Of a .heapsnap file only the index is read, so damage elsewhere in it goes unseen;
-verify reads everything. PINS counts the runtime's own pins too.
+verify reads everything. ALL PINS counts the runtime's own too.
 
 Given a zip, a tar or a folder, list every capture inside by the name that other
 commands take. Files that are no captures are passed over. One that cannot be

@@ -52,7 +52,6 @@ func (a *app) recordDotnetCommand() *cobra.Command {
 		Example: `  heapsnap record dotnet --pid 1234 -o app.heapsnap
   heapsnap record dotnet --pid 1234 --pin-stacks --every 1m --count 5 -o app.heapsnap
   heapsnap record dotnet --pin-stacks --after 30s -o app.heapsnap -- dotnet run`,
-		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			given := cmd.Flags().Changed
 			r.command, r.Say = args, func(message string) { a.say("%s", message) }

@@ -42,12 +42,11 @@ func (a *app) recordMonoCommand() *cobra.Command {
 		output string
 	)
 	cmd := &cobra.Command{
-		Use:   "mono [--every D] -o OUT -- COMMAND...",
+		Use:   "mono [flags] -o OUT -- COMMAND...",
 		Short: "Run a Mono program, and record it",
 		Long:  recordMonoHelp,
 		Example: `  heapsnap record mono -o app.heapsnap -- mono app.exe
   heapsnap record mono --every 30s -o server.heapsnap -- ./start-server.sh`,
-		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) == 0:

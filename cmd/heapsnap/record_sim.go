@@ -26,15 +26,14 @@ func (a *app) recordSimCommand() *cobra.Command {
 		list     bool
 	)
 	cmd := &cobra.Command{
-		Use:   "sim SCENARIO [--seed N] [--set KEY=VALUE]... -o OUT",
+		Use:   "sim SCENARIO -o OUT",
 		Short: "Record a scenario on a simulated collector",
 		Long:  recordSimHelp,
 		Example: `  heapsnap record sim --list
   heapsnap record sim ffi-literals -o image.heapsnap
   heapsnap record sim socket-server --set pool=pinned --set collector=nursery -o server.heapsnap`,
-		DisableFlagsInUseLine: true,
-		Args:                  wantArgs(0, 1),
-		ValidArgsFunction:     completeScenario,
+		Args:              wantArgs(0, 1),
+		ValidArgsFunction: completeScenario,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case list:

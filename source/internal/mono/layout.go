@@ -185,7 +185,7 @@ func (l *layout) oldBlocks(header uint64, classes *classTable) []snapshot.Block 
 		whole := snapshot.Block{Address: block.address, Reserved: blockBytes, Used: blockBytes, Space: spaceImmobile}
 		switch {
 		case !block.fits(header):
-			l.note(snapshot.TopicGeneral, "Some small objects lie outside SGen's blocks. They are probably of 4 GiB or more: Mono records only the low 32 bits of a size.")
+			l.note(snapshot.TopicGeneral, "some small objects lie outside SGen's blocks, and are probably of 4 GiB or more: Mono records only the low 32 bits of a size")
 			addLarge(block.first, uint64(block.end-block.first))
 			continue
 		case !block.immobile && classes.nameOf(block.vtable) != "System.RuntimeType": // compiled code holds their addresses
@@ -202,7 +202,7 @@ func (l *layout) nurseryBlock(others []snapshot.Block) (block snapshot.Block, es
 	case size == 0:
 		return block, l.nursery.given == 0
 	case estimated && l.nursery.given != 0:
-		l.note(snapshot.TopicGeneral, fmt.Sprintf("The objects' addresses rule out a nursery of %d bytes, so its size is estimated. Check --nursery-size.", l.nursery.given))
+		l.note(snapshot.TopicGeneral, fmt.Sprintf("the objects' addresses rule out a nursery of %d bytes, so its size is estimated; check --nursery-size", l.nursery.given))
 	case estimated:
 		l.note(snapshot.TopicBlocks, "Mono does not record the nursery's size, so it is estimated from addresses. If MONO_GC_PARAMS set it, pass --nursery-size.")
 	}

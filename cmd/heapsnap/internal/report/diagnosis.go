@@ -11,7 +11,7 @@ import (
 // What the analyze page shows without --top, to stay at about one screen.
 const (
 	briefFindings = 3
-	briefSuspects = 5
+	briefSuspects = 3
 )
 
 // diagnosis is an analyze.Diagnosis put into words.
@@ -49,11 +49,7 @@ func Diagnosis(out Output, result analyze.Diagnosis, file string) error {
 			p.plan(&result)
 		}
 		if len(d.Findings) > 0 {
-			p.heading("Findings")
-			for _, f := range d.Findings {
-				p.finding(f, namedInBrief)
-			}
-			p.leftOut(moreFindings, "finding")
+			p.briefFindings(d, moreFindings, file)
 		}
 		if len(d.Suspects) > 1 || len(d.Suspects) == 1 && len(d.Findings) == 0 {
 			p.heading("Pins, the costliest first")
@@ -62,6 +58,25 @@ func Diagnosis(out Output, result analyze.Diagnosis, file string) error {
 		}
 		p.notes(d.Notes)
 	})
+}
+
+// briefFindings gives evidence and advice only for the finding behind the
+// verdict, or else for the worst. With --top it gives them for each.
+func (p *page) briefFindings(d diagnosis, more int, file string) {
+	p.heading("Findings")
+	main := max(0, slices.IndexFunc(d.Findings, func(f finding) bool { return f.Kind == analyze.FindingKind(d.Verdict) }))
+	for i, f := range d.Findings {
+		entry := findingItem(f, namedInBrief)
+		if i != main && !p.out.TopSet {
+			entry.details = nil
+		}
+		p.item(entry)
+	}
+	if p.out.TopSet {
+		p.leftOut(more, "finding")
+	} else if all := len(d.Findings) + more; all > 1 {
+		p.paragraph(fmt.Sprintf("For all %s with evidence and advice: %s", plural(all, "finding"), commandLine("leaks", file)))
+	}
 }
 
 // worthFixing keeps a plan for a few kilobytes off the page of a healthy heap.
@@ -203,7 +218,7 @@ func describeFix(fix analyze.Fix) string {
 }
 
 func suspectTable(suspects []analyze.Suspect) table {
-	t := newTable(figureColumn("Trapped"), figureColumn("Objects"), figureColumn("Size"), textColumn("Kind"), textColumn("Site or owner"))
+	t := newTable(figureColumn("Trapped"), figureColumn("Objects"), figureColumn("Bytes"), textColumn("Kind"), textColumn("Site or owner"))
 	for _, s := range suspects {
 		t.add(known(s.TrappedBytes, size), count(s.Objects), size(s.Bytes), strings.Join(s.Kinds, ", "), describeSource(s.Source))
 	}

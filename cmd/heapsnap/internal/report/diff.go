@@ -100,7 +100,7 @@ func diffHeadline(d *analyze.Difference) (tone, string) {
 	}
 	text := fmt.Sprintf("%s added, %s released, %s kept.", plural(d.Pins.Added, "pinned object"), count(d.Pins.Released), count(d.Pins.Kept))
 	if before, after := d.Before.Fragmentation, d.After.Fragmentation; before != nil && after != nil && before.TrappedBytes != after.TrappedBytes {
-		text += fmt.Sprintf(" Trapped bytes went from %s to %s.", size(before.TrappedBytes), size(after.TrappedBytes))
+		text += fmt.Sprintf(" The heap's trapped bytes went from %s to %s.", size(before.TrappedBytes), size(after.TrappedBytes))
 	}
 	if len(d.NewFindings) > 0 {
 		return severityTones[d.NewFindings[0].Severity], text

@@ -28,11 +28,13 @@ var severityTones = map[analyze.Severity]tone{analyze.Warning: caution, analyze.
 // namedInBrief is how many methods or sources a finding names on the analyze page.
 const namedInBrief = 8
 
-func (p *page) finding(f finding, most int) {
-	p.item(item{
+func (p *page) finding(f finding, most int) { p.item(findingItem(f, most)) }
+
+func findingItem(f finding, most int) item {
+	return item{
 		tone: severityTones[f.Severity], label: fmt.Sprintf("%s: %s", f.Severity, f.Kind), text: f.Summary,
 		details: append(evidence(f.Finding, most), f.Advice), command: f.Command,
-	})
+	}
 }
 
 func summarize(f analyze.Finding) string {

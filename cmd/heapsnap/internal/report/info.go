@@ -161,7 +161,7 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 	p.lead(tone, fmt.Sprintf("%s: %s and %s.%s", listedName(info.Name), plural(info.snapshots, "snapshot"), plural(info.Events, "event"), caveat))
 	p.fields(slices.DeleteFunc([]field{
 		{"Format", info.Format},
-		{"Runtime", joinKnown(" ", &info.Runtime, info.Version)},
+		{"Runtime", joinKnown(" ", new(runtimeName(info.Runtime)), info.Version)},
 		{"Details", joinKnown("", info.Details)},
 		{"Platform", joinKnown(" ", info.OS, info.Arch)},
 		{"Command", joinKnown("", info.CommandLine)},
@@ -172,12 +172,13 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 	}, func(f field) bool { return f.value == "" || f.value == "-" })...)
 
 	if len(info.Snapshots) > 0 {
-		t := newTable(figureColumn("snapshot"), figureColumn("time"), figureColumn("objects"), figureColumn("size"), figureColumn("pins"), textColumn("label"))
+		t := newTable(figureColumn("snapshot"), figureColumn("time"), figureColumn("objects"), figureColumn("bytes"), figureColumn("all pins"), textColumn("label"))
 		for _, s := range info.Snapshots {
-			t.add("@"+strconv.Itoa(s.Number), known(s.Time, duration), count(s.Objects), size(s.Bytes), count(s.Pins), snapshotRemarks(s))
+			t.add("@"+strconv.Itoa(s.Number), known(s.Time, duration), count(s.Objects), size(s.Bytes), count(s.Pins), cmp.Or(snapshotRemarks(s), "-"))
 		}
-		p.table(t)
+		p.table(withoutUnknownColumns(t))
 		p.leftOut(info.snapshots-len(info.Snapshots), "snapshot")
+		p.note("All pins include the runtime's own, which other commands show apart.")
 	}
 	p.notes(info.Notes)
 }
@@ -226,7 +227,7 @@ func (p *page) captureList(listing Listing, captures []listedCapture, leftOut in
 		if c.Complete {
 			complete = "yes"
 		}
-		t.add(c.Format, c.Runtime, count(c.snapshots), count(c.Events), complete, c.Name)
+		t.add(c.Format, runtimeName(c.Runtime), count(c.snapshots), count(c.Events), complete, c.Name)
 	}
 	p.table(t)
 	p.leftOut(leftOut, "capture")

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +32,8 @@ func PinGroups(out Output, result analyze.PinGroups) error {
 func describeKey(v analyze.KeyValue) string {
 	start := time.Duration(v.Number)
 	switch {
+	case v.PinnedHeap:
+		return "(pinned heap)"
 	case !v.Known:
 		return "(" + notRecorded + ")"
 	case v.Key == analyze.KeySize:
@@ -92,23 +93,17 @@ func objectTable(objects []analyze.PinnedObject) table {
 		t.add(o.Address.String(), known(o.TrappedBytes, size), size(o.Size), pins, age,
 			describeValue(o.Type, o.Value), cmp.Or(listSome(o.Sites, 1), "-"), describeHolder(o))
 	}
-	for i := len(t.columns) - 1; i >= 0; i-- {
-		if !slices.ContainsFunc(t.rows, func(row []string) bool { return row[i] != "-" }) {
-			t.columns = slices.Delete(t.columns, i, i+1)
-			for r := range t.rows {
-				t.rows[r] = slices.Delete(t.rows[r], i, i+1)
-			}
-		}
-	}
-	return t
+	return withoutUnknownColumns(t)
 }
 
 func describeHolder(o analyze.PinnedObject) string {
 	switch {
 	case len(o.LiteralOf) > 0:
 		return "literal of " + listSome(o.LiteralOf, 2)
-	case o.Literal:
-		return describeOwner(o.Owner) + " (literal)"
+	case !o.Literal, o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime && strings.Contains(o.Owner.Name, "literal"):
+		return describeOwner(o.Owner)
+	case o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime:
+		return "the runtime, as a literal"
 	}
-	return describeOwner(o.Owner)
+	return describeOwner(o.Owner) + " (literal)"
 }

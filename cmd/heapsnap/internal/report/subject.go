@@ -12,9 +12,13 @@ import (
 
 var runtimeNames = map[string]string{"dotnet": ".NET", "mono": "Mono", "spur": "Spur", "sim": "simulator"}
 
+func runtimeName(runtime string) string {
+	return cmp.Or(runtimeNames[runtime], runtime, "unknown runtime")
+}
+
 // describeSubject names the runtime and the snapshot in one phrase.
 func describeSubject(s analyze.Subject) string {
-	text := cmp.Or(runtimeNames[s.Runtime], s.Runtime, "unknown runtime")
+	text := runtimeName(s.Runtime)
 	if s.RuntimeDetails != "" {
 		text += " (" + s.RuntimeDetails + ")"
 	}
@@ -78,7 +82,7 @@ func describeOwner(owner *analyze.Owner) string {
 		return "nothing but its pin"
 	case owner.Kind == analyze.OwnerMethod:
 		return "literal of " + owner.Name
-	case owner.Kind == analyze.OwnerPin, strings.HasPrefix(owner.Name, string(owner.Kind)+" "):
+	case owner.Kind == analyze.OwnerPin, strings.HasPrefix(strings.ToLower(owner.Name), string(owner.Kind)+" "):
 		return owner.Name
 	}
 	return strings.TrimSpace(string(owner.Kind) + " " + owner.Name)

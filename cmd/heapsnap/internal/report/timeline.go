@@ -190,9 +190,10 @@ func (p *page) collections(t *analyze.Timeline, leftOut int) {
 		p.paragraph("There was none.")
 		return
 	}
+	inBytes := !slices.ContainsFunc(t.Generations, func(g analyze.TimelineCollections) bool { return g.MovedBytes == nil })
 	totals := newTable(figureColumn("generation"), figureColumn("count"), figureColumn("pause"), figureColumn("longest"), figureColumn("moved"))
 	for _, g := range t.Generations {
-		totals.add(strconv.Itoa(int(g.Generation)), count(g.Count), known(g.Pause, duration), known(g.LongestPause, duration), moved(g))
+		totals.add(strconv.Itoa(int(g.Generation)), count(g.Count), known(g.Pause, duration), known(g.LongestPause, duration), moved(g, inBytes))
 	}
 	p.table(withoutUnknownColumns(totals))
 
@@ -206,24 +207,25 @@ func (p *page) collections(t *analyze.Timeline, leftOut int) {
 		if c.Concurrent == c.Count {
 			pause = "concurrent"
 		}
-		each.add(number, strconv.Itoa(int(c.Generation)), known(c.Start, duration), pause, moved(c),
+		each.add(number, strconv.Itoa(int(c.Generation)), known(c.Start, duration), pause, moved(c, inBytes),
 			known(c.PinsMet, count), known(c.PinsOpen, count), known(c.BlocksTaken, count), known(c.BlocksFreed, count))
 	}
 	p.table(withoutUnknownColumns(each))
 	p.leftOut(leftOut, "row")
-	p.collectionNotes(t.Generations)
+	p.collectionNotes(t.Generations, inBytes)
 }
 
-func moved(c analyze.TimelineCollections) string {
-	if c.MovedBytes != nil {
-		return size(*c.MovedBytes)
+// moved counts objects in every row if the bytes of any are unknown.
+func moved(c analyze.TimelineCollections, inBytes bool) string {
+	if inBytes {
+		return known(c.MovedBytes, size)
 	}
 	return known(c.Moves, func(moves uint64) string { return plural(moves, "object") })
 }
 
-func (p *page) collectionNotes(generations []analyze.TimelineCollections) {
+func (p *page) collectionNotes(generations []analyze.TimelineCollections, inBytes bool) {
 	var missing []string
-	if !slices.ContainsFunc(generations, func(g analyze.TimelineCollections) bool { return g.MovedBytes != nil }) {
+	if !inBytes {
 		missing = append(missing, "bytes moved")
 	}
 	if !slices.ContainsFunc(generations, func(g analyze.TimelineCollections) bool { return g.PinsMet != nil }) {

@@ -21,9 +21,13 @@ const (
 func Top(out Output, all analyze.Top) error {
 	result := all
 	var moreTypes, moreDominators, morePinned int
+	var moreAlike bool
 	result.Types, moreTypes = top(out, all.Types, defaultTypes)
 	if out.Format != JSON {
 		result.Dominators = withoutWrappers(all.Dominators)
+		if !out.TopSet {
+			result.Dominators, moreAlike = withoutRepeats(result.Dominators)
+		}
 	}
 	result.Dominators, moreDominators = top(out, result.Dominators, defaultDominators)
 	result.Pinned, morePinned = top(out, all.Pinned, defaultRetainers)
@@ -45,7 +49,9 @@ func Top(out Output, all analyze.Top) error {
 		if len(result.Dominators) > 0 {
 			p.heading("Dominators, each above those that it retains")
 			p.table(dominatorTable(result.Dominators, result.Live.Bytes))
-			if moreDominators > 0 {
+			if moreAlike {
+				p.note("These are the largest, less the repeats of a row; --top N shows more.")
+			} else if moreDominators > 0 {
 				p.note(fmt.Sprintf("These are the %s largest; --top N shows more.", count(len(result.Dominators))))
 			}
 		}
@@ -105,6 +111,32 @@ func withoutWrappers(dominators []analyze.Retainer) []analyze.Retainer {
 		}
 	}
 	return kept
+}
+
+// withoutRepeats keeps the first two of the objects that are alike and are held
+// alike, and drops the rest with all that they retain. The elements of one
+// large array would otherwise fill the table.
+func withoutRepeats(dominators []analyze.Retainer) (kept []analyze.Retainer, cut bool) {
+	const most = 2
+	type likeness struct {
+		within   snapshot.Address
+		owner    analyze.Owner
+		typ      string
+		retained uint64
+	}
+	seen, dropped := make(map[likeness]int), make(map[snapshot.Address]bool)
+	for _, d := range dominators {
+		like := likeness{owner: d.Owner, typ: d.Type, retained: d.RetainedBytes}
+		if d.Within != nil {
+			like.within = *d.Within
+		}
+		if seen[like]++; seen[like] > most || dropped[like.within] {
+			dropped[d.Address] = true
+			continue
+		}
+		kept = append(kept, d)
+	}
+	return kept, len(dropped) > 0
 }
 
 // dominatorTable draws the tree. Dots indent it, since Markdown drops spaces.

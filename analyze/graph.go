@@ -33,6 +33,7 @@ type graph struct {
 // newGraph sorts a stage's objects, and empties its columns one by one so that
 // their memory can be used again.
 func newGraph(s *stage) graph {
+	s.settle()
 	n := s.addresses.rows
 	order := addressOrder(s)
 	g := graph{hugeSizes: s.hugeSizes, edges: s.edges}

@@ -3,6 +3,7 @@ package analyze
 import (
 	"errors"
 	"math"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -21,6 +22,11 @@ type stage struct {
 	flags     column[snapshot.Flags]
 	firstEdge column[edge]
 	edges     edgeTable
+
+	// The columns are filled from a copy of each batch, on another core, while
+	// the producer makes the next.
+	batch   snapshot.Objects
+	filling sync.WaitGroup
 
 	blocks      snapshot.Blocks
 	links       snapshot.Links
@@ -63,10 +69,30 @@ func (s *stage) add(record snapshot.Record) error {
 }
 
 func (s *stage) addObjects(batch snapshot.Objects) error {
-	objects, edges := s.addresses.rows, s.edges.targets.rows
-	if uint64(objects+len(batch.Addresses)) > limit.Objects || uint64(edges+len(batch.Targets)) > limit.Edges {
+	s.filling.Wait()
+	if uint64(s.addresses.rows+len(batch.Addresses)) > limit.Objects || uint64(s.edges.targets.rows+len(batch.Targets)) > limit.Edges {
 		return errHeapTooLarge
 	}
+	old := s.batch
+	s.batch = snapshot.Objects{
+		Addresses: append(old.Addresses[:0], batch.Addresses...), Sizes: append(old.Sizes[:0], batch.Sizes...),
+		Types: append(old.Types[:0], batch.Types...), Flags: append(old.Flags[:0], batch.Flags...),
+		EdgeCounts: append(old.EdgeCounts[:0], batch.EdgeCounts...), Continued: batch.Continued,
+		Targets: append(old.Targets[:0], batch.Targets...), Kinds: append(old.Kinds[:0], batch.Kinds...),
+		Labels: append(old.Labels[:0], batch.Labels...),
+	}
+	s.filling.Go(func() { s.fill(s.batch) })
+	return nil
+}
+
+// settle waits until the columns are whole.
+func (s *stage) settle() {
+	s.filling.Wait()
+	s.batch = snapshot.Objects{}
+}
+
+func (s *stage) fill(batch snapshot.Objects) {
+	objects, edges := s.addresses.rows, s.edges.targets.rows
 	s.addTargets(batch)
 	s.edges.kinds.pushSparse(edges, batch.Kinds...)
 	s.edges.labels.pushSparse(edges, batch.Labels...)
@@ -84,7 +110,6 @@ func (s *stage) addObjects(batch snapshot.Objects) error {
 	s.addresses.pushAll(batch.Addresses)
 	s.types.pushAll(batch.Types)
 	s.flags.pushSparse(objects, batch.Flags...)
-	return nil
 }
 
 func (s *stage) addSizes(batch snapshot.Objects) {

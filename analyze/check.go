@@ -24,8 +24,8 @@ func (b Budget) limits() []Limit {
 // A Check is a heap held against a budget.
 type Check struct {
 	Subject
-	Passed  bool     `json:"passed"`
-	Results []Result `json:"results"`
+	Passed  bool          `json:"passed"`
+	Results []LimitResult `json:"results"`
 	// Ignored is nil if there is no snapshot.
 	Ignored []Ignored `json:"ignored"`
 	// Findings are the errors, for a budget without limits.
@@ -38,16 +38,16 @@ type Outcome string
 
 // The outcomes. Only the first passes.
 const (
-	Within Outcome = "within"
-	Over   Outcome = "over"
-	// Undecided means that the input did not record enough to tell.
-	Undecided Outcome = "undecided"
-	// Untrusted is within the limit, as far as incomplete input shows.
-	Untrusted Outcome = "incomplete"
+	OutcomeWithin Outcome = "within"
+	OutcomeOver   Outcome = "over"
+	// OutcomeUndecided means that the input did not record enough to tell.
+	OutcomeUndecided Outcome = "undecided"
+	// OutcomeIncomplete is within the limit, as far as incomplete input shows.
+	OutcomeIncomplete Outcome = "incomplete"
 )
 
-// A Result is one limit, and how it fared.
-type Result struct {
+// A LimitResult is one limit, and how it fared.
+type LimitResult struct {
 	Metric Metric `json:"metric"`
 	// Limit is the highest value that passes. For growth, it is nil if the
 	// baseline's value is unknown.
@@ -84,18 +84,18 @@ func (b Budget) Check(now, baseline *Measurement) Check {
 			before = baseline.readings[limit.Metric]
 		}
 		result := limit.judge(now.readings[limit.Metric], before)
-		if result.Outcome == Within && !c.Complete {
-			result.Outcome = Untrusted
+		if result.Outcome == OutcomeWithin && !c.Complete {
+			result.Outcome = OutcomeIncomplete
 		}
-		result.Passed = result.Outcome == Within
+		result.Passed = result.Outcome == OutcomeWithin
 		c.Results, c.Passed = append(c.Results, result), c.Passed && result.Passed
 	}
 	return c
 }
 
 // judge decides only what holds wherever in their ranges the two values lie.
-func (l Limit) judge(now, before reading) Result {
-	r := Result{Metric: l.Metric, LimitText: l.Text, Culprits: []Culprit{}}
+func (l Limit) judge(now, before reading) LimitResult {
+	r := LimitResult{Metric: l.Metric, LimitText: l.Text, Culprits: []Culprit{}}
 	if before.high != unbounded {
 		r.Baseline = &before.low
 	}
@@ -104,14 +104,14 @@ func (l Limit) judge(now, before reading) Result {
 	}
 	switch {
 	case r.Limit != nil && now.high != unbounded && now.high <= *r.Limit:
-		r.Outcome = Within
+		r.Outcome = OutcomeWithin
 	case r.Limit != nil && now.low > l.allows(before.high):
-		r.Outcome, r.Culprits = Over, l.blame(now, before)
+		r.Outcome, r.Culprits = OutcomeOver, l.blame(now, before)
 	case now.low < now.high:
-		r.Outcome, r.Reason = Undecided, &now.doubt
+		r.Outcome, r.Reason = OutcomeUndecided, &now.doubt
 		return r
 	default:
-		r.Outcome, r.Reason = Undecided, new("baseline: "+before.doubt)
+		r.Outcome, r.Reason = OutcomeUndecided, new("baseline: "+before.doubt)
 	}
 	r.Value, r.AtLeast = &now.low, now.low < now.high
 	return r

@@ -143,7 +143,7 @@ func (h *Heap) culprits(metric Metric, pins []*pin) (culprits []Culprit) {
 }
 
 func (h *Heap) errorFindings(pins []*pin) []Finding {
-	return slices.DeleteFunc(h.findings(pins, false), func(f Finding) bool { return f.Severity != Error })
+	return slices.DeleteFunc(h.findings(pins, false), func(f Finding) bool { return f.Severity != SeverityError })
 }
 
 // unseenErrors says which errors this input could not show.

@@ -65,7 +65,7 @@ func (g gateHeap) measure(t *testing.T, b Budget) *Measurement {
 	if err := r.Flush(); err != nil {
 		t.Fatal(err)
 	}
-	heap, err := Load(t.Context(), capture, Options{History: PinHistory})
+	heap, err := Load(t.Context(), capture, LoadOptions{History: PinHistory})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,7 +96,7 @@ func gateBudget(t *testing.T, text string) (b Budget) {
 }
 
 // gateSummary is the outcome, the value and the culprits.
-func gateSummary(r Result) string {
+func gateSummary(r LimitResult) string {
 	text := string(r.Outcome)
 	if r.Value != nil {
 		text += fmt.Sprint(" ", *r.Value)
@@ -184,7 +184,7 @@ func TestCheckOutcomes(t *testing.T) {
 		if got := gateSummary(r); got != test.want || c.Passed != strings.HasPrefix(test.want, "within") || r.Passed != c.Passed {
 			t.Errorf("%s: got %q, passed %t; want %q", test.budget, got, c.Passed, test.want)
 		}
-		if explained := r.Reason != nil && !strings.HasSuffix(*r.Reason, " ") && *r.Reason != ""; explained != (r.Outcome == Undecided) {
+		if explained := r.Reason != nil && !strings.HasSuffix(*r.Reason, " ") && *r.Reason != ""; explained != (r.Outcome == OutcomeUndecided) {
 			t.Errorf("%s: the outcome is %s, and it has a reason: %t", test.budget, r.Outcome, explained)
 		}
 	}

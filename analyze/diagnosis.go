@@ -17,7 +17,8 @@ type Diagnosis struct {
 	Findings          []Finding          `json:"findings"`
 	// Plan is what to fix, in order. Its gains are predictions.
 	Plan []Fix `json:"plan"`
-	// AfterPlan is who holds what stays trapped once the plan is carried out.
+	// AfterPlan is who holds what stays trapped once the plan is carried out. If
+	// stack pins would hold most of that by themselves, it lists only them.
 	AfterPlan []Heir    `json:"after_plan"`
 	Suspects  []Suspect `json:"suspects"`
 	Notes     []string  `json:"notes"`
@@ -77,7 +78,7 @@ func (d *Diagnosis) Finding(kind FindingKind) *Finding {
 // verdict puts not-pins before warnings about pins: whoever looks at a heap that
 // is mostly unused wants to know why, and those pins are not the reason.
 func (d *Diagnosis) verdict(whole bool) string {
-	worst := Info
+	worst := SeverityInfo
 	if len(d.Findings) > 0 {
 		worst = d.Findings[0].Severity
 	}
@@ -86,11 +87,11 @@ func (d *Diagnosis) verdict(whole bool) string {
 		return VerdictIncomplete
 	case d.AllocationFailure != nil:
 		return VerdictAllocationFailed
-	case worst == Error, worst == Warning && d.Findings[0].Kind == NurseryPressure:
+	case worst == SeverityError, worst == SeverityWarning && d.Findings[0].Kind == NurseryPressure:
 		return string(d.Findings[0].Kind)
 	case d.Finding(NotPins) != nil:
 		return string(NotPins)
-	case worst == Warning:
+	case worst == SeverityWarning:
 		return string(d.Findings[0].Kind)
 	}
 	return VerdictHealthy

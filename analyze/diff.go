@@ -83,7 +83,7 @@ func Diff(before, after *Heap, where Selector) Difference {
 
 // DiffOptions say which two snapshots of a stream to compare.
 type DiffOptions struct {
-	// Before and After are like Options.Snapshot.
+	// Before and After are like LoadOptions.Snapshot.
 	Before, After int
 	// FirstToLast, instead, takes the first and the usual choice among the rest.
 	FirstToLast bool
@@ -95,8 +95,8 @@ type DiffOptions struct {
 // DiffWithin compares two snapshots of one stream, and follows each object
 // through the moves between them.
 func DiffWithin(ctx context.Context, stream snapshot.Stream, options DiffOptions) (Difference, error) {
-	before := newLoader(Options{options.Before, options.History, options.NoValues})
-	after := newLoader(Options{options.After, options.History, options.NoValues})
+	before := newLoader(LoadOptions{options.Before, options.History, options.NoValues})
+	after := newLoader(LoadOptions{options.After, options.History, options.NoValues})
 	tracker := newMoveTracker(1, math.MaxInt)
 	if options.FirstToLast {
 		before.options.Snapshot, after.options.Snapshot, after.passOver = 1, 0, 1

@@ -88,7 +88,7 @@ func checkLineage(t *testing.T, capture *heaptest.Capture, truth *sim.Truth, fro
 	if err := capture.Send(context.Background(), tracker); err != nil {
 		t.Fatal(err)
 	}
-	line := lineage{earlier: loadStream(t, capture, Options{Snapshot: from}), later: loadStream(t, capture, Options{Snapshot: to})}
+	line := lineage{earlier: loadStream(t, capture, LoadOptions{Snapshot: from}), later: loadStream(t, capture, LoadOptions{Snapshot: to})}
 	line.moves, _ = tracker.between(from, to)
 	was, is := truth.Snapshots[from-1], truth.Snapshots[to-1]
 	var kept uint64

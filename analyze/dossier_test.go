@@ -14,7 +14,7 @@ func TestDossiersHaveThePathsOfTheirOwnPins(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		heap, err := Load(t.Context(), run, Options{})
+		heap, err := Load(t.Context(), run, LoadOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}

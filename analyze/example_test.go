@@ -23,7 +23,7 @@ func Example() {
 		m.Collect()
 		m.Snapshot("idle")
 	}}
-	heap, err := analyze.Load(context.Background(), run, analyze.Options{})
+	heap, err := analyze.Load(context.Background(), run, analyze.LoadOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -32,12 +32,14 @@ type Severity string
 
 // The severities.
 const (
-	Info    Severity = "info"
-	Warning Severity = "warning"
-	Error   Severity = "error"
+	SeverityInfo    Severity = "info"
+	SeverityWarning Severity = "warning"
+	SeverityError   Severity = "error"
 )
 
-func (s Severity) rank() int { return slices.Index([]Severity{Info, Warning, Error}, s) }
+func (s Severity) rank() int {
+	return slices.Index([]Severity{SeverityInfo, SeverityWarning, SeverityError}, s)
+}
 
 // The thresholds of findings. docs/findings.md explains them.
 const (
@@ -164,9 +166,9 @@ func (h *Heap) costSeverity(pins []*pin, least Severity) Severity {
 	case trapped < seriousBytes:
 		return least
 	case trapped >= h.layout().footprint/10:
-		return Error
+		return SeverityError
 	}
-	return Warning
+	return SeverityWarning
 }
 
 func (h *Heap) growingPins(pins []*pin) (findings []Finding) {
@@ -177,7 +179,7 @@ func (h *Heap) growingPins(pins []*pin) (findings []Finding) {
 	all := h.seriesOf(suspects)
 	for _, suspect := range suspects {
 		if s, ok := all[suspect.Source]; ok && s.growing() {
-			f := h.newFinding(GrowingPins, Error, suspect.Selector(), suspect.pins)
+			f := h.newFinding(GrowingPins, SeverityError, suspect.Selector(), suspect.pins)
 			f.Growth = s.held
 			findings = append(findings, f)
 		}
@@ -193,7 +195,7 @@ func (h *Heap) pinnedLiterals(pins []*pin) (findings []Finding) {
 		if sites[i] != "" {
 			selector += " and " + equals(KeySite, sites[i])
 		}
-		f := h.newFinding(PinnedLiteral, h.costSeverity(part, Warning), selector, part)
+		f := h.newFinding(PinnedLiteral, h.costSeverity(part, SeverityWarning), selector, part)
 		f.MaybeInterned, f.Methods = h.has(snapshot.InternedAsLiterals), methodsOf(part)
 		findings = append(findings, f)
 	}
@@ -218,7 +220,7 @@ func methodsOf(literals []*pin) []string {
 func (h *Heap) orphanPins(pins []*pin) (findings []Finding) {
 	for _, suspect := range h.suspects(filter(pins, func(p *pin) bool { return h.isOrphan(p.on) })) {
 		selector := string(keyOrphan) + " and " + equals(suspect.Key, suspect.Name)
-		findings = append(findings, h.newFinding(OrphanPin, Warning, selector, suspect.pins))
+		findings = append(findings, h.newFinding(OrphanPin, SeverityWarning, selector, suspect.pins))
 	}
 	return findings
 }
@@ -227,9 +229,9 @@ func (h *Heap) orphanPins(pins []*pin) (findings []Finding) {
 // others one together. Literals and the nursery have their own findings.
 func (h *Heap) scatteredPins(pins []*pin) (findings []Finding) {
 	add := func(selector string, pins []*pin, pooled bool) {
-		f := h.newFinding(ScatteredPins, h.costSeverity(pins, Info), selector, pins)
+		f := h.newFinding(ScatteredPins, h.costSeverity(pins, SeverityInfo), selector, pins)
 		if f.Holes = holesOf(pins); pooled {
-			f.Severity = Info
+			f.Severity = SeverityInfo
 		}
 		findings = append(findings, f)
 	}

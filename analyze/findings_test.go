@@ -68,7 +68,7 @@ func TestNurseryFactor(t *testing.T) {
 	expect(t, "taken and factor", []float64{float64(nursery.TakenBytes), *nursery.CollectionFactor}, []float64{3 << 20, 4})
 
 	d = loadSketch(t, "block copies reserve=4MiB\n"+repeated(2048, "free 2000\nb$i Bytes 48\npin handle b$i")).Diagnose()
-	if f := d.Finding(NurseryPressure); f == nil || f.Severity != Warning || f.Nursery.CollectionFactor != nil {
+	if f := d.Finding(NurseryPressure); f == nil || f.Severity != SeverityWarning || f.Nursery.CollectionFactor != nil {
 		t.Errorf("a nursery with no usable gap: %+v", f)
 	}
 }

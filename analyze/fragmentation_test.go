@@ -72,6 +72,7 @@ func TestPlan(t *testing.T) {
 	expect(t, "the fewest pins trap most", each(d.Plan, showFix), []string{"Few 3000000 3000000", "Many 100000 3100000"})
 
 	d = loadSketch(t, "free 3MB\na Bytes 16\nb Bytes 16\npin handle a site=A\npin stack b site=Read").Diagnose()
+	expect(t, "who holds the rest", each(d.AfterPlan, func(h Heir) string { return h.Name }), []string{"Read"})
 	expect(t, "a stack pin on top", each(d.Plan, showFix), []string{})
 }
 

@@ -38,7 +38,7 @@ func TestGraphKeepsEveryObjectAndEdge(t *testing.T) {
 		}
 		rec.EndSnapshot(snapshot.SnapshotEnd{})
 
-		heap := loadStream(t, capture, Options{})
+		heap := loadStream(t, capture, LoadOptions{})
 		if !slices.Equal(heap.addresses, slices.Sorted(slices.Values(addresses))) {
 			t.Fatalf("the objects are not in address order")
 		}
@@ -87,7 +87,7 @@ func TestGraphSpansBatches(t *testing.T) {
 	rec.Pin(snapshot.Pin{Object: leaf(n - 1)})
 	rec.EndSnapshot(snapshot.SnapshotEnd{})
 
-	heap := loadStream(t, capture, Options{})
+	heap := loadStream(t, capture, LoadOptions{})
 	expect(t, "paths", each(heap.Paths(PathOptions{}).Paths, showPath), []string{"1: static all > Array > [1049576] Leaf"})
 	expect(t, "garbage", heap.usage().GarbageBytes, 16)
 }

@@ -21,7 +21,7 @@ func TestGrowthOfPinsWhoseStackHasNoSite(t *testing.T) {
 			r.EndSnapshot(snapshot.SnapshotEnd{NoBlocks: true})
 		}
 	}}
-	d := loadStream(t, stream, Options{History: PinHistory}).Diagnose()
+	d := loadStream(t, stream, LoadOptions{History: PinHistory}).Diagnose()
 	growing := d.Finding(GrowingPins)
 	if growing == nil {
 		t.Fatalf("got %+v", d.Findings)

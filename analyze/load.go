@@ -10,8 +10,8 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// Options say what Load reads.
-type Options struct {
+// LoadOptions say what Load reads.
+type LoadOptions struct {
 	// Snapshot is the snapshot's number from 1, or from -1 for the last. Zero is
 	// the last complete one, passing over one taken during shutdown.
 	Snapshot int
@@ -36,7 +36,7 @@ const (
 
 // Load reads one snapshot of a stream. Input that is cut off, damaged or without
 // a snapshot is no error: the Heap's results say what they rest on.
-func Load(ctx context.Context, stream snapshot.Stream, options Options) (*Heap, error) {
+func Load(ctx context.Context, stream snapshot.Stream, options LoadOptions) (*Heap, error) {
 	if indexed, ok := stream.(snapshot.IndexedStream); ok {
 		if index, ok := indexed.Index(); ok {
 			return loadIndexed(ctx, indexed, index, options)
@@ -50,9 +50,12 @@ func Load(ctx context.Context, stream snapshot.Stream, options Options) (*Heap, 
 }
 
 // loadIndexed reads only the snapshots that matter.
-func loadIndexed(ctx context.Context, stream snapshot.IndexedStream, index *snapshot.Summary, options Options) (*Heap, error) {
+func loadIndexed(ctx context.Context, stream snapshot.IndexedStream, index *snapshot.Summary, options LoadOptions) (*Heap, error) {
 	number, err := choose(index.Snapshots, options.Snapshot)
-	if err != nil {
+	if err != nil && !StatusOf(index).Complete {
+		// The snapshot may be among what was lost.
+		return (&loader{options: options, names: newNames(), summary: index}).heap()
+	} else if err != nil {
 		return nil, err
 	}
 	parts := snapshot.Selection{Events: options.History != NoHistory && index.FailedAllocations > 0}
@@ -61,7 +64,7 @@ func loadIndexed(ctx context.Context, stream snapshot.IndexedStream, index *snap
 			parts.Snapshots = append(parts.Snapshots, n)
 		}
 	}
-	l := newLoader(Options{Snapshot: number, History: options.History})
+	l := newLoader(LoadOptions{Snapshot: number, History: options.History})
 	if err := stream.SendSelection(ctx, l, parts); err != nil {
 		return nil, err
 	}
@@ -84,7 +87,7 @@ func everything(index *snapshot.Summary) snapshot.Selection {
 	return parts
 }
 
-// choose returns the number of the snapshot that Options.Snapshot means, or 0
+// choose returns the number of the snapshot that LoadOptions.Snapshot means, or 0
 // if there is none to choose from.
 func choose(snapshots []snapshot.SnapshotSummary, wanted int) (int, error) {
 	switch n := len(snapshots); {
@@ -121,7 +124,7 @@ func worth(end snapshot.SnapshotEnd) int {
 
 // A loader is the Sink that keeps the snapshots that may yet be chosen.
 type loader struct {
-	options Options
+	options LoadOptions
 	// passOver is how many of the first snapshots the default choice ignores.
 	passOver int
 	names    *names
@@ -134,7 +137,7 @@ type loader struct {
 	failures map[int]*snapshot.Event // by the number of the next snapshot
 }
 
-func newLoader(options Options) *loader {
+func newLoader(options LoadOptions) *loader {
 	return &loader{options: options, names: newNames(), summary: new(snapshot.Summary), failures: make(map[int]*snapshot.Event)}
 }
 

@@ -36,7 +36,7 @@ func TestChoiceOfSnapshot(t *testing.T) {
 		}
 		for _, history := range []History{NoHistory, FullHistory} {
 			for _, stream := range []snapshot.Stream{sketched(t, sketch), unindexed{sketched(t, sketch)}} {
-				d := loadStream(t, stream, Options{Snapshot: test.wanted, History: history}).Diagnose()
+				d := loadStream(t, stream, LoadOptions{Snapshot: test.wanted, History: history}).Diagnose()
 				number, objects := 0, 0
 				if d.Snapshot != nil {
 					number, objects = d.Snapshot.Number, int(d.Heap.Objects)
@@ -50,9 +50,18 @@ func TestChoiceOfSnapshot(t *testing.T) {
 }
 
 func TestMissingSnapshotNamesTheChoices(t *testing.T) {
-	_, err := Load(context.Background(), sketched(t, "a T 16\nsnapshot\na T 16"), Options{Snapshot: 3})
+	_, err := Load(context.Background(), sketched(t, "a T 16\nsnapshot\na T 16"), LoadOptions{Snapshot: 3})
 	if err == nil || !strings.Contains(err.Error(), "choose from @1 to @2") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestSnapshotThatMayHaveBeenLostIsIncomplete(t *testing.T) {
+	const sketch = "a T 16\nsnapshot incomplete"
+	for _, stream := range []snapshot.Stream{sketched(t, sketch), unindexed{sketched(t, sketch)}} {
+		if s := loadStream(t, stream, LoadOptions{Snapshot: 2}).Subject(); s.Complete || s.Snapshot != nil {
+			t.Errorf("got %+v", s)
+		}
 	}
 }
 
@@ -91,7 +100,7 @@ func TestCorruptHeapPointsToVerify(t *testing.T) {
 func TestNoValues(t *testing.T) {
 	const sketch = "s String 16 value=secret\npin handle s"
 	expect(t, "value", *loadSketch(t, sketch).Pins(Selector{}).Objects[0].Value, "secret")
-	expect(t, "value", loadStream(t, sketched(t, sketch), Options{NoValues: true}).Pins(Selector{}).Objects[0].Value, nil)
+	expect(t, "value", loadStream(t, sketched(t, sketch), LoadOptions{NoValues: true}).Pins(Selector{}).Objects[0].Value, nil)
 }
 
 func TestFailedAllocationBelongsToTheNextSnapshotOnly(t *testing.T) {
@@ -102,8 +111,8 @@ func TestFailedAllocationBelongsToTheNextSnapshotOnly(t *testing.T) {
 			r.EndSnapshot(snapshot.SnapshotEnd{})
 		}
 	}}
-	expect(t, "the first verdict", loadStream(t, stream, Options{Snapshot: 1, History: PinHistory}).Diagnose().Verdict, VerdictAllocationFailed)
+	expect(t, "the first verdict", loadStream(t, stream, LoadOptions{Snapshot: 1, History: PinHistory}).Diagnose().Verdict, VerdictAllocationFailed)
 	for _, level := range []History{NoHistory, PinHistory} {
-		expect(t, "the second verdict", loadStream(t, stream, Options{Snapshot: 2, History: level}).Diagnose().Verdict, VerdictHealthy)
+		expect(t, "the second verdict", loadStream(t, stream, LoadOptions{Snapshot: 2, History: level}).Diagnose().Verdict, VerdictHealthy)
 	}
 }

@@ -50,9 +50,9 @@ func (h *Heap) notPins() []Finding {
 		return nil
 	}
 	slices.SortStableFunc(evidence.Causes, func(a, b Cause) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	severity := Info
+	severity := SeverityInfo
 	if evidence.Bytes >= max(wastefulBytes, l.footprint/2) {
-		severity = Warning
+		severity = SeverityWarning
 	}
 	f := h.newFinding(NotPins, severity, "", nil)
 	f.Unexplained = evidence

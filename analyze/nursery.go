@@ -72,9 +72,9 @@ func (h *Heap) nurseryPressure(pins []*pin) []Finding {
 	}
 	slices.SortStableFunc(nursery.Shares, func(a, b NurseryShare) int { return cmp.Compare(b.TakenBytes, a.TakenBytes) })
 
-	severity := Info
+	severity := SeverityInfo
 	if nursery.TakenBytes >= nursery.Bytes/nurserySerious || choked {
-		severity = Warning
+		severity = SeverityWarning
 	}
 	f := h.newFinding(NurseryPressure, severity, equals(KeySpace, h.spaceOf(pins[0].on.object)), pins)
 	f.Nursery = nursery

@@ -67,9 +67,23 @@ func (h *Heap) plan() (fixes []Fix, left []Heir) {
 		}
 		fixes = append(fixes, fix)
 	}
+	// If stack pins would keep most of the rest open whatever else is fixed, they hold it.
 	blame := p.blame()
+	for i := range p.fixed {
+		p.fixed[i] = true
+	}
+	if underStacks := p.blame(); sum(underStacks) > sum(blame)/2 {
+		blame = underStacks
+	}
 	remaining := filter(h.diagnosed(), func(pin *pin) bool { return blame[pin.on.index] > 0 })
 	return fixes, h.heirs(remaining, func(same []*pin) uint64 { return blame[same[0].on.index] })
+}
+
+func sum(values []uint64) (total uint64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
 }
 
 func newPlanner(h *Heap, suspects []Suspect) *planner {

@@ -115,7 +115,7 @@ var shapeJobs = []struct {
 	run  func(context.Context, snapshot.Stream) error
 }{
 	{"analyze", func(ctx context.Context, stream snapshot.Stream) error {
-		heap, err := Load(ctx, stream, Options{History: PinHistory})
+		heap, err := Load(ctx, stream, LoadOptions{History: PinHistory})
 		if err == nil {
 			heap.Diagnose()
 			heap.Paths(PathOptions{})
@@ -124,7 +124,7 @@ var shapeJobs = []struct {
 		return err
 	}},
 	{"top", func(ctx context.Context, stream snapshot.Stream) error {
-		heap, err := Load(ctx, stream, Options{})
+		heap, err := Load(ctx, stream, LoadOptions{})
 		if err == nil {
 			_, err = heap.Top(ctx, 20)
 		}

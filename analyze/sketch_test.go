@@ -31,10 +31,10 @@ func sketched(t failer, sketch string) snapshot.Stream {
 
 func loadSketch(t failer, sketch string) *Heap {
 	t.Helper()
-	return loadStream(t, sketched(t, sketch), Options{History: PinHistory})
+	return loadStream(t, sketched(t, sketch), LoadOptions{History: PinHistory})
 }
 
-func loadStream(t failer, stream snapshot.Stream, options Options) *Heap {
+func loadStream(t failer, stream snapshot.Stream, options LoadOptions) *Heap {
 	t.Helper()
 	heap, err := Load(context.Background(), stream, options)
 	if err != nil {

@@ -55,7 +55,7 @@ func (m topModel) load(t testing.TB, end snapshot.SnapshotEnd) *analyze.Heap {
 	}
 	end.NoBlocks = true
 	r.EndSnapshot(end)
-	heap, err := analyze.Load(t.Context(), capture, analyze.Options{})
+	heap, err := analyze.Load(t.Context(), capture, analyze.LoadOptions{})
 	if err != nil || r.Flush() != nil {
 		t.Fatal(err, r.Err())
 	}

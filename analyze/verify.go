@@ -34,9 +34,9 @@ type Soundness string
 
 // The verdicts.
 const (
-	Sound      Soundness = "ok"
-	Corrupt    Soundness = "corrupt"    // the heap is wrong
-	Incomplete Soundness = "incomplete" // the capture is, and what is left of it proves nothing
+	SoundnessOK         Soundness = "ok"
+	SoundnessCorrupt    Soundness = "corrupt"    // the heap is wrong
+	SoundnessIncomplete Soundness = "incomplete" // the capture is, and what is left of it proves nothing
 )
 
 // A Verification says whether a heap is sound.
@@ -136,7 +136,7 @@ func (v *verifier) judge(status *Status) {
 func (v *verifier) result(status Status) *Verification {
 	subject := (&Heap{contents: new(stage), summary: v.summary}).Subject()
 	result := &Verification{
-		Status: status, Verdict: Sound, Scope: v.scope, Runtime: subject.Runtime, RuntimeDetails: subject.RuntimeDetails,
+		Status: status, Verdict: SoundnessOK, Scope: v.scope, Runtime: subject.Runtime, RuntimeDetails: subject.RuntimeDetails,
 		Snapshots: make([]VerifiedSnapshot, len(v.audits)),
 	}
 	if v.events != nil {
@@ -150,12 +150,12 @@ func (v *verifier) result(status Status) *Verification {
 		result.Snapshots[i] = v.verdictOn(a)
 	}
 	switch {
-	case slices.ContainsFunc(result.Counts, func(c ProblemCount) bool { return c.Severity == Error }):
-		if result.Verdict = Corrupt; v.wanted == 0 {
+	case slices.ContainsFunc(result.Counts, func(c ProblemCount) bool { return c.Severity == SeverityError }):
+		if result.Verdict = SoundnessCorrupt; v.wanted == 0 {
 			result.Culprit = v.culprit()
 		}
 	case !status.Complete:
-		result.Verdict = Incomplete
+		result.Verdict = SoundnessIncomplete
 	}
 	return result
 }

@@ -103,10 +103,10 @@ func TestVerifyEvents(t *testing.T) {
 
 	lose := func(s *specimen) { s.Loss(snapshot.LossEvents, "dropped") }
 	cutOff := func(s *specimen) { s.Loss(snapshot.LossCutOff, "killed") }
-	wantProblems(t, historyOf(t, seesEverything, soundHeap, pin, lose, move, unpinOlder, free, free), analyze.Incomplete, "")
-	wantProblems(t, historyOf(t, seesEverything, soundHeap, pin, move, lose), analyze.Incomplete, "") // the unpin may be what was lost
-	wantProblems(t, historyOf(t, seesEverything, soundHeap, pin, move, unpin, lose), analyze.Corrupt, "error pinned-moved 0x1000")
-	wantProblems(t, historyOf(t, seesEverything, call, lend, move, cutOff), analyze.Corrupt, "error moved-while-lent 0x1000")
+	wantProblems(t, historyOf(t, seesEverything, soundHeap, pin, lose, move, unpinOlder, free, free), analyze.SoundnessIncomplete, "")
+	wantProblems(t, historyOf(t, seesEverything, soundHeap, pin, move, lose), analyze.SoundnessIncomplete, "") // the unpin may be what was lost
+	wantProblems(t, historyOf(t, seesEverything, soundHeap, pin, move, unpin, lose), analyze.SoundnessCorrupt, "error pinned-moved 0x1000")
+	wantProblems(t, historyOf(t, seesEverything, call, lend, move, cutOff), analyze.SoundnessCorrupt, "error moved-while-lent 0x1000")
 }
 
 func happeningsOf(list []analyze.Happening) (texts []string) {

@@ -58,12 +58,12 @@ var auditGaps = []struct {
 }
 
 func (v *verifier) verdictOn(a *audit) VerifiedSnapshot {
-	s := VerifiedSnapshot{SnapshotRef: *snapshotRef(v.summary, a.number), Verdict: Sound, Objects: v.summary.Snapshots[a.number-1].Objects}
+	s := VerifiedSnapshot{SnapshotRef: *snapshotRef(v.summary, a.number), Verdict: SoundnessOK, Objects: v.summary.Snapshots[a.number-1].Objects}
 	switch {
 	case a.errors > 0 && !v.doubted:
-		s.Verdict, s.Errors = Corrupt, a.errors
+		s.Verdict, s.Errors = SoundnessCorrupt, a.errors
 	case !a.whole || v.garbled:
-		s.Verdict = Incomplete
+		s.Verdict = SoundnessIncomplete
 	}
 	return s
 }

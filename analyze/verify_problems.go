@@ -147,9 +147,9 @@ func (l *ledger) addUnlisted(r rule, n uint64) {
 func (l *ledger) problems(n *names, origin snapshot.Origin, doubted bool) ([]Problem, []ProblemCount) {
 	severityOf := func(r rule) Severity {
 		if r.warning || doubted || origin.Traits&r.excuse != 0 {
-			return Warning
+			return SeverityWarning
 		}
-		return Error
+		return SeverityError
 	}
 	problems, counts := []Problem{}, []ProblemCount{}
 	for _, s := range l.listed {

@@ -49,7 +49,7 @@ func TestHealthyScenariosAreSound(t *testing.T) {
 		for _, settings := range variants[scenario.Name] {
 			for _, collector := range verifiedCollectors {
 				got, _ := verifyScenario(t, scenario.Name, 1, append(settings, "collector="+string(collector))...)
-				if got.Verdict != analyze.Sound || len(got.Problems)+len(got.NotChecked) > 0 {
+				if got.Verdict != analyze.SoundnessOK || len(got.Problems)+len(got.NotChecked) > 0 {
 					t.Errorf("%s is %s: %v; not checked: %q", got.RuntimeDetails, got.Verdict, got.Counts, got.NotChecked)
 				}
 			}
@@ -82,7 +82,7 @@ func TestWildWritesAreTracedToTheirCall(t *testing.T) {
 			settings = append(settings, "watch=timer", "every=25ms")
 		}
 		got, truth := verifyScenario(t, "wild-write", seed, settings...)
-		if len(truth.Faults) != 1 || got.Verdict != analyze.Corrupt {
+		if len(truth.Faults) != 1 || got.Verdict != analyze.SoundnessCorrupt {
 			t.Fatalf("%s is %s, with the faults %v", got.RuntimeDetails, got.Verdict, truth.Faults)
 		}
 		fault, c := truth.Faults[0], got.Culprit
@@ -103,7 +103,7 @@ func TestMissingPinsAreTracedToTheirCall(t *testing.T) {
 		sim.MovedWhileLent: {"moved-while-lent"}, sim.FreedWhileLent: {"freed-while-lent"},
 	}, func(t *testing.T, seed uint64, kinds []string, settings ...string) {
 		got, truth := verifyScenario(t, "missing-pin", seed, append(settings, "young=256KiB", "snapshots=1")...)
-		if len(truth.Faults) != 1 || len(got.Problems) != 1 || got.Verdict != analyze.Corrupt {
+		if len(truth.Faults) != 1 || len(got.Problems) != 1 || got.Verdict != analyze.SoundnessCorrupt {
 			t.Fatalf("%s has the problems %v, and the faults %v", got.RuntimeDetails, got.Counts, truth.Faults)
 		}
 		if p, fault := got.Problems[0], truth.Faults[0]; p.Kind != kinds[0] || p.Address != fault.Address || !isGuilty(*p.Call, fault) {

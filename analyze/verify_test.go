@@ -82,9 +82,9 @@ func wantProblems(t *testing.T, got *analyze.Verification, verdict analyze.Sound
 
 func verdictFor(problems string) analyze.Soundness {
 	if strings.Contains(problems, "error") {
-		return analyze.Corrupt
+		return analyze.SoundnessCorrupt
 	}
-	return analyze.Sound
+	return analyze.SoundnessOK
 }
 
 var heapFaults = []struct {
@@ -163,7 +163,7 @@ func TestIncompleteSnapshotProvesNoFault(t *testing.T) {
 		stream := specimenOf(t, seesEverything, func(s *specimen) {
 			s.heap(func(s *specimen) { fault.add(s); s.end.Incomplete = "cut" })
 		})
-		if got := verified(t, stream, analyze.VerifyOptions{}); got.Verdict != analyze.Incomplete || got.Complete {
+		if got := verified(t, stream, analyze.VerifyOptions{}); got.Verdict != analyze.SoundnessIncomplete || got.Complete {
 			t.Errorf("%s: %s", fault.name, got.Verdict)
 		}
 	}
@@ -178,23 +178,23 @@ func TestVerifyTellsBadCaptureFromBadHeap(t *testing.T) {
 		want    string
 		write   func(*specimen)
 	}{
-		{"no snapshot", analyze.Incomplete, "", func(*specimen) {}},
-		{"lost events", analyze.Incomplete, "", func(s *specimen) { s.Loss(snapshot.LossEvents, ""); s.heap(nil) }},
-		{"corrupt, then cut off", analyze.Corrupt, "error " + dangling, func(s *specimen) { s.heap((*specimen).dangle); s.Loss(snapshot.LossCutOff, "") }},
-		{"corrupt, under checksums", analyze.Corrupt, "error " + dangling, func(s *specimen) { s.heap((*specimen).dangle); inFile(s) }},
-		{"a wrapper's checksum fails", analyze.Incomplete, "warning " + dangling, func(s *specimen) { s.heap((*specimen).dangle); s.Loss(snapshot.LossDamaged, "") }},
-		{"too corrupt to read in full", analyze.Corrupt, "error object-extent 0x0", func(s *specimen) {
+		{"no snapshot", analyze.SoundnessIncomplete, "", func(*specimen) {}},
+		{"lost events", analyze.SoundnessIncomplete, "", func(s *specimen) { s.Loss(snapshot.LossEvents, ""); s.heap(nil) }},
+		{"corrupt, then cut off", analyze.SoundnessCorrupt, "error " + dangling, func(s *specimen) { s.heap((*specimen).dangle); s.Loss(snapshot.LossCutOff, "") }},
+		{"corrupt, under checksums", analyze.SoundnessCorrupt, "error " + dangling, func(s *specimen) { s.heap((*specimen).dangle); inFile(s) }},
+		{"a wrapper's checksum fails", analyze.SoundnessIncomplete, "warning " + dangling, func(s *specimen) { s.heap((*specimen).dangle); s.Loss(snapshot.LossDamaged, "") }},
+		{"too corrupt to read in full", analyze.SoundnessCorrupt, "error object-extent 0x0", func(s *specimen) {
 			s.heap(func(s *specimen) {
 				s.dangle()
 				s.Problem(snapshot.Problem{Kind: "object-extent"})
 				s.Loss(snapshot.LossDamaged, "")
 			})
 		}},
-		{"a name is lost", analyze.Incomplete, "", func(s *specimen) {
+		{"a name is lost", analyze.SoundnessIncomplete, "", func(s *specimen) {
 			s.heap(func(s *specimen) { s.Object(0x1020, 16, s.Type(""), 0) })
 			s.Loss(snapshot.LossCutOff, "")
 		}},
-		{"a name comes late", analyze.Sound, "", func(s *specimen) {
+		{"a name comes late", analyze.SoundnessOK, "", func(s *specimen) {
 			s.heap(func(s *specimen) { s.Object(0x1020, 16, s.Type(""), 0) })
 			s.NameType(2, "Late")
 		}},
@@ -208,7 +208,7 @@ func TestVerifyTellsBadCaptureFromBadHeap(t *testing.T) {
 func TestLostEventsMatterOnlyInScope(t *testing.T) {
 	stream := specimenOf(t, seesEverything, func(s *specimen) { s.Loss(snapshot.LossEvents, "dropped"); s.heap(nil) })
 	for _, options := range []analyze.VerifyOptions{{Scope: analyze.ScopeSpaces}, {Snapshot: 1}} {
-		if got := verified(t, stream, options); got.Verdict != analyze.Sound || !slices.Contains(got.Warnings, "dropped") {
+		if got := verified(t, stream, options); got.Verdict != analyze.SoundnessOK || !slices.Contains(got.Warnings, "dropped") {
 			t.Errorf("%+v: %s with the warnings %q", options, got.Verdict, got.Warnings)
 		}
 	}
@@ -222,7 +222,7 @@ func TestProblemNamesItsPlaceWithLateNames(t *testing.T) {
 		s.NameType(1, "Renamed")
 	})
 	want := []analyze.Problem{{
-		Kind: "dangling-reference", Severity: analyze.Error, Address: 0x1000,
+		Kind: "dangling-reference", Severity: analyze.SeverityError, Address: 0x1000,
 		Summary: "field next of the Renamed at 0x1000 points at 0xbad0, where no object starts",
 		Block:   new(snapshot.Address(0x1000)), Space: new("old"), Object: new(snapshot.Address(0x1000)), Type: new("Renamed"),
 		Field: new("next"), Target: new(snapshot.Address(0xbad0)), Snapshot: new(2), LastSnapshot: new(3),
@@ -230,7 +230,7 @@ func TestProblemNamesItsPlaceWithLateNames(t *testing.T) {
 	if diff := cmp.Diff(want, verified(t, stream, analyze.VerifyOptions{}).Problems); diff != "" {
 		t.Error(diff)
 	}
-	for number, want := range map[int]analyze.Soundness{1: analyze.Sound, 2: analyze.Corrupt, -1: analyze.Corrupt, -3: analyze.Sound} {
+	for number, want := range map[int]analyze.Soundness{1: analyze.SoundnessOK, 2: analyze.SoundnessCorrupt, -1: analyze.SoundnessCorrupt, -3: analyze.SoundnessOK} {
 		if got := verified(t, stream, analyze.VerifyOptions{Snapshot: number}); got.Verdict != want || len(got.Snapshots) != 1 {
 			t.Errorf("@%d is %s, want %s", number, got.Verdict, want)
 		}
@@ -253,8 +253,8 @@ func TestLongListsAreCappedWithTrueCounts(t *testing.T) {
 	})
 	got := verified(t, stream, analyze.VerifyOptions{})
 	want := []analyze.ProblemCount{
-		{Kind: "dangling-reference", Severity: analyze.Error, Count: 2500, Unlisted: 1500},
-		{Kind: "dangling-root", Severity: analyze.Error, Count: 2500, Unlisted: 1500},
+		{Kind: "dangling-reference", Severity: analyze.SeverityError, Count: 2500, Unlisted: 1500},
+		{Kind: "dangling-root", Severity: analyze.SeverityError, Count: 2500, Unlisted: 1500},
 	}
 	if !slices.Equal(got.Counts, want) || len(got.Problems) != 2000 || got.Snapshots[0].Errors != 5000 {
 		t.Errorf("%d problems are listed, of %d: %+v", len(got.Problems), got.Snapshots[0].Errors, got.Counts)

@@ -17,7 +17,7 @@ import (
 // load analyzes a snapshot, counted from 1, or with 0 the last.
 func (r recording) load(t testing.TB, number int) *analyze.Heap {
 	t.Helper()
-	heap, err := analyze.Load(t.Context(), r.Capture, analyze.Options{Snapshot: number, History: analyze.PinHistory})
+	heap, err := analyze.Load(t.Context(), r.Capture, analyze.LoadOptions{Snapshot: number, History: analyze.PinHistory})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -218,7 +218,7 @@ func checkHealthy(t *testing.T, r recording) {
 	if betrayed := checkReplay(t, r); len(betrayed)+len(r.truth.Faults) > 0 {
 		t.Fatalf("a healthy run has faults: %v in its events, %v in its truth", betrayed, r.truth.Faults)
 	}
-	if v := r.verify(t); v.Verdict != analyze.Sound || len(v.Problems) > 0 {
+	if v := r.verify(t); v.Verdict != analyze.SoundnessOK || len(v.Problems) > 0 {
 		t.Fatalf("verify calls a healthy run %s: %+v", v.Verdict, v.Problems)
 	}
 }

@@ -17,7 +17,7 @@ func diagnose(t *testing.T, name string, collector sim.Collector, settings ...st
 func requireNothingAboveInfo(t *testing.T, d analyze.Diagnosis) {
 	t.Helper()
 	for _, f := range d.Findings {
-		if f.Severity != analyze.Info {
+		if f.Severity != analyze.SeverityInfo {
 			t.Errorf("%s: %s %s, which traps %d bytes", d.RuntimeDetails, f.Severity, f.Kind, f.Trapped())
 		}
 	}

@@ -139,7 +139,7 @@ func TestWildWriteShowsInTheNextSnapshot(t *testing.T) {
 			t.Error("the call is not between the two snapshots")
 		}
 		v := r.verify(t)
-		if v.Verdict != analyze.Corrupt || v.Culprit.FirstBad.Number != fault.Snapshot ||
+		if v.Verdict != analyze.SoundnessCorrupt || v.Culprit.FirstBad.Number != fault.Snapshot ||
 			!slices.ContainsFunc(v.Problems, func(p analyze.Problem) bool { return p.Address == fault.Address }) ||
 			!slices.ContainsFunc(v.Culprit.Calls, func(call analyze.Happening) bool { return call.ID == fault.CallID }) {
 			t.Errorf("verify says %s, with %+v and %+v", v.Verdict, v.Problems, v.Culprit)

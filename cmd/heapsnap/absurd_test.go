@@ -21,7 +21,7 @@ func TestAbsurdHeapsStillAddUp(t *testing.T) {
 	out, trapping := report.Output{Writer: io.Discard, Format: report.Text}, 0
 	for seed := range seeds {
 		stream := &absurdStream{choices: randomChoices(seed)}
-		heap, err := analyze.Load(t.Context(), stream, analyze.Options{History: analyze.FullHistory})
+		heap, err := analyze.Load(t.Context(), stream, analyze.LoadOptions{History: analyze.FullHistory})
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}

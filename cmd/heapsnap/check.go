@@ -176,7 +176,7 @@ func (a *app) measureAll(ctx context.Context, spec string, gate *report.Gate) (a
 }
 
 func (a *app) measure(ctx context.Context, in *source.Input, b analyze.Budget) (measured, error) {
-	options := analyze.Options{Snapshot: in.Snapshot, NoValues: a.noValues}
+	options := analyze.LoadOptions{Snapshot: in.Snapshot, NoValues: a.noValues}
 	if len(b.Limits) == 0 {
 		options.History = analyze.PinHistory
 	}

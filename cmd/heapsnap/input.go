@@ -30,7 +30,7 @@ func (a *app) load(ctx context.Context, spec string, history analyze.History) (*
 }
 
 func (a *app) loadFrom(ctx context.Context, in *source.Input, history analyze.History) (*analyze.Heap, error) {
-	heap, err := analyze.Load(ctx, in, analyze.Options{Snapshot: in.Snapshot, History: history, NoValues: a.noValues})
+	heap, err := analyze.Load(ctx, in, analyze.LoadOptions{Snapshot: in.Snapshot, History: history, NoValues: a.noValues})
 	if err != nil {
 		return nil, withName(in, err)
 	}

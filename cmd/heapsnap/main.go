@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
@@ -26,7 +27,14 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
+// gcPercent has Go collect sooner than usual. That is cheap, since the large
+// arrays hold no pointers, and it keeps the peak near the size of the heap read.
+const gcPercent = 40
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	app := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	os.Exit(int(app.run(os.Args[1:])))
 }

@@ -49,7 +49,7 @@ the input is cut off or damaged, lost events or has no snapshot (exit 3).`,
 			err = nil
 		}
 		err = a.conclude(result.Status, err)
-		if result.Verdict == analyze.Corrupt && (err == nil || errors.Is(err, exitIncomplete)) {
+		if result.Verdict == analyze.SoundnessCorrupt && (err == nil || errors.Is(err, exitIncomplete)) {
 			return exitFailed
 		}
 		return err

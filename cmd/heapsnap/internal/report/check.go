@@ -55,7 +55,7 @@ type gateJSON struct {
 
 type resultJSON struct {
 	Capture string `json:"capture"`
-	analyze.Result
+	analyze.LimitResult
 }
 
 type checkedJSON struct {
@@ -112,7 +112,7 @@ func (g *Gate) verdict() (tone, string) {
 			failed++
 		}
 	}
-	over, undecided := outcomes[analyze.Over], outcomes[analyze.Undecided]
+	over, undecided := outcomes[analyze.OutcomeOver], outcomes[analyze.OutcomeUndecided]
 	switch several := len(g.captures) > 1; {
 	case !g.Complete:
 		return bad, "Failed: the input is incomplete, and incomplete input never passes."

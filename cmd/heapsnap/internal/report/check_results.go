@@ -10,12 +10,12 @@ import (
 )
 
 var outcomeWords = map[analyze.Outcome]string{
-	analyze.Within: "ok", analyze.Over: "OVER", analyze.Undecided: "UNKNOWN", analyze.Untrusted: "INCOMPLETE",
+	analyze.OutcomeWithin: "ok", analyze.OutcomeOver: "OVER", analyze.OutcomeUndecided: "UNKNOWN", analyze.OutcomeIncomplete: "INCOMPLETE",
 }
 
 // amounts returns how to write a result's figures: exactly, where rounding would
 // make a broken limit look kept.
-func amounts(r analyze.Result) func(uint64) string {
+func amounts(r analyze.LimitResult) func(uint64) string {
 	rounded, exact := count[uint64], count[uint64]
 	switch {
 	case r.Metric.InBytes():
@@ -24,13 +24,13 @@ func amounts(r analyze.Result) func(uint64) string {
 		rounded = func(n uint64) string { return duration(time.Duration(n)) }
 		exact = func(n uint64) string { return time.Duration(n).String() }
 	}
-	if r.Outcome == analyze.Over && rounded(*r.Value) == rounded(*r.Limit) {
+	if r.Outcome == analyze.OutcomeOver && rounded(*r.Value) == rounded(*r.Limit) {
 		return exact
 	}
 	return rounded
 }
 
-func describeResultValue(r analyze.Result) string {
+func describeResultValue(r analyze.LimitResult) string {
 	switch {
 	case r.Value == nil:
 		return notRecorded
@@ -40,9 +40,9 @@ func describeResultValue(r analyze.Result) string {
 	return amounts(r)(*r.Value)
 }
 
-func isGrowth(r analyze.Result) bool { return strings.HasPrefix(r.LimitText, "+") }
+func isGrowth(r analyze.LimitResult) bool { return strings.HasPrefix(r.LimitText, "+") }
 
-func describeLimit(r analyze.Result) string {
+func describeLimit(r analyze.LimitResult) string {
 	switch {
 	case r.Limit == nil:
 		return r.LimitText
@@ -65,14 +65,14 @@ func resultTable(c Checked) table {
 }
 
 // describeResult says in a sentence how a limit fared.
-func describeResult(r analyze.Result) string {
+func describeResult(r analyze.LimitResult) string {
 	value := fmt.Sprintf("%s is %s", r.Metric, describeResultValue(r))
 	switch {
-	case r.Outcome == analyze.Undecided:
+	case r.Outcome == analyze.OutcomeUndecided:
 		return fmt.Sprintf("%s cannot be checked: %s.", r.Metric, *r.Reason)
-	case r.Outcome == analyze.Untrusted:
+	case r.Outcome == analyze.OutcomeIncomplete:
 		return value + " in what could be read, but the input is incomplete."
-	case r.Outcome == analyze.Within:
+	case r.Outcome == analyze.OutcomeWithin:
 		return fmt.Sprintf("%s, within the limit of %s.", value, describeLimit(r))
 	case isGrowth(r):
 		return fmt.Sprintf("%s grew from %s to %s, over the limit of %s.", r.Metric, amounts(r)(*r.Baseline), describeResultValue(r), r.LimitText)
@@ -81,11 +81,11 @@ func describeResult(r analyze.Result) string {
 }
 
 // failure says why a result did not pass, if the table cannot.
-func (p *page) failure(c Checked, r analyze.Result) {
+func (p *page) failure(c Checked, r analyze.LimitResult) {
 	switch {
-	case r.Outcome == analyze.Undecided:
+	case r.Outcome == analyze.OutcomeUndecided:
 		p.lead(caution, describeResult(r))
-	case r.Outcome != analyze.Over:
+	case r.Outcome != analyze.OutcomeOver:
 	case r.Metric == analyze.MetricErrorFindings:
 		findings, leftOut := top(p.out, explain(c.Findings, c.Subject, c.Name), defaultCulprits)
 		for _, f := range findings {

@@ -23,7 +23,7 @@ func explain(findings []analyze.Finding, s analyze.Subject, file string) []findi
 	})
 }
 
-var severityTones = map[analyze.Severity]tone{analyze.Warning: caution, analyze.Error: bad}
+var severityTones = map[analyze.Severity]tone{analyze.SeverityWarning: caution, analyze.SeverityError: bad}
 
 // namedInBrief is how many methods or sources a finding names on the analyze page.
 const namedInBrief = 8

@@ -57,7 +57,7 @@ var threePins = pagedHeap{blocks: 4, pins: 3, name: func(pin int) (string, strin
 
 func loadForPage(t testing.TB, stream snapshot.Stream) *analyze.Heap {
 	t.Helper()
-	heap, err := analyze.Load(t.Context(), stream, analyze.Options{History: analyze.FullHistory})
+	heap, err := analyze.Load(t.Context(), stream, analyze.LoadOptions{History: analyze.FullHistory})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -74,7 +74,7 @@ func junitSuiteOf(out Output, c Checked) junitSuite {
 				p.notes(c.Warnings)
 			}
 		})}
-		if r.Outcome == analyze.Over {
+		if r.Outcome == analyze.OutcomeOver {
 			test.Failure = problem
 		} else if !r.Passed {
 			test.Error = problem

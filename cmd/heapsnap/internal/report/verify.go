@@ -38,22 +38,22 @@ func (p *page) verdict(v *analyze.Verification) {
 	var errors, warnings int
 	capped := ""
 	for _, problem := range v.Problems {
-		if problem.Severity == analyze.Error {
+		if problem.Severity == analyze.SeverityError {
 			errors++
 		} else {
 			warnings++
 		}
 	}
 	for _, c := range v.Counts {
-		if c.Unlisted > 0 && (c.Severity == analyze.Error || errors == 0) {
+		if c.Unlisted > 0 && (c.Severity == analyze.SeverityError || errors == 0) {
 			capped = "more than "
 		}
 	}
 	switch {
-	case v.Verdict == analyze.Corrupt:
+	case v.Verdict == analyze.SoundnessCorrupt:
 		p.lead(bad, fmt.Sprintf("corrupt: the heap has %s%s.%s", capped, plural(errors, "error"), accusation(v)))
 		p.markIncomplete(v.Status)
-	case v.Verdict == analyze.Incomplete:
+	case v.Verdict == analyze.SoundnessIncomplete:
 		p.lead(caution, "incomplete: "+whyIncomplete(v)+". That is no sign of a corrupt heap, and no proof of a sound one.")
 	case warnings > 0:
 		p.lead(good, fmt.Sprintf("ok: the heap has no errors, and %s%s.", capped, plural(warnings, "warning")))
@@ -141,7 +141,7 @@ func (p *page) happenings(noun string, all []analyze.Happening) {
 
 func problemItem(problem analyze.Problem, manySnapshots bool) item {
 	it := item{tone: caution, label: string(problem.Severity) + ": " + problem.Kind, text: problem.Summary}
-	if problem.Severity == analyze.Error {
+	if problem.Severity == analyze.SeverityError {
 		it.tone = bad
 	}
 	if place := placeOf(problem, manySnapshots); place != "" {
@@ -215,12 +215,12 @@ func describeVerdicts(snapshots []analyze.VerifiedSnapshot) string {
 	tally := make(map[analyze.Soundness]int)
 	var objects uint64
 	for _, s := range snapshots {
-		if tally[s.Verdict]++; s.Verdict != analyze.Incomplete {
+		if tally[s.Verdict]++; s.Verdict != analyze.SoundnessIncomplete {
 			objects += s.Objects
 		}
 	}
 	var parts []string
-	for _, verdict := range []analyze.Soundness{analyze.Sound, analyze.Corrupt, analyze.Incomplete} {
+	for _, verdict := range []analyze.Soundness{analyze.SoundnessOK, analyze.SoundnessCorrupt, analyze.SoundnessIncomplete} {
 		if tally[verdict] > 0 {
 			parts = append(parts, count(tally[verdict])+" "+string(verdict))
 		}

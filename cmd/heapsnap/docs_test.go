@@ -95,6 +95,28 @@ func TestManualCommandsExist(t *testing.T) {
 	})
 }
 
+var manualLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+
+func TestManualLinksLeadSomewhere(t *testing.T) {
+	notInAnchor := regexp.MustCompile(`[^a-z0-9 #\n-]`)
+	eachManualPage(t, func(t *testing.T, path, text string) {
+		for _, link := range manualLink.FindAllStringSubmatch(text, -1) {
+			target := path
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", link[0], err)
+			} else if link[2] != "" {
+				anchors := strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(string(heaptest.ReadFile(t, target))), ""), " ", "-")
+				if !strings.Contains(anchors, "#-"+link[2]+"\n") {
+					t.Errorf("%s: there is no such heading", link[0])
+				}
+			}
+		}
+	})
+}
+
 func TestEveryCommandHasAnExample(t *testing.T) {
 	for commands := new(app).rootCommand().Commands(); len(commands) > 0; commands = commands[1:] {
 		if !strings.Contains(commands[0].Example, commands[0].CommandPath()) {

@@ -52,7 +52,7 @@ func Load(ctx context.Context, stream snapshot.Stream, options LoadOptions) (*He
 // loadIndexed reads only the snapshots that matter.
 func loadIndexed(ctx context.Context, stream snapshot.IndexedStream, index *snapshot.Summary, options LoadOptions) (*Heap, error) {
 	number, err := choose(index.Snapshots, options.Snapshot)
-	if err != nil && !StatusOf(index).Complete {
+	if err != nil && len(index.Losses) > 0 {
 		// The snapshot may be among what was lost.
 		return (&loader{options: options, names: newNames(), summary: index}).heap()
 	} else if err != nil {
@@ -201,7 +201,7 @@ func (l *loader) retire(s *stage) {
 func (l *loader) heap() (*Heap, error) {
 	status := lossStatus(l.summary)
 	number, err := l.choose()
-	if err != nil && StatusOf(l.summary).Complete {
+	if err != nil && len(l.summary.Losses) == 0 {
 		return nil, err
 	}
 	chosen := new(stage)

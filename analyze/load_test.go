@@ -1,7 +1,9 @@
 package analyze
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"strings"
 	"testing"
 
@@ -57,8 +59,13 @@ func TestMissingSnapshotNamesTheChoices(t *testing.T) {
 }
 
 func TestSnapshotThatMayHaveBeenLostIsIncomplete(t *testing.T) {
-	const sketch = "a T 16\nsnapshot incomplete"
-	for _, stream := range []snapshot.Stream{sketched(t, sketch), unindexed{sketched(t, sketch)}} {
+	var file bytes.Buffer
+	writer := snapshot.NewWriter(&file)
+	if err := errors.Join(sketched(t, "a T 16").Send(t.Context(), writer), writer.Write(snapshot.Loss{Kind: snapshot.LossCutOff, Text: "cut"}), writer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	open := func() snapshot.Stream { return snapshot.NewReader(bytes.NewReader(file.Bytes())) }
+	for _, stream := range []snapshot.Stream{open(), unindexed{open()}} {
 		if s := loadStream(t, stream, LoadOptions{Snapshot: 2}).Subject(); s.Complete || s.Snapshot != nil {
 			t.Errorf("got %+v", s)
 		}

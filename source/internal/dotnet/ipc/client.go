@@ -40,8 +40,9 @@ type Refusal uint32
 
 // The refusals that callers tell apart.
 const (
-	UnknownCommand Refusal = 0x80131385
-	ProfilerActive Refusal = 0x8013136a
+	UnknownCommand  Refusal = 0x80131385
+	ProfilerActive  Refusal = 0x8013136a
+	invalidArgument Refusal = 0x80070057
 )
 
 func (r Refusal) Error() string {
@@ -98,6 +99,12 @@ func (c Client) LoadProfiler(ctx context.Context, class [16]byte, path string, s
 		what, request = attachProfiler, append(message(nil).u32(uint32(patience.Milliseconds())), request...).u32(0)
 	}
 	reply, err := c.call(ctx, what, request)
+	// A starting runtime answers before its main thread has come to the pause, and
+	// until then refuses this command.
+	for suspended && errors.Is(err, invalidArgument) && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
+		reply, err = c.call(ctx, what, request)
+	}
 	if err != nil {
 		return err
 	}

@@ -98,10 +98,11 @@ func (d *Diagnosis) verdict(whole bool) string {
 }
 
 func (h *Heap) allocationFailure() *AllocationFailure {
-	if h.failure == nil {
+	request := h.contents.failure
+	if request == nil {
 		return nil
 	}
-	failure := &AllocationFailure{Bytes: h.failure.Size, Site: optional(h.names.site(h.failure.Stack))}
+	failure := &AllocationFailure{Bytes: request.Size, Site: optional(h.names.site(request.Stack))}
 	if !h.hasBlocks() {
 		return failure
 	}
@@ -110,12 +111,12 @@ func (h *Heap) allocationFailure() *AllocationFailure {
 		b := &h.layout().blocks[i]
 		unused := b.span().Size - b.Used
 		free += b.free() + unused
-		if largest = max(largest, b.largestHole, unused); b.Space == h.failure.Space {
+		if largest = max(largest, b.largestHole, unused); b.Space == request.Space {
 			largestInSpace = max(largestInSpace, b.largestHole, unused)
 		}
 	}
-	if largest >= failure.Bytes && h.failure.Space != 0 {
-		largest, failure.Space = largestInSpace, new(h.names.spaceName(h.failure.Space))
+	if largest >= failure.Bytes && request.Space != 0 {
+		largest, failure.Space = largestInSpace, new(h.names.spaceName(request.Space))
 	}
 	failure.FreeBytes, failure.LargestHoleBytes = &free, &largest
 	return failure

@@ -23,7 +23,6 @@ type Heap struct {
 	previews map[object]string
 
 	history []moment
-	failure *snapshot.Event // the allocation that failed just before
 
 	cachedTree   *retention
 	cachedPins   *pinTable

@@ -130,15 +130,14 @@ type loader struct {
 	names    *names
 	summary  *snapshot.Summary
 
-	open     *stage
-	held     []*stage
-	history  historian
-	failure  *snapshot.Event
-	failures map[int]*snapshot.Event // by the number of the next snapshot
+	open    *stage
+	held    []*stage
+	history historian
+	failure *snapshot.Event
 }
 
 func newLoader(options LoadOptions) *loader {
-	return &loader{options: options, names: newNames(), summary: new(snapshot.Summary), failures: make(map[int]*snapshot.Event)}
+	return &loader{options: options, names: newNames(), summary: new(snapshot.Summary)}
 }
 
 func (l *loader) Write(record snapshot.Record) error {
@@ -177,8 +176,7 @@ func (l *loader) finish(end snapshot.SnapshotEnd) {
 	if l.open, l.failure = nil, nil; s == nil {
 		return
 	}
-	s.end = end
-	l.failures[s.number] = failure
+	s.end, s.failure = end, failure
 	switch wanted := l.options.Snapshot; {
 	case s.number < wanted, s.number <= l.passOver:
 		l.retire(s)
@@ -214,7 +212,7 @@ func (l *loader) heap() (*Heap, error) {
 	if l.options.NoValues {
 		clear(h.previews)
 	}
-	h.status, h.failure = status, l.failures[chosen.number]
+	h.status = status
 	h.judge(l.options.Snapshot, err)
 	if l.options.History != NoHistory && h.whole() {
 		l.history.add(h, l.options.History)

@@ -45,7 +45,7 @@ const neverFixed = -1
 // plan also says who would be blamed for what stays trapped after it.
 func (h *Heap) plan() (fixes []Fix, left []Heir) {
 	l := h.layout()
-	p := newPlanner(h, h.suspects(filter(h.diagnosed(), (*pin).lasting)))
+	p := newPlanner(h)
 	fixes = []Fix{}
 	for recovered := uint64(0); len(fixes) < maxFixes; {
 		var best []int
@@ -86,7 +86,8 @@ func sum(values []uint64) (total uint64) {
 	return total
 }
 
-func newPlanner(h *Heap, suspects []Suspect) *planner {
+func newPlanner(h *Heap) *planner {
+	suspects := h.suspects(filter(h.diagnosed(), (*pin).lasting))
 	immovable := h.pinTable().immovable
 	p := &planner{suspects: suspects, sourceOf: make([][]int, len(immovable)), fixed: make([]bool, len(suspects))}
 	for i := range immovable {
@@ -96,9 +97,7 @@ func newPlanner(h *Heap, suspects []Suspect) *planner {
 	}
 	for i, suspect := range suspects {
 		for same := range byObject(suspect.pins) {
-			if same[0].lasting() {
-				p.sourceOf[same[0].on.index] = append(p.sourceOf[same[0].on.index], i)
-			}
+			p.sourceOf[same[0].on.index] = append(p.sourceOf[same[0].on.index], i)
 		}
 	}
 	work := 1

@@ -97,9 +97,9 @@ func (h *Heap) unrecordedKey(s Selector) (Key, bool) {
 		}
 		// A stack pin has a site where no handle has one.
 		candidates := pins
-		if lasting := filter(pins, (*pin).lasting); t.key == KeySite && len(lasting) > 0 &&
+		if t.key == KeySite && slices.ContainsFunc(pins, (*pin).lasting) &&
 			!slices.ContainsFunc(pins, func(p *pin) bool { return h.holds(t, p) }) {
-			candidates = lasting
+			candidates = filter(pins, (*pin).lasting)
 		}
 		if !slices.ContainsFunc(candidates, func(p *pin) bool { return h.property(p, t.key).known }) {
 			return t.key, true

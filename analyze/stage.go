@@ -11,9 +11,10 @@ import (
 
 // A stage collects one snapshot's records in the order of their arrival.
 type stage struct {
-	number int // from 1
-	start  snapshot.SnapshotStart
-	end    snapshot.SnapshotEnd
+	number  int // from 1
+	start   snapshot.SnapshotStart
+	end     snapshot.SnapshotEnd
+	failure *snapshot.Event // the allocation that failed just before
 
 	addresses column[snapshot.Address]
 	sizes     column[uint32]

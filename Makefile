@@ -44,7 +44,7 @@ fuzz:
 	sh scripts/fuzz.sh $(FUZZTIME)
 
 bench: build
-	go run ./internal/bench
+	go run ./bench
 
 bench-shapes:
 	go test ./analyze -run '^$$' -bench Shape -benchtime 1x -timeout 30m

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // A gatePin is a pinned 100-byte object, above a hole of 900 bytes.

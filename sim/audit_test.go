@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/heapsnap/heapsnap/analyze"
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/sim"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // A flaw is what an audit finds, from the records alone.

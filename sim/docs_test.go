@@ -7,8 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/sim"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func manual(t *testing.T) string {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/sim"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 var collectors = []sim.Collector{sim.Sliding, sim.Regions, sim.Nursery}

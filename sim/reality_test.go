@@ -5,8 +5,8 @@ import (
 	"math"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/sim"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // These tests repeat, on the models, experiments that were made on real

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // shapes are the bulky kinds of record. The objects have two edges on average.

@@ -14,8 +14,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // story is three small snapshots with events and names between them. The second

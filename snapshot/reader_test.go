@@ -13,9 +13,9 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func TestDetect(t *testing.T) {

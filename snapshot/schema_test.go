@@ -13,9 +13,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // These tests play a producer that knows only the schema.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/heapsnap/heapsnap/internal/spurtest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 const markerText = "a string to find in the archive"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )

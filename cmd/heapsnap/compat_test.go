@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // TestReleasedFilesOpenWhole holds the promise of compatibility. Each recording in

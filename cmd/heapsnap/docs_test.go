@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func eachManualPage(t *testing.T, test func(t *testing.T, path, text string)) {

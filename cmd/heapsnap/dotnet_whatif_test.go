@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 )
 
 // recordSteps writes a file whose last snapshot follows the steps, with the

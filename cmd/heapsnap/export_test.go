@@ -16,8 +16,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/heapsnap/heapsnap/analyze"
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // awkwardRecording has what a streaming exporter could get wrong: names that

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
-	"github.com/heapsnap/heapsnap/internal/spurtest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 // These types spell out the JSON keys, so that renaming one fails a test.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 const module = "github.com/heapsnap/heapsnap/"
@@ -19,6 +19,7 @@ var mayImport = map[string][]string{
 	"analyze":  {"snapshot", "internal"},
 	"snapshot": {"proto", "internal"},
 	"internal": {},
+	"bench":    {},
 	"proto":    {},
 }
 

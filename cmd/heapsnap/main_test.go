@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in golden files and scripts")

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/internal/limit"
-	"github.com/heapsnap/heapsnap/internal/spurtest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 // Each of these images is small, and asks for an answer that is not.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 )
 
 // privileged returns a command under a wrapper that needs privileges, or skips the test.

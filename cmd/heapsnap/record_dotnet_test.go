@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
 	"github.com/heapsnap/heapsnap/source"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 )
 
 // A dotnetRecorder is `heapsnap record dotnet`, as a process of its own.

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
-	"github.com/heapsnap/heapsnap/internal/monotest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/monotest"
 )
 
 // A monoSession is heapsnap, as a process of its own, recording a command.

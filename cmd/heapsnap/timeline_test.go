@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func TestTimelineAgreesWithTheSimulator(t *testing.T) {

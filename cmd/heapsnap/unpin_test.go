@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
-	"github.com/heapsnap/heapsnap/internal/spurtest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 type unpinResult struct {

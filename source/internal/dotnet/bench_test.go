@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 )
 
 func BenchmarkRead(b *testing.B) {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace/nettracetest"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/profiler"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 var update = flag.Bool("update", false, "record testdata/dotnet again")

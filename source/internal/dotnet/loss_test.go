@@ -12,11 +12,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace/nettracetest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func wantIncomplete(t *testing.T, what string, c *heaptest.Capture) {

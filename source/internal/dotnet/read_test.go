@@ -7,12 +7,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace/nettracetest"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 var handlePurposes = []string{"Channel", "Leak", "Literal", "Computed", "Retargeted", "Bare"}

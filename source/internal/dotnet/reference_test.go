@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func read(t testing.TB, trace []byte) *heaptest.Capture {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
-	"github.com/heapsnap/heapsnap/internal/monotest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/monotest"
 )
 
 func TestLive(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
-	"github.com/heapsnap/heapsnap/internal/monotest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/monotest"
 )
 
 var record = flag.Bool("record", false, "record the captures in testdata/mono again")

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/spurtest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 // A fault spoils an image while it is built, or after it is written.

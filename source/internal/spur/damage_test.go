@@ -13,9 +13,9 @@ import (
 	"testing/fstest"
 	"testing/iotest"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
-	"github.com/heapsnap/heapsnap/internal/spurtest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 // sample has some of everything.

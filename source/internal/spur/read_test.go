@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/spurtest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 func TestEveryObjectHasItsPlaceAndSize(t *testing.T) {

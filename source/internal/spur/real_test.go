@@ -3,9 +3,9 @@ package spur
 import (
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
-	"github.com/heapsnap/heapsnap/internal/spurtest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/spurtest"
 )
 
 func TestRealImages(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 )
 
 // sleeper starts a process that is not .NET, and whose temporary folder is the test's.

@@ -15,12 +15,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/heapsnap/heapsnap/internal/dotnettest"
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func find(t *testing.T, p *dotnettest.Process) source.DotnetProcess {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 func TestLibrariesAreOfThisSourceAndNeedNothing(t *testing.T) {

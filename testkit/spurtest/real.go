@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // A RealImage is one of the reference captures, with what is known of it.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // CheckSound holds a lossless capture against itself. Each snapshot must be a

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // A Runtime is a version of .NET with a collector.

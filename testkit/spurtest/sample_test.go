@@ -8,7 +8,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/heapsnap/heapsnap/internal/heaptest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 var update = flag.Bool("update", false, "rewrite the sample image")
@@ -42,6 +42,6 @@ func TestSampleImageIsCurrent(t *testing.T) {
 		}
 	}
 	if !bytes.Equal(heaptest.ReadFile(t, path), sample()) {
-		t.Errorf("%s is stale; run: go test ./internal/spurtest -update", path)
+		t.Errorf("%s is stale; run: go test ./testkit/spurtest -update", path)
 	}
 }

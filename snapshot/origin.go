@@ -63,6 +63,10 @@ const (
 	// SilentPinChanges means that a pin can change its object, or end, without
 	// an event.
 	SilentPinChanges
+	// MarksFramework means that types and frames say whether they are the
+	// framework's, and that types give their [Role]. Without it, a missing mark
+	// says nothing.
+	MarksFramework
 )
 
 // Has reports whether all the wanted traits are present.

@@ -23,7 +23,7 @@ type nameTable struct {
 }
 
 // Type returns a new type id, also for a name that was used before. An empty
-// name leaves the type undefined until NameType.
+// name leaves the type undefined until NameType or DefineType.
 func (r *Recorder) Type(name string) TypeID {
 	if r.names.lastType == limit.Types {
 		r.fail("more than 4,194,304 types")
@@ -36,9 +36,14 @@ func (r *Recorder) Type(name string) TypeID {
 	return r.names.lastType
 }
 
-// NameType gives a type its name.
-func (r *Recorder) NameType(id TypeID, name string) {
-	addToBatch(r, &r.names.types, Type{id, cleanText(name)}, textBatch)
+// NameType gives a type its name, and no marks.
+func (r *Recorder) NameType(id TypeID, name string) { r.DefineType(Type{ID: id, Name: name}) }
+
+// DefineType replaces the definition of the type with that ID: its name and its
+// marks.
+func (r *Recorder) DefineType(typ Type) {
+	typ.Name = cleanText(typ.Name)
+	addToBatch(r, &r.names.types, typ, textBatch)
 }
 
 // Symbol returns the id of a name. Equal names get the same id.
@@ -67,7 +72,7 @@ func (r *Recorder) Frame(frame Symbol) SymbolID {
 
 // NameSymbol replaces the definition of the symbol with that ID.
 func (r *Recorder) NameSymbol(symbol Symbol) {
-	symbol.Text = cleanText(symbol.Text)
+	symbol.Text, symbol.File = cleanText(symbol.Text), cleanText(symbol.File)
 	addToBatch(r, &r.names.symbols, symbol, textBatch)
 }
 

@@ -146,6 +146,8 @@ func bounds(value reflect.Value, name string) (least, most uint64) {
 		return least, limit.Stacks
 	case snapshot.SpaceID:
 		return least, limit.Spaces
+	case snapshot.Role:
+		return 0, uint64(snapshot.RolePool)
 	}
 	if name == "Sizes" || name == "Reserved" || name == "Used" {
 		return 0, limit.ObjectBytes

@@ -131,6 +131,7 @@ func TestEnumsAgreeWithTheSchema(t *testing.T) {
 	sameEnum[snapshot.LossKind](t, pb.LossKind(0), 1)
 	sameEnum[snapshot.Policy](t, pb.Policy(0), 1)
 	sameEnum[snapshot.Topic](t, pb.Topic(0), 0)
+	sameEnum[snapshot.Role](t, pb.Role(0), 0)
 	sameEnum[snapshot.Aftermath](t, pb.Aftermath(0), 0)
 }
 
@@ -144,6 +145,16 @@ func TestWhatALaterReleaseAddsIsSkipped(t *testing.T) {
 	if len(got.Records) != 3 || got.Notes[0].Text != "kept" ||
 		got.EventList[0].Kind.String() != "unknown" || got.Spaces[1].Policy.String() != "unknown" {
 		t.Errorf("got %+v", got.Records)
+	}
+}
+
+func TestALaterRoleIsNoRole(t *testing.T) {
+	got := read(t, pipe(inFrames(t, fromText(t, `
+		records {types {rows {id: 1 role: ROLE_POOL} rows {id: 2 role: 4} rows {id: 3 role: 257} rows {id: 4 role: -1}}}
+		records {end {}}`))))
+	want := snapshot.Types{{ID: 1, Role: snapshot.RolePool}, {ID: 2}, {ID: 3}, {ID: 4}}
+	if diff := difference([]snapshot.Record{want}, got.Records); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -81,7 +81,7 @@ func (t Type) check() error {
 }
 
 func (s Symbol) check() error {
-	return firstError(checkDefined("symbol", s.ID, limit.Symbols), checkText(s.Text))
+	return firstError(checkDefined("symbol", s.ID, limit.Symbols), checkText(s.Text, s.File))
 }
 
 func (s Stack) check() error {

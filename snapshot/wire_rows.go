@@ -85,20 +85,28 @@ func spaceFromWire(s *pb.Space) Space {
 }
 
 func typeToWire(t Type) *pb.Type {
-	return &pb.Type{Id: uint32(t.ID), Name: t.Name}
+	return &pb.Type{Id: uint32(t.ID), Name: t.Name, Framework: t.Framework, Role: pb.Role(t.Role)}
 }
 
 func typeFromWire(t *pb.Type) Type {
-	return Type{ID: TypeID(t.GetId()), Name: t.GetName()}
+	role := enumFromWire[Role](t.GetRole())
+	if int(role) >= len(roleNames) {
+		role = RoleNone
+	}
+	return Type{ID: TypeID(t.GetId()), Name: t.GetName(), Framework: t.GetFramework(), Role: role}
 }
 
 func symbolToWire(s Symbol) *pb.Symbol {
-	return &pb.Symbol{Id: uint32(s.ID), Text: s.Text, Address: uint64(s.Address), Plumbing: s.Plumbing}
+	return &pb.Symbol{
+		Id: uint32(s.ID), Text: s.Text, Address: uint64(s.Address), Plumbing: s.Plumbing,
+		Framework: s.Framework, File: s.File, Line: s.Line,
+	}
 }
 
 func symbolFromWire(s *pb.Symbol) Symbol {
 	return Symbol{
 		ID: SymbolID(s.GetId()), Text: s.GetText(), Address: Address(s.GetAddress()), Plumbing: s.GetPlumbing(),
+		Framework: s.GetFramework(), File: s.GetFile(), Line: s.GetLine(),
 	}
 }
 

@@ -18,8 +18,10 @@ func everyKindOfRecord(t *testing.T) []byte {
 		snapshot.Origin{Runtime: "toy", PID: 7, Started: time.Unix(86400, 0), Traits: snapshot.HasClock | 1<<20},
 		snapshot.Note{Topic: snapshot.TopicSites, Text: "No stacks."},
 		snapshot.Space{ID: 1, Name: "old", Policy: snapshot.Copies, Young: true},
-		snapshot.Types{{ID: 1, Name: unrulyName}},
-		snapshot.Symbols{{ID: 1, Text: "pin", Plumbing: true}, {ID: 2, Address: 0xc0de}, {ID: 3, Text: "next"}},
+		snapshot.Types{{ID: 1, Name: unrulyName, Framework: true, Role: snapshot.RolePendingIO}},
+		snapshot.Symbols{
+			{ID: 1, Text: "pin", Plumbing: true, Framework: true, File: "Pin.cs", Line: 8}, {ID: 2, Address: 0xc0de}, {ID: 3, Text: "next"},
+		},
 		snapshot.Stacks{{ID: 1, Frames: []snapshot.SymbolID{1, 2, 9}}},
 		snapshot.Threads{{ID: 5, Name: "main"}},
 		snapshot.Events{{Kind: snapshot.EventPin, Time: 1500, ID: 1, Address: 0x10, Stack: 1}, {Kind: snapshot.EventCollectionStart, ID: 1}},
@@ -47,8 +49,8 @@ func everyKindOfRecord(t *testing.T) []byte {
 const everyKindDumped = `origin runtime=toy pid=7 started=1970-01-02T00:00:00Z traits=clock,bit-20
 note topic=sites text="No stacks."
 space id=1 name=old policy=copies young
-type id=1 name=NAME
-symbol id=1 text=pin plumbing
+type id=1 name=NAME framework role=pending-io
+symbol id=1 text=pin plumbing framework file=Pin.cs line=8
 symbol id=2 address=0xc0de
 symbol id=3 text=next
 stack id=1 frames=pin,0xc0de,"symbol 9"

@@ -17,6 +17,7 @@ type Capture struct {
 
 	Spaces    map[snapshot.SpaceID]snapshot.Space
 	Types     map[snapshot.TypeID]string
+	Marks     map[string]snapshot.Type // the last definition of each type name
 	Symbols   map[snapshot.SymbolID]snapshot.Symbol
 	Stacks    map[snapshot.StackID][]snapshot.SymbolID
 	Threads   map[snapshot.ThreadID]string
@@ -62,6 +63,7 @@ func NewCapture() *Capture {
 	return &Capture{
 		Spaces:  make(map[snapshot.SpaceID]snapshot.Space),
 		Types:   make(map[snapshot.TypeID]string),
+		Marks:   make(map[string]snapshot.Type),
 		Symbols: make(map[snapshot.SymbolID]snapshot.Symbol),
 		Stacks:  make(map[snapshot.StackID][]snapshot.SymbolID),
 		Threads: make(map[snapshot.ThreadID]string),
@@ -87,7 +89,7 @@ func (c *Capture) Write(record snapshot.Record) error {
 		c.Spaces[r.ID] = r
 	case snapshot.Types:
 		for _, typ := range r {
-			c.Types[typ.ID] = typ.Name
+			c.Types[typ.ID], c.Marks[typ.Name] = typ.Name, typ
 		}
 	case snapshot.Symbols:
 		for _, symbol := range r {

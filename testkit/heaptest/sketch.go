@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,14 +17,19 @@ import (
 //	block POLICY [reserve=SIZE] [slot=SIZE]   starts a block; its space is named for the policy
 //	NAME TYPE SIZE [OPTION]...                an object, after the one before
 //	free SIZE                                 a gap
-//	root KIND NAME OBJECT                     KIND is static, thread, handle...
-//	pin KIND OBJECT [site=NAME] [age=TIME] [runtime]
+//	root KIND NAME OBJECT [framework]         KIND is static, thread, handle...
+//	pin KIND OBJECT [site=FRAME]... [age=TIME] [runtime]
+//	type TYPE [framework] [ROLE]              marks a type; ROLE is container, pending-io or pool
+//	frame NAME [framework] [plumbing]         marks a method's frames
 //	snapshot [incomplete|shutdown|noblocks]   ends a snapshot, if another follows or it is special
 //
 // An object's options are edges (->b, field->b, weak->b, ephemeron->b,
 // literal->b), flags (hidden, literal, permanent), value=TEXT, and KIND=NAME to
 // make it an owner, as in method=Foo>>bar. Words are %-decoded, and # starts a
 // comment. Snapshots are 10 s apart.
+//
+// A pin's frames come innermost first, each as NAME or NAME@FILE:LINE. Marks hold
+// for the whole sketch, wherever they stand.
 func Sketch(text string) (file []byte, err error) {
 	defer func() {
 		if mistake := recover(); mistake != nil {
@@ -33,15 +39,15 @@ func Sketch(text string) (file []byte, err error) {
 	var out bytes.Buffer
 	writer := snapshot.NewWriter(&out)
 	s := sketcher{rec: snapshot.NewRecorder(writer), types: make(map[string]snapshot.TypeID)}
-	s.rec.Describe(snapshot.Origin{Runtime: "sketch", Traits: snapshot.HasClock})
+	s.readMarks(text)
+	s.rec.Describe(snapshot.Origin{Runtime: "sketch", Traits: snapshot.HasClock | snapshot.MarksFramework})
 	for policy := range snapshot.Copies + 1 {
 		s.rec.Space(snapshot.Space{ID: spaceOf(policy), Name: policy.String(), Policy: policy, Alignment: 8, MinGap: minGaps[policy]})
 	}
 	var lines [][]string
 	for line := range strings.Lines(text) {
-		line, _, _ = strings.Cut(line, "#")
-		switch fields := strings.Fields(line); {
-		case len(fields) == 0:
+		switch fields := wordsOf(line); {
+		case len(fields) == 0 || isMark(fields):
 		case fields[0] == "snapshot":
 			s.snapshot(lines, strings.Join(fields[1:], " "))
 			lines = nil
@@ -71,6 +77,7 @@ func spaceOf(policy snapshot.Policy) snapshot.SpaceID { return snapshot.SpaceID(
 type sketcher struct {
 	rec       *snapshot.Recorder
 	types     map[string]snapshot.TypeID
+	marks     sketchMarks
 	now       time.Duration
 	addresses map[string]snapshot.Address
 }
@@ -87,7 +94,8 @@ func (s *sketcher) snapshot(lines [][]string, special string) {
 		switch f[0] {
 		case "block", "free":
 		case "root":
-			s.rec.Root(snapshot.Root{Kind: named[snapshot.OwnerKind](f[1]), Name: s.rec.Symbol(decoded(f[2])), Object: s.address(f[3])})
+			name := s.rec.Frame(snapshot.Symbol{Text: decoded(f[2]), Framework: slices.Contains(f[4:], "framework")})
+			s.rec.Root(snapshot.Root{Kind: named[snapshot.OwnerKind](f[1]), Name: name, Object: s.address(f[3])})
 		case "pin":
 			s.pin(f)
 		default:
@@ -140,7 +148,7 @@ func (s *sketcher) layOut(lines [][]string) (blocks []snapshot.Block) {
 func (s *sketcher) object(f []string) {
 	address, typ := s.address(f[0]), decoded(f[1])
 	if s.types[typ] == 0 {
-		s.types[typ] = s.rec.Type(typ)
+		s.types[typ] = s.newType(typ)
 	}
 	var flags snapshot.Flags
 	for _, word := range f[3:] {
@@ -167,9 +175,7 @@ func (s *sketcher) object(f []string) {
 
 func (s *sketcher) pin(f []string) {
 	pin := snapshot.Pin{Kind: named[snapshot.PinKind](f[1]), Object: s.address(f[2]), Runtime: f[len(f)-1] == "runtime"}
-	if site := option(f[3:], "site", ""); site != "" {
-		pin.Stack = s.rec.Stack(s.rec.Symbol(decoded(site)))
-	}
+	pin.Stack = s.stack(f[3:])
 	if age := option(f[3:], "age", ""); age != "" {
 		pin.Timing, pin.Since = snapshot.StartExact, s.now-must(time.ParseDuration(age))
 	}
@@ -185,6 +191,11 @@ func (s *sketcher) address(name string) snapshot.Address {
 		panic("unknown object " + name)
 	}
 	return address
+}
+
+func wordsOf(line string) []string {
+	line, _, _ = strings.Cut(line, "#")
+	return strings.Fields(line)
 }
 
 func option(options []string, key, fallback string) string {

@@ -59,6 +59,9 @@ const (
 	Trait_TRAIT_INTERNED_AS_LITERALS Trait = 512
 	// A pin can change its object, or end, without an event.
 	Trait_TRAIT_SILENT_PIN_CHANGES Trait = 1024
+	// Types and frames say whether they are the framework's, and types give their
+	// role. Without this trait, a missing mark says nothing.
+	Trait_TRAIT_MARKS_FRAMEWORK Trait = 2048
 )
 
 // Enum value maps for Trait.
@@ -76,6 +79,7 @@ var (
 		256:  "TRAIT_CONSERVATIVE_STACKS",
 		512:  "TRAIT_INTERNED_AS_LITERALS",
 		1024: "TRAIT_SILENT_PIN_CHANGES",
+		2048: "TRAIT_MARKS_FRAMEWORK",
 	}
 	Trait_value = map[string]int32{
 		"TRAIT_UNSPECIFIED":           0,
@@ -90,6 +94,7 @@ var (
 		"TRAIT_CONSERVATIVE_STACKS":   256,
 		"TRAIT_INTERNED_AS_LITERALS":  512,
 		"TRAIT_SILENT_PIN_CHANGES":    1024,
+		"TRAIT_MARKS_FRAMEWORK":       2048,
 	}
 )
 
@@ -301,6 +306,65 @@ func (Policy) EnumDescriptor() ([]byte, []int) {
 	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{3}
 }
 
+// A Role says what the objects of a type do for the objects that they hold. A
+// reader takes a role that it does not know as no role.
+type Role int32
+
+const (
+	Role_ROLE_UNSPECIFIED Role = 0
+	// It says nothing of what its contents are for: an array, a collection or its
+	// insides, a tuple or box, a delegate, a closure, an async state machine, a
+	// task, an execution context.
+	Role_ROLE_CONTAINER Role = 1
+	// It stands for an I/O operation that has not completed.
+	Role_ROLE_PENDING_IO Role = 2
+	// A framework's pool of buffers.
+	Role_ROLE_POOL Role = 3
+)
+
+// Enum value maps for Role.
+var (
+	Role_name = map[int32]string{
+		0: "ROLE_UNSPECIFIED",
+		1: "ROLE_CONTAINER",
+		2: "ROLE_PENDING_IO",
+		3: "ROLE_POOL",
+	}
+	Role_value = map[string]int32{
+		"ROLE_UNSPECIFIED": 0,
+		"ROLE_CONTAINER":   1,
+		"ROLE_PENDING_IO":  2,
+		"ROLE_POOL":        3,
+	}
+)
+
+func (x Role) Enum() *Role {
+	p := new(Role)
+	*p = x
+	return p
+}
+
+func (x Role) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Role) Descriptor() protoreflect.EnumDescriptor {
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[4].Descriptor()
+}
+
+func (Role) Type() protoreflect.EnumType {
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[4]
+}
+
+func (x Role) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Role.Descriptor instead.
+func (Role) EnumDescriptor() ([]byte, []int) {
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{4}
+}
+
 // An EventKind says what happened. Every event has a time, and may have a
 // thread. Values stay below 256.
 //
@@ -398,11 +462,11 @@ func (x EventKind) String() string {
 }
 
 func (EventKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[4].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[5].Descriptor()
 }
 
 func (EventKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[4]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[5]
 }
 
 func (x EventKind) Number() protoreflect.EnumNumber {
@@ -411,7 +475,7 @@ func (x EventKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventKind.Descriptor instead.
 func (EventKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{4}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{5}
 }
 
 // An EventFlag qualifies an event.
@@ -458,11 +522,11 @@ func (x EventFlag) String() string {
 }
 
 func (EventFlag) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[5].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[6].Descriptor()
 }
 
 func (EventFlag) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[5]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[6]
 }
 
 func (x EventFlag) Number() protoreflect.EnumNumber {
@@ -471,7 +535,7 @@ func (x EventFlag) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventFlag.Descriptor instead.
 func (EventFlag) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{5}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{6}
 }
 
 // Aftermath says what the collector did just before a snapshot.
@@ -509,11 +573,11 @@ func (x Aftermath) String() string {
 }
 
 func (Aftermath) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[6].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[7].Descriptor()
 }
 
 func (Aftermath) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[6]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[7]
 }
 
 func (x Aftermath) Number() protoreflect.EnumNumber {
@@ -522,7 +586,7 @@ func (x Aftermath) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Aftermath.Descriptor instead.
 func (Aftermath) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{6}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
 }
 
 // An ObjectFlag describes an object.
@@ -577,11 +641,11 @@ func (x ObjectFlag) String() string {
 }
 
 func (ObjectFlag) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[7].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[8].Descriptor()
 }
 
 func (ObjectFlag) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[7]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[8]
 }
 
 func (x ObjectFlag) Number() protoreflect.EnumNumber {
@@ -590,7 +654,7 @@ func (x ObjectFlag) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ObjectFlag.Descriptor instead.
 func (ObjectFlag) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
 }
 
 // An EdgeKind says how a reference holds its target.
@@ -641,11 +705,11 @@ func (x EdgeKind) String() string {
 }
 
 func (EdgeKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[8].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[9].Descriptor()
 }
 
 func (EdgeKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[8]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[9]
 }
 
 func (x EdgeKind) Number() protoreflect.EnumNumber {
@@ -654,7 +718,7 @@ func (x EdgeKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EdgeKind.Descriptor instead.
 func (EdgeKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
 }
 
 // An OwnerKind is the sort of thing that a root or a named object is.
@@ -716,11 +780,11 @@ func (x OwnerKind) String() string {
 }
 
 func (OwnerKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[9].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[10].Descriptor()
 }
 
 func (OwnerKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[9]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[10]
 }
 
 func (x OwnerKind) Number() protoreflect.EnumNumber {
@@ -729,7 +793,7 @@ func (x OwnerKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use OwnerKind.Descriptor instead.
 func (OwnerKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
 }
 
 // A PinKind says what pins an object.
@@ -776,11 +840,11 @@ func (x PinKind) String() string {
 }
 
 func (PinKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[10].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[11].Descriptor()
 }
 
 func (PinKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[10]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[11]
 }
 
 func (x PinKind) Number() protoreflect.EnumNumber {
@@ -789,7 +853,7 @@ func (x PinKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PinKind.Descriptor instead.
 func (PinKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
 }
 
 // Timing says how well a pin's start is known.
@@ -828,11 +892,11 @@ func (x Timing) String() string {
 }
 
 func (Timing) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[11].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
 }
 
 func (Timing) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[11]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
 }
 
 func (x Timing) Number() protoreflect.EnumNumber {
@@ -841,7 +905,7 @@ func (x Timing) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Timing.Descriptor instead.
 func (Timing) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
 }
 
 // A FigureKind says what a Figure counts.
@@ -884,11 +948,11 @@ func (x FigureKind) String() string {
 }
 
 func (FigureKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[13].Descriptor()
 }
 
 func (FigureKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[13]
 }
 
 func (x FigureKind) Number() protoreflect.EnumNumber {
@@ -897,7 +961,7 @@ func (x FigureKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FigureKind.Descriptor instead.
 func (FigureKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
 }
 
 // File is a whole file, decompressed.
@@ -2055,9 +2119,13 @@ func (x *Types) GetRows() []*Type {
 
 // A Type is a class of objects. Names are not unique.
 type Type struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// It belongs to the runtime's own libraries. For a generic type its definition
+	// decides, not its arguments, and every array is the framework's.
+	Framework     bool `protobuf:"varint,3,opt,name=framework,proto3" json:"framework,omitempty"`
+	Role          Role `protobuf:"varint,4,opt,name=role,proto3,enum=heapsnap.v1.Role" json:"role,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2104,6 +2172,20 @@ func (x *Type) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *Type) GetFramework() bool {
+	if x != nil {
+		return x.Framework
+	}
+	return false
+}
+
+func (x *Type) GetRole() Role {
+	if x != nil {
+		return x.Role
+	}
+	return Role_ROLE_UNSPECIFIED
 }
 
 // Symbols is a batch of symbols.
@@ -2160,7 +2242,14 @@ type Symbol struct {
 	Address uint64 `protobuf:"varint,3,opt,name=address,proto3" json:"address,omitempty"`
 	// A frame of the runtime's pinning machinery. A pin's site is its innermost
 	// frame that is not plumbing.
-	Plumbing      bool `protobuf:"varint,4,opt,name=plumbing,proto3" json:"plumbing,omitempty"`
+	Plumbing bool `protobuf:"varint,4,opt,name=plumbing,proto3" json:"plumbing,omitempty"`
+	// A frame, or a static field, of the runtime's own libraries.
+	Framework bool `protobuf:"varint,5,opt,name=framework,proto3" json:"framework,omitempty"`
+	// The name of a frame's source file, without its folders. Empty if unknown.
+	File string `protobuf:"bytes,6,opt,name=file,proto3" json:"file,omitempty"`
+	// The line in that file, from 1. 0 means unknown. Frames at different lines of
+	// one method are different symbols with the same text.
+	Line          uint32 `protobuf:"varint,7,opt,name=line,proto3" json:"line,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2221,6 +2310,27 @@ func (x *Symbol) GetPlumbing() bool {
 		return x.Plumbing
 	}
 	return false
+}
+
+func (x *Symbol) GetFramework() bool {
+	if x != nil {
+		return x.Framework
+	}
+	return false
+}
+
+func (x *Symbol) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Symbol) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
 }
 
 // Stacks is a batch of stacks.
@@ -4176,17 +4286,22 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\amin_gap\x18\a \x01(\rR\x06minGap\x12!\n" +
 	"\fblock_header\x18\b \x01(\rR\vblockHeader\".\n" +
 	"\x05Types\x12%\n" +
-	"\x04rows\x18\x01 \x03(\v2\x11.heapsnap.v1.TypeR\x04rows\"*\n" +
+	"\x04rows\x18\x01 \x03(\v2\x11.heapsnap.v1.TypeR\x04rows\"o\n" +
 	"\x04Type\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"2\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
+	"\tframework\x18\x03 \x01(\bR\tframework\x12%\n" +
+	"\x04role\x18\x04 \x01(\x0e2\x11.heapsnap.v1.RoleR\x04role\"2\n" +
 	"\aSymbols\x12'\n" +
-	"\x04rows\x18\x01 \x03(\v2\x13.heapsnap.v1.SymbolR\x04rows\"b\n" +
+	"\x04rows\x18\x01 \x03(\v2\x13.heapsnap.v1.SymbolR\x04rows\"\xa8\x01\n" +
 	"\x06Symbol\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\x04R\aaddress\x12\x1a\n" +
-	"\bplumbing\x18\x04 \x01(\bR\bplumbing\"0\n" +
+	"\bplumbing\x18\x04 \x01(\bR\bplumbing\x12\x1c\n" +
+	"\tframework\x18\x05 \x01(\bR\tframework\x12\x12\n" +
+	"\x04file\x18\x06 \x01(\tR\x04file\x12\x12\n" +
+	"\x04line\x18\a \x01(\rR\x04line\"0\n" +
 	"\x06Stacks\x12&\n" +
 	"\x04rows\x18\x01 \x03(\v2\x12.heapsnap.v1.StackR\x04rows\"/\n" +
 	"\x05Stack\x12\x0e\n" +
@@ -4326,7 +4441,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\aobjects\x18\x03 \x01(\x04R\aobjects\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x04R\x05bytes\x12\x14\n" +
 	"\x05edges\x18\x05 \x01(\x04R\x05edges\x12\x12\n" +
-	"\x04pins\x18\x06 \x01(\x04R\x04pins*\xd5\x02\n" +
+	"\x04pins\x18\x06 \x01(\x04R\x04pins*\xf1\x02\n" +
 	"\x05Trait\x12\x15\n" +
 	"\x11TRAIT_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTRAIT_HAS_CLOCK\x10\x01\x12\x14\n" +
@@ -4339,7 +4454,8 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x15TRAIT_HAS_CALL_EVENTS\x10\x80\x01\x12\x1e\n" +
 	"\x19TRAIT_CONSERVATIVE_STACKS\x10\x80\x02\x12\x1f\n" +
 	"\x1aTRAIT_INTERNED_AS_LITERALS\x10\x80\x04\x12\x1d\n" +
-	"\x18TRAIT_SILENT_PIN_CHANGES\x10\x80\b*h\n" +
+	"\x18TRAIT_SILENT_PIN_CHANGES\x10\x80\b\x12\x1a\n" +
+	"\x15TRAIT_MARKS_FRAMEWORK\x10\x80\x10*h\n" +
 	"\x05Topic\x12\x15\n" +
 	"\x11TOPIC_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTOPIC_SNAPSHOTS\x10\x01\x12\x10\n" +
@@ -4357,7 +4473,12 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x1bPOLICY_SLIDES_ACROSS_BLOCKS\x10\x02\x12\x1e\n" +
 	"\x1aPOLICY_SLIDES_WITHIN_BLOCK\x10\x03\x12\x17\n" +
 	"\x13POLICY_SIZE_CLASSES\x10\x04\x12\x11\n" +
-	"\rPOLICY_COPIES\x10\x05*\xad\x03\n" +
+	"\rPOLICY_COPIES\x10\x05*T\n" +
+	"\x04Role\x12\x14\n" +
+	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eROLE_CONTAINER\x10\x01\x12\x13\n" +
+	"\x0fROLE_PENDING_IO\x10\x02\x12\r\n" +
+	"\tROLE_POOL\x10\x03*\xad\x03\n" +
 	"\tEventKind\x12\x1a\n" +
 	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEVENT_KIND_MARK\x10\x01\x12\x1a\n" +
@@ -4441,125 +4562,127 @@ func file_heapsnap_v1_heapsnap_proto_rawDescGZIP() []byte {
 	return file_heapsnap_v1_heapsnap_proto_rawDescData
 }
 
-var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 13)
+var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 14)
 var file_heapsnap_v1_heapsnap_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_heapsnap_v1_heapsnap_proto_goTypes = []any{
 	(Trait)(0),              // 0: heapsnap.v1.Trait
 	(Topic)(0),              // 1: heapsnap.v1.Topic
 	(LossKind)(0),           // 2: heapsnap.v1.LossKind
 	(Policy)(0),             // 3: heapsnap.v1.Policy
-	(EventKind)(0),          // 4: heapsnap.v1.EventKind
-	(EventFlag)(0),          // 5: heapsnap.v1.EventFlag
-	(Aftermath)(0),          // 6: heapsnap.v1.Aftermath
-	(ObjectFlag)(0),         // 7: heapsnap.v1.ObjectFlag
-	(EdgeKind)(0),           // 8: heapsnap.v1.EdgeKind
-	(OwnerKind)(0),          // 9: heapsnap.v1.OwnerKind
-	(PinKind)(0),            // 10: heapsnap.v1.PinKind
-	(Timing)(0),             // 11: heapsnap.v1.Timing
-	(FigureKind)(0),         // 12: heapsnap.v1.FigureKind
-	(*File)(nil),            // 13: heapsnap.v1.File
-	(*Record)(nil),          // 14: heapsnap.v1.Record
-	(*Header)(nil),          // 15: heapsnap.v1.Header
-	(*Section)(nil),         // 16: heapsnap.v1.Section
-	(*End)(nil),             // 17: heapsnap.v1.End
-	(*Origin)(nil),          // 18: heapsnap.v1.Origin
-	(*WallClock)(nil),       // 19: heapsnap.v1.WallClock
-	(*Note)(nil),            // 20: heapsnap.v1.Note
-	(*Loss)(nil),            // 21: heapsnap.v1.Loss
-	(*Space)(nil),           // 22: heapsnap.v1.Space
-	(*Types)(nil),           // 23: heapsnap.v1.Types
-	(*Type)(nil),            // 24: heapsnap.v1.Type
-	(*Symbols)(nil),         // 25: heapsnap.v1.Symbols
-	(*Symbol)(nil),          // 26: heapsnap.v1.Symbol
-	(*Stacks)(nil),          // 27: heapsnap.v1.Stacks
-	(*Stack)(nil),           // 28: heapsnap.v1.Stack
-	(*Threads)(nil),         // 29: heapsnap.v1.Threads
-	(*Thread)(nil),          // 30: heapsnap.v1.Thread
-	(*Events)(nil),          // 31: heapsnap.v1.Events
-	(*SnapshotStart)(nil),   // 32: heapsnap.v1.SnapshotStart
-	(*SnapshotEnd)(nil),     // 33: heapsnap.v1.SnapshotEnd
-	(*Objects)(nil),         // 34: heapsnap.v1.Objects
-	(*Blocks)(nil),          // 35: heapsnap.v1.Blocks
-	(*Block)(nil),           // 36: heapsnap.v1.Block
-	(*Links)(nil),           // 37: heapsnap.v1.Links
-	(*Link)(nil),            // 38: heapsnap.v1.Link
-	(*Roots)(nil),           // 39: heapsnap.v1.Roots
-	(*Root)(nil),            // 40: heapsnap.v1.Root
-	(*Pins)(nil),            // 41: heapsnap.v1.Pins
-	(*Pin)(nil),             // 42: heapsnap.v1.Pin
-	(*Annotations)(nil),     // 43: heapsnap.v1.Annotations
-	(*Annotation)(nil),      // 44: heapsnap.v1.Annotation
-	(*Remembered)(nil),      // 45: heapsnap.v1.Remembered
-	(*Figures)(nil),         // 46: heapsnap.v1.Figures
-	(*Figure)(nil),          // 47: heapsnap.v1.Figure
-	(*Problems)(nil),        // 48: heapsnap.v1.Problems
-	(*Problem)(nil),         // 49: heapsnap.v1.Problem
-	(*Index)(nil),           // 50: heapsnap.v1.Index
-	(*Span)(nil),            // 51: heapsnap.v1.Span
-	(*SnapshotSummary)(nil), // 52: heapsnap.v1.SnapshotSummary
+	(Role)(0),               // 4: heapsnap.v1.Role
+	(EventKind)(0),          // 5: heapsnap.v1.EventKind
+	(EventFlag)(0),          // 6: heapsnap.v1.EventFlag
+	(Aftermath)(0),          // 7: heapsnap.v1.Aftermath
+	(ObjectFlag)(0),         // 8: heapsnap.v1.ObjectFlag
+	(EdgeKind)(0),           // 9: heapsnap.v1.EdgeKind
+	(OwnerKind)(0),          // 10: heapsnap.v1.OwnerKind
+	(PinKind)(0),            // 11: heapsnap.v1.PinKind
+	(Timing)(0),             // 12: heapsnap.v1.Timing
+	(FigureKind)(0),         // 13: heapsnap.v1.FigureKind
+	(*File)(nil),            // 14: heapsnap.v1.File
+	(*Record)(nil),          // 15: heapsnap.v1.Record
+	(*Header)(nil),          // 16: heapsnap.v1.Header
+	(*Section)(nil),         // 17: heapsnap.v1.Section
+	(*End)(nil),             // 18: heapsnap.v1.End
+	(*Origin)(nil),          // 19: heapsnap.v1.Origin
+	(*WallClock)(nil),       // 20: heapsnap.v1.WallClock
+	(*Note)(nil),            // 21: heapsnap.v1.Note
+	(*Loss)(nil),            // 22: heapsnap.v1.Loss
+	(*Space)(nil),           // 23: heapsnap.v1.Space
+	(*Types)(nil),           // 24: heapsnap.v1.Types
+	(*Type)(nil),            // 25: heapsnap.v1.Type
+	(*Symbols)(nil),         // 26: heapsnap.v1.Symbols
+	(*Symbol)(nil),          // 27: heapsnap.v1.Symbol
+	(*Stacks)(nil),          // 28: heapsnap.v1.Stacks
+	(*Stack)(nil),           // 29: heapsnap.v1.Stack
+	(*Threads)(nil),         // 30: heapsnap.v1.Threads
+	(*Thread)(nil),          // 31: heapsnap.v1.Thread
+	(*Events)(nil),          // 32: heapsnap.v1.Events
+	(*SnapshotStart)(nil),   // 33: heapsnap.v1.SnapshotStart
+	(*SnapshotEnd)(nil),     // 34: heapsnap.v1.SnapshotEnd
+	(*Objects)(nil),         // 35: heapsnap.v1.Objects
+	(*Blocks)(nil),          // 36: heapsnap.v1.Blocks
+	(*Block)(nil),           // 37: heapsnap.v1.Block
+	(*Links)(nil),           // 38: heapsnap.v1.Links
+	(*Link)(nil),            // 39: heapsnap.v1.Link
+	(*Roots)(nil),           // 40: heapsnap.v1.Roots
+	(*Root)(nil),            // 41: heapsnap.v1.Root
+	(*Pins)(nil),            // 42: heapsnap.v1.Pins
+	(*Pin)(nil),             // 43: heapsnap.v1.Pin
+	(*Annotations)(nil),     // 44: heapsnap.v1.Annotations
+	(*Annotation)(nil),      // 45: heapsnap.v1.Annotation
+	(*Remembered)(nil),      // 46: heapsnap.v1.Remembered
+	(*Figures)(nil),         // 47: heapsnap.v1.Figures
+	(*Figure)(nil),          // 48: heapsnap.v1.Figure
+	(*Problems)(nil),        // 49: heapsnap.v1.Problems
+	(*Problem)(nil),         // 50: heapsnap.v1.Problem
+	(*Index)(nil),           // 51: heapsnap.v1.Index
+	(*Span)(nil),            // 52: heapsnap.v1.Span
+	(*SnapshotSummary)(nil), // 53: heapsnap.v1.SnapshotSummary
 }
 var file_heapsnap_v1_heapsnap_proto_depIdxs = []int32{
-	14, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
-	15, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
-	16, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
-	17, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
-	18, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
-	20, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
-	21, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
-	22, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
-	23, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
-	25, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
-	27, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
-	29, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
-	31, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
-	32, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
-	33, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
-	34, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
-	35, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
-	37, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
-	39, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
-	41, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
-	43, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
-	45, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
-	46, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
-	48, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
-	19, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
+	15, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
+	16, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
+	17, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
+	18, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
+	19, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
+	21, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
+	22, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
+	23, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
+	24, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
+	26, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
+	28, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
+	30, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
+	32, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
+	33, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
+	34, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
+	35, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
+	36, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
+	38, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
+	40, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
+	42, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
+	44, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
+	46, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
+	47, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
+	49, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
+	20, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
 	1,  // 25: heapsnap.v1.Note.topic:type_name -> heapsnap.v1.Topic
 	2,  // 26: heapsnap.v1.Loss.kind:type_name -> heapsnap.v1.LossKind
 	3,  // 27: heapsnap.v1.Space.policy:type_name -> heapsnap.v1.Policy
-	24, // 28: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
-	26, // 29: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
-	28, // 30: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
-	30, // 31: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
-	4,  // 32: heapsnap.v1.Events.kinds:type_name -> heapsnap.v1.EventKind
-	10, // 33: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
-	6,  // 34: heapsnap.v1.SnapshotEnd.after:type_name -> heapsnap.v1.Aftermath
-	8,  // 35: heapsnap.v1.Objects.edge_kinds:type_name -> heapsnap.v1.EdgeKind
-	36, // 36: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
-	38, // 37: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
-	8,  // 38: heapsnap.v1.Link.kind:type_name -> heapsnap.v1.EdgeKind
-	40, // 39: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
-	9,  // 40: heapsnap.v1.Root.kind:type_name -> heapsnap.v1.OwnerKind
-	42, // 41: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
-	10, // 42: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
-	11, // 43: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
-	44, // 44: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
-	9,  // 45: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
-	47, // 46: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
-	12, // 47: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
-	49, // 48: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
-	51, // 49: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
-	18, // 50: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
-	52, // 51: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
-	20, // 52: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
-	21, // 53: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
-	32, // 54: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
-	33, // 55: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
-	56, // [56:56] is the sub-list for method output_type
-	56, // [56:56] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	25, // 28: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
+	4,  // 29: heapsnap.v1.Type.role:type_name -> heapsnap.v1.Role
+	27, // 30: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
+	29, // 31: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
+	31, // 32: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
+	5,  // 33: heapsnap.v1.Events.kinds:type_name -> heapsnap.v1.EventKind
+	11, // 34: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
+	7,  // 35: heapsnap.v1.SnapshotEnd.after:type_name -> heapsnap.v1.Aftermath
+	9,  // 36: heapsnap.v1.Objects.edge_kinds:type_name -> heapsnap.v1.EdgeKind
+	37, // 37: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
+	39, // 38: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
+	9,  // 39: heapsnap.v1.Link.kind:type_name -> heapsnap.v1.EdgeKind
+	41, // 40: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
+	10, // 41: heapsnap.v1.Root.kind:type_name -> heapsnap.v1.OwnerKind
+	43, // 42: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
+	11, // 43: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
+	12, // 44: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
+	45, // 45: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
+	10, // 46: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
+	48, // 47: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
+	13, // 48: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
+	50, // 49: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
+	52, // 50: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
+	19, // 51: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
+	53, // 52: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
+	21, // 53: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
+	22, // 54: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
+	33, // 55: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
+	34, // 56: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
+	57, // [57:57] is the sub-list for method output_type
+	57, // [57:57] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_heapsnap_v1_heapsnap_proto_init() }
@@ -4597,7 +4720,7 @@ func file_heapsnap_v1_heapsnap_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heapsnap_v1_heapsnap_proto_rawDesc), len(file_heapsnap_v1_heapsnap_proto_rawDesc)),
-			NumEnums:      13,
+			NumEnums:      14,
 			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   0,

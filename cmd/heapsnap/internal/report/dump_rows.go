@@ -13,7 +13,7 @@ var (
 	eventFlagNames  = []string{"derived", "by-runtime", "concurrent", "compacted"}
 	traitNames      = []string{
 		"clock", "from-start", "pin-events", "move-events", "reclaim-events", "block-events", "collection-events",
-		"call-events", "conservative-stacks", "interned-as-literals", "silent-pin-changes",
+		"call-events", "conservative-stacks", "interned-as-literals", "silent-pin-changes", "marks-framework",
 	}
 )
 
@@ -61,12 +61,19 @@ func (d *Dump) end(e snapshot.SnapshotEnd) {
 		text("incomplete", e.Incomplete).end()
 }
 
-func (d *Dump) typeRow(t snapshot.Type) { d.line.number("id", uint64(t.ID)).text("name", t.Name) }
+func (d *Dump) typeRow(t snapshot.Type) {
+	role := ""
+	if t.Role != snapshot.RoleNone {
+		role = t.Role.String()
+	}
+	d.line.number("id", uint64(t.ID)).text("name", t.Name).flag("framework", t.Framework).text("role", role)
+}
 
 func (d *Dump) threadRow(t snapshot.Thread) { d.line.number("id", uint64(t.ID)).text("name", t.Name) }
 
 func (d *Dump) symbolRow(s snapshot.Symbol) {
-	d.line.number("id", uint64(s.ID)).text("text", s.Text).knownAddress("address", s.Address).flag("plumbing", s.Plumbing)
+	d.line.number("id", uint64(s.ID)).text("text", s.Text).knownAddress("address", s.Address).flag("plumbing", s.Plumbing).
+		flag("framework", s.Framework).text("file", s.File).nonzero("line", uint64(s.Line))
 }
 
 func (d *Dump) stackRow(s snapshot.Stack) {

@@ -4,12 +4,13 @@ VERSION ?= 1.0.0
 FUZZTIME ?= 5m
 
 # Build tools are pinned here, not in go.mod, so that users do not download them.
+APIDIFF := bin/tools/apidiff@v0.0.0-20261211212107-2c960c75c82f
 BUF := bin/tools/buf@v1.75.0
 GOLANGCI_LINT := bin/tools/golangci-lint@v2.15.0
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint proto proto-check profiler fuzz bench bench-shapes dist clean
+.PHONY: build demo test lint api-check proto proto-check profiler fuzz bench bench-shapes dist clean
 
 build:
 	go build -o bin/ ./cmd/heapsnap
@@ -28,6 +29,9 @@ lint: $(GOLANGCI_LINT)
 	GOOS=windows go vet ./...
 	GOOS=darwin go vet ./...
 	$(GOLANGCI_LINT) run ./...
+
+api-check: $(APIDIFF)
+	sh scripts/api-check.sh $(APIDIFF)
 
 proto: $(BUF)
 	cd proto && ../$(BUF) generate
@@ -54,6 +58,10 @@ dist:
 
 clean:
 	rm -rf bin dist .bench
+
+bin/tools/apidiff@%:
+	GOBIN=$(CURDIR)/bin/tools go install golang.org/x/exp/cmd/apidiff@$*
+	mv bin/tools/apidiff $@
 
 bin/tools/buf@%:
 	GOBIN=$(CURDIR)/bin/tools go install github.com/bufbuild/buf/cmd/buf@$*

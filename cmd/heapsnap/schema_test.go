@@ -202,6 +202,9 @@ func TestJSONOutputFollowsItsSchema(t *testing.T) {
 		set.validate(t, "record-dotnet-list", "record dotnet --list", output.String())
 	}
 
+	t.Run("released keys", func(t *testing.T) {
+		requireReleased(t, "json-keys.txt", slices.Collect(maps.Keys(set.probed)))
+	})
 	for name := range set.schemas {
 		if !set.probed[name+".schema"] {
 			t.Errorf("no output was validated against docs/schema/%s.json", name)

@@ -17,13 +17,13 @@ type Hole struct {
 }
 
 // A Slider places the survivors of a sliding compaction. Give it the blocks in
-// address order with Enter, and after each its survivors in address order with
-// Pin and Place. Then call Finish.
+// the collector's order with Enter, and after each its survivors in address
+// order with Pin and Place. Then call Finish.
 //
 // Across blocks it follows Spur: an object goes to the lowest gap at or after
 // the last one used that it fills exactly or leaves MinGap of, and gaps that
-// are passed over stay empty. Within a block it follows .NET: no object passes
-// a pin or leaves its block.
+// are passed over stay empty. Otherwise no object passes a pin or leaves its
+// block.
 type Slider struct {
 	AcrossBlocks bool
 	MinGap       uint64
@@ -77,11 +77,30 @@ func (s *Slider) Place(size uint64) uint64 {
 // PlaceRun places adjacent survivors of the given total size at once, if they
 // would stay together. If it returns false, Place them one by one.
 func (s *Slider) PlaceRun(size uint64) bool {
-	if s.passed < len(s.waiting) && s.gap() < size+s.MinGap {
+	if !s.fits(size) {
 		return false
 	}
 	s.advance(size)
 	return true
+}
+
+// Settle pins a run or places it whole. It returns the run's new address, and
+// its block, counted as in a Hole. An empty run changes nothing.
+func (s *Slider) Settle(run Run) (address uint64, block int) {
+	switch {
+	case run.Size == 0:
+	case run.Pinned:
+		s.Pin(run.Span)
+	default:
+		address = s.Place(run.Size)
+		return address, s.block
+	}
+	return run.Start, len(s.blocks) - 1
+}
+
+// fits reports whether so many bytes at the cursor would leave a gap that can exist.
+func (s *Slider) fits(size uint64) bool {
+	return s.passed == len(s.waiting) || s.gap() >= size+s.MinGap
 }
 
 // Finish returns each block's used extent, 0 if it is empty, and the holes in

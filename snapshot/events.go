@@ -31,7 +31,8 @@ const (
 	// EventUnpin ends one: ID, PinKind; Address and Handle if known. ID 0 is a
 	// pin whose start was not recorded.
 	EventUnpin
-	// EventCollectionStart has ID (the collection's number) and Generation.
+	// EventCollectionStart has ID (the collection's number) and Generation, and
+	// Name (its reason) if known.
 	EventCollectionStart
 	// EventCollectionEnd has ID and Generation.
 	EventCollectionEnd
@@ -47,12 +48,20 @@ const (
 	// EventAllocationFailed is a request that the heap could not meet: Size,
 	// Space, Stack.
 	EventAllocationFailed
+	// EventFootprint is the collector's own total after a collection, and follows
+	// its end: ID (the collection's number), Size (as for FigureFootprint).
+	EventFootprint
+	// EventFreeBytes is the same for FigureFreeBytes.
+	EventFreeBytes
+	// EventCommitted is the same for FigureCommitted.
+	EventCommitted
 )
 
 func (k EventKind) String() string {
 	return enumName([]string{
 		"mark", "block-alloc", "block-free", "block-reassign", "move", "reclaim", "pin", "unpin",
 		"collection-start", "collection-end", "pins-met", "call-start", "lend", "call-end", "allocation-failed",
+		"footprint", "free-bytes", "committed",
 	}, k)
 }
 

@@ -17,6 +17,12 @@ type Origin struct {
 	PID         uint64
 	Started     time.Time // the wall clock at time 0; zero if unknown
 	Traits      Traits
+	// HeapLimit is the most that the collector allows itself to commit. Zero
+	// means none, or unknown.
+	HeapLimit uint64
+	// Duration is the time until which the process was recorded, if that may be
+	// later than the last event or snapshot.
+	Duration time.Duration
 }
 
 func (o *Origin) merge(later Origin) {
@@ -27,6 +33,8 @@ func (o *Origin) merge(later Origin) {
 	o.Arch = cmp.Or(later.Arch, o.Arch)
 	o.CommandLine = cmp.Or(later.CommandLine, o.CommandLine)
 	o.PID = cmp.Or(later.PID, o.PID)
+	o.HeapLimit = cmp.Or(later.HeapLimit, o.HeapLimit)
+	o.Duration = cmp.Or(later.Duration, o.Duration)
 	if !later.Started.IsZero() {
 		o.Started = later.Started
 	}

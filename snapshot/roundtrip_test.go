@@ -149,7 +149,7 @@ func bounds(value reflect.Value, name string) (least, most uint64) {
 	case snapshot.Role:
 		return 0, uint64(snapshot.RolePool)
 	}
-	if name == "Sizes" || name == "Reserved" || name == "Used" {
+	if name == "Sizes" || name == "Reserved" || name == "Used" || name == "Committed" {
 		return 0, limit.ObjectBytes
 	}
 	return 0, 1<<value.Type().Bits() - 1

@@ -40,7 +40,8 @@ func (a Aftermath) String() string { return enumName([]string{"unknown", "sweep"
 // at young ones.
 type Remembered []Address
 
-// A Figure is a total as the runtime itself states it, for cross-checks.
+// A Figure is a total as the runtime or the system states it. A total without a
+// Figure is unknown.
 type Figure struct {
 	Kind  FigureKind
 	Space SpaceID // 0 for the whole heap
@@ -55,15 +56,59 @@ type Figures []Figure
 // A FigureKind says what a Figure counts.
 type FigureKind uint8
 
-// The kinds of figure.
+// The kinds of figure that are cross-checks of the snapshot.
 const (
 	FigureFreeBytes FigureKind = iota // used extents less the objects in them
 	FigureFootprint                   // used extents
 	FigureObjects                     // objects that are not hidden
 )
 
+// The kinds of figure that describe the process as it was before the snapshot
+// disturbed it.
+const (
+	// FigureFootprintBefore is the footprint before the collection that was forced
+	// for the snapshot. A snapshot that forced none leaves it out.
+	FigureFootprintBefore FigureKind = FigureObjects + 1 + iota
+	// FigureFreeBytesBefore is the same for the free bytes.
+	FigureFreeBytesBefore
+	// FigureCommitted is what the collector has taken from the system for
+	// objects, used or not.
+	FigureCommitted
+	// FigureAllocationBudget is what the collector lets the program allocate
+	// between two collections.
+	FigureAllocationBudget
+
+	// FigureResident is what the system says that the process occupies. The next
+	// six are its parts, and add up to it.
+	FigureResident
+	// FigureResidentHeap is the collector's blocks, in use or not. A producer that
+	// cannot tell them from native memory leaves it out, and counts them there.
+	FigureResidentHeap
+	// FigureResidentBookkeeping is the collector's own tables.
+	FigureResidentBookkeeping
+	// FigureResidentNative is native allocations, and any other memory that no
+	// file backs.
+	FigureResidentNative
+	// FigureResidentCode is generated code, and what the runtime keeps for loaded types.
+	FigureResidentCode
+	// FigureResidentStacks is the threads' stacks.
+	FigureResidentStacks
+	// FigureResidentFiles is mapped files, such as libraries.
+	FigureResidentFiles
+
+	// FigureContainerLimit is the memory limit of the process's container, if it has one.
+	FigureContainerLimit
+	// FigureContainerUsage is what that container uses, less the file cache that
+	// is not in use.
+	FigureContainerUsage
+)
+
 func (k FigureKind) String() string {
-	return enumName([]string{"free bytes", "footprint", "objects"}, k)
+	return enumName([]string{
+		"free bytes", "footprint", "objects", "footprint before", "free bytes before", "committed", "allocation budget",
+		"resident", "resident heap", "resident bookkeeping", "resident native", "resident code", "resident stacks",
+		"resident files", "container limit", "container usage",
+	}, k)
 }
 
 // A Problem is a fault that the producer saw in the heap and that the other

@@ -30,6 +30,9 @@ type Space struct {
 	MinGap uint32
 	// BlockHeader is the bytes before the first slot of a SizeClasses block.
 	BlockHeader uint32
+	// Refilled means that the program allocates its new objects in this space's
+	// gaps, so they do not last.
+	Refilled bool
 }
 
 // A Policy says where a collection puts a space's survivors.
@@ -43,7 +46,8 @@ const (
 	// gaps below pins.
 	SlidesAcrossBlocks
 	// SlidesWithinBlock slides objects down to the nearest pin, or to the start
-	// of their block.
+	// of their block. If the blocks have ranks, runs of objects also move on to
+	// blocks of lower rank.
 	SlidesWithinBlock
 	// SizeClasses keeps one slot size in each block, and empties sparse blocks
 	// that hold no pin.
@@ -64,6 +68,16 @@ type Block struct {
 	Used     uint64
 	Space    SpaceID
 	SlotSize uint32 // in a SizeClasses space
+	// Heap says which of the collector's heaps the block belongs to, from 1. Each
+	// heap is compacted by itself. Zero means unknown.
+	Heap uint32
+	// Rank is the block's place, from 1, in the order in which the collector
+	// compacts its heap, across spaces. Ranks may skip numbers. Zero means
+	// unknown. A producer that gives ranks lists the empty blocks too.
+	Rank uint32
+	// Committed is the extent that the collector has taken from the system. Zero
+	// means unknown.
+	Committed uint64
 }
 
 // Blocks is a batch of a snapshot's blocks.

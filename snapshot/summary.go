@@ -14,7 +14,7 @@ type Summary struct {
 	Notes     []Note
 	Losses    []Loss
 	Events    uint64
-	Duration  time.Duration // the latest time of any event or snapshot
+	Duration  time.Duration // the latest time of any event or snapshot, or the Origin's
 	// FailedAllocations counts the events of that kind.
 	FailedAllocations uint64
 
@@ -50,6 +50,7 @@ func (s *Summary) Write(record Record) error {
 	switch r := record.(type) {
 	case Origin:
 		s.Origin.merge(r)
+		s.Duration = max(s.Duration, r.Duration)
 	case Note:
 		if !slices.Contains(s.Notes, r) {
 			s.Notes = append(s.Notes, r)

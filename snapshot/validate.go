@@ -93,7 +93,7 @@ func (s Stack) check() error {
 }
 
 func (b Block) check() error {
-	return firstError(b.Space.check(), atMost("the size of a block", max(b.Reserved, b.Used), limit.ObjectBytes))
+	return firstError(b.Space.check(), atMost("the size of a block", max(b.Reserved, b.Used, b.Committed), limit.ObjectBytes))
 }
 
 func (a Annotation) check() error {

@@ -9,7 +9,7 @@ import (
 func originToWire(o Origin) *pb.Origin {
 	wire := &pb.Origin{
 		Runtime: o.Runtime, Version: o.Version, Details: o.Details, Os: o.OS, Arch: o.Arch,
-		CommandLine: o.CommandLine, Pid: o.PID, Traits: uint32(o.Traits),
+		CommandLine: o.CommandLine, Pid: o.PID, Traits: uint32(o.Traits), HeapLimit: o.HeapLimit, Duration: int64(o.Duration),
 	}
 	if !o.Started.IsZero() {
 		wire.Started = &pb.WallClock{Seconds: o.Started.Unix(), Nanoseconds: uint32(o.Started.Nanosecond())}
@@ -21,6 +21,7 @@ func originFromWire(o *pb.Origin) Origin {
 	origin := Origin{
 		Runtime: o.GetRuntime(), Version: o.GetVersion(), Details: o.GetDetails(), OS: o.GetOs(), Arch: o.GetArch(),
 		CommandLine: o.GetCommandLine(), PID: o.GetPid(), Traits: Traits(o.GetTraits()),
+		HeapLimit: o.GetHeapLimit(), Duration: time.Duration(o.GetDuration()),
 	}
 	if started := o.GetStarted(); started != nil {
 		origin.Started = time.Unix(started.GetSeconds(), int64(started.GetNanoseconds())).UTC()
@@ -72,7 +73,7 @@ func lossFromWire(l *pb.Loss) Loss {
 func spaceToWire(s Space) *pb.Space {
 	return &pb.Space{
 		Id: uint32(s.ID), Name: s.Name, Policy: kindToWire[pb.Policy](s.Policy), Young: s.Young,
-		Estimated: s.Estimated, Alignment: s.Alignment, MinGap: s.MinGap, BlockHeader: s.BlockHeader,
+		Estimated: s.Estimated, Alignment: s.Alignment, MinGap: s.MinGap, BlockHeader: s.BlockHeader, Refilled: s.Refilled,
 	}
 }
 
@@ -80,7 +81,7 @@ func spaceFromWire(s *pb.Space) Space {
 	return Space{
 		ID: SpaceID(s.GetId()), Name: s.GetName(), Policy: kindFromWire[Policy](s.GetPolicy()),
 		Young: s.GetYoung(), Estimated: s.GetEstimated(), Alignment: s.GetAlignment(), MinGap: s.GetMinGap(),
-		BlockHeader: s.GetBlockHeader(),
+		BlockHeader: s.GetBlockHeader(), Refilled: s.GetRefilled(),
 	}
 }
 
@@ -143,14 +144,14 @@ func snapshotEndFromWire(s *pb.SnapshotEnd) SnapshotEnd {
 func blockToWire(b Block) *pb.Block {
 	return &pb.Block{
 		Address: uint64(b.Address), Reserved: b.Reserved, Used: b.Used, Space: uint32(b.Space),
-		SlotSize: b.SlotSize,
+		SlotSize: b.SlotSize, Heap: b.Heap, Rank: b.Rank, Committed: b.Committed,
 	}
 }
 
 func blockFromWire(b *pb.Block) Block {
 	return Block{
 		Address: Address(b.GetAddress()), Reserved: b.GetReserved(), Used: b.GetUsed(),
-		Space: SpaceID(b.GetSpace()), SlotSize: b.GetSlotSize(),
+		Space: SpaceID(b.GetSpace()), SlotSize: b.GetSlotSize(), Heap: b.GetHeap(), Rank: b.GetRank(), Committed: b.GetCommitted(),
 	}
 }
 

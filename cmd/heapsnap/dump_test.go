@@ -15,9 +15,9 @@ const unrulyName = "a \"b\"\n```\x1b[31m\u202e\\"
 
 func everyKindOfRecord(t *testing.T) []byte {
 	file, _ := encodeRecords(t,
-		snapshot.Origin{Runtime: "toy", PID: 7, Started: time.Unix(86400, 0), Traits: snapshot.HasClock | 1<<20},
+		snapshot.Origin{Runtime: "toy", PID: 7, Started: time.Unix(86400, 0), Traits: snapshot.HasClock | 1<<20, HeapLimit: 4096, Duration: time.Minute},
 		snapshot.Note{Topic: snapshot.TopicSites, Text: "No stacks."},
-		snapshot.Space{ID: 1, Name: "old", Policy: snapshot.Copies, Young: true},
+		snapshot.Space{ID: 1, Name: "old", Policy: snapshot.Copies, Young: true, Refilled: true},
 		snapshot.Types{{ID: 1, Name: unrulyName, Framework: true, Role: snapshot.RolePendingIO}},
 		snapshot.Symbols{
 			{ID: 1, Text: "pin", Plumbing: true, Framework: true, File: "Pin.cs", Line: 8}, {ID: 2, Address: 0xc0de}, {ID: 3, Text: "next"},
@@ -32,7 +32,7 @@ func everyKindOfRecord(t *testing.T) []byte {
 			Targets: []snapshot.Address{0x30, 0x10}, Labels: []snapshot.Label{snapshot.FieldLabel(3), snapshot.IndexLabel(0)},
 		},
 		snapshot.Objects{Continued: 1, Targets: []snapshot.Address{0x30}, Kinds: []snapshot.EdgeKind{snapshot.Weak}},
-		snapshot.Blocks{{Address: 0x10, Reserved: 64, Used: 48, Space: 1}},
+		snapshot.Blocks{{Address: 0x10, Reserved: 64, Used: 48, Space: 1, Heap: 1, Rank: 2, Committed: 56}},
 		snapshot.Links{{From: 0x10, To: 0x30, Label: snapshot.OffsetLabel(8)}},
 		snapshot.Roots{{Object: 0x10, Kind: snapshot.OwnerStatic, Name: 3}},
 		snapshot.Pins{{Object: 0x10, ID: 1, Timing: snapshot.StartBefore, Since: 1500, Handle: 0xff, Stack: 1}},
@@ -46,9 +46,9 @@ func everyKindOfRecord(t *testing.T) []byte {
 	return file
 }
 
-const everyKindDumped = `origin runtime=toy pid=7 started=1970-01-02T00:00:00Z traits=clock,bit-20
+const everyKindDumped = `origin runtime=toy pid=7 started=1970-01-02T00:00:00Z traits=clock,bit-20 heap_limit=4096 duration=1m0s
 note topic=sites text="No stacks."
-space id=1 name=old policy=copies young
+space id=1 name=old policy=copies young refilled
 type id=1 name=NAME framework role=pending-io
 symbol id=1 text=pin plumbing framework file=Pin.cs line=8
 symbol id=2 address=0xc0de
@@ -63,7 +63,7 @@ snapshot number=1 time=1s label=only
   object address=0x30 size=16 type_id=2 flags=literal,hidden
     edge from=0x30 to=0x10 kind=strong index=0
     edge from=0x30 to=0x30 kind=weak
-  block address=0x10 reserved=64 used=48 space=old
+  block address=0x10 reserved=64 used=48 space=old heap=1 rank=2 committed=56
   link from=0x10 to=0x30 kind=strong offset=8
   root object=0x10 kind=static name=next
   pin object=0x10 kind=handle id=1 handle=0xff since=1.5µs or_earlier stack=1 site=0xc0de

@@ -251,7 +251,8 @@ const (
 	Policy_POLICY_NEVER_MOVES Policy = 1
 	// Objects slide towards the first block, and fill the gaps below pins.
 	Policy_POLICY_SLIDES_ACROSS_BLOCKS Policy = 2
-	// Objects slide down to the nearest pin, or to the start of their block.
+	// Objects slide down to the nearest pin, or to the start of their block. If
+	// the blocks have ranks, runs of objects also move on to blocks of lower rank.
 	Policy_POLICY_SLIDES_WITHIN_BLOCK Policy = 3
 	// Each block has one slot size. Sparse blocks that hold no pin are emptied.
 	Policy_POLICY_SIZE_CLASSES Policy = 4
@@ -394,7 +395,7 @@ const (
 	// A pin ends: id, pin kind; address and handle if known. Id 0 is a pin whose
 	// start was not recorded.
 	EventKind_EVENT_KIND_UNPIN EventKind = 8
-	// Id (the collection's number), generation.
+	// Id (the collection's number), generation; name (its reason) if known.
 	EventKind_EVENT_KIND_COLLECTION_START EventKind = 9
 	// Id, generation.
 	EventKind_EVENT_KIND_COLLECTION_END EventKind = 10
@@ -409,6 +410,11 @@ const (
 	EventKind_EVENT_KIND_CALL_END EventKind = 14
 	// A request that the heap could not meet: size, space, stack.
 	EventKind_EVENT_KIND_ALLOCATION_FAILED EventKind = 15
+	// The collector's own totals after a collection, as in FigureKind: id (the
+	// collection's number), size (the total). They follow the collection's end.
+	EventKind_EVENT_KIND_FOOTPRINT  EventKind = 16
+	EventKind_EVENT_KIND_FREE_BYTES EventKind = 17
+	EventKind_EVENT_KIND_COMMITTED  EventKind = 18
 )
 
 // Enum value maps for EventKind.
@@ -430,6 +436,9 @@ var (
 		13: "EVENT_KIND_LEND",
 		14: "EVENT_KIND_CALL_END",
 		15: "EVENT_KIND_ALLOCATION_FAILED",
+		16: "EVENT_KIND_FOOTPRINT",
+		17: "EVENT_KIND_FREE_BYTES",
+		18: "EVENT_KIND_COMMITTED",
 	}
 	EventKind_value = map[string]int32{
 		"EVENT_KIND_UNSPECIFIED":       0,
@@ -448,6 +457,9 @@ var (
 		"EVENT_KIND_LEND":              13,
 		"EVENT_KIND_CALL_END":          14,
 		"EVENT_KIND_ALLOCATION_FAILED": 15,
+		"EVENT_KIND_FOOTPRINT":         16,
+		"EVENT_KIND_FREE_BYTES":        17,
+		"EVENT_KIND_COMMITTED":         18,
 	}
 )
 
@@ -919,21 +931,74 @@ const (
 	FigureKind_FIGURE_KIND_FOOTPRINT FigureKind = 2
 	// Objects that are not hidden.
 	FigureKind_FIGURE_KIND_OBJECTS FigureKind = 3
+	// As above, before the collection that was forced for the snapshot. A
+	// snapshot that forced none leaves them out.
+	FigureKind_FIGURE_KIND_FOOTPRINT_BEFORE  FigureKind = 4
+	FigureKind_FIGURE_KIND_FREE_BYTES_BEFORE FigureKind = 5
+	// What the collector has taken from the system for objects, used or not.
+	FigureKind_FIGURE_KIND_COMMITTED FigureKind = 6
+	// What the collector lets the program allocate between two collections.
+	FigureKind_FIGURE_KIND_ALLOCATION_BUDGET FigureKind = 7
+	// What the system says that the process occupies.
+	FigureKind_FIGURE_KIND_RESIDENT FigureKind = 8
+	// The next six are its parts, and add up to it. This one is the collector's
+	// blocks, in use or not. A producer that cannot tell them from native memory
+	// leaves it out, and counts them there.
+	FigureKind_FIGURE_KIND_RESIDENT_HEAP FigureKind = 9
+	// The collector's own tables.
+	FigureKind_FIGURE_KIND_RESIDENT_BOOKKEEPING FigureKind = 10
+	// Native allocations, and any other memory that no file backs.
+	FigureKind_FIGURE_KIND_RESIDENT_NATIVE FigureKind = 11
+	// Generated code, and what the runtime keeps for loaded types.
+	FigureKind_FIGURE_KIND_RESIDENT_CODE   FigureKind = 12
+	FigureKind_FIGURE_KIND_RESIDENT_STACKS FigureKind = 13
+	// Mapped files, such as libraries.
+	FigureKind_FIGURE_KIND_RESIDENT_FILES FigureKind = 14
+	// The memory limit of the process's container, if it has one.
+	FigureKind_FIGURE_KIND_CONTAINER_LIMIT FigureKind = 15
+	// What that container uses, less the file cache that is not in use.
+	FigureKind_FIGURE_KIND_CONTAINER_USAGE FigureKind = 16
 )
 
 // Enum value maps for FigureKind.
 var (
 	FigureKind_name = map[int32]string{
-		0: "FIGURE_KIND_UNSPECIFIED",
-		1: "FIGURE_KIND_FREE_BYTES",
-		2: "FIGURE_KIND_FOOTPRINT",
-		3: "FIGURE_KIND_OBJECTS",
+		0:  "FIGURE_KIND_UNSPECIFIED",
+		1:  "FIGURE_KIND_FREE_BYTES",
+		2:  "FIGURE_KIND_FOOTPRINT",
+		3:  "FIGURE_KIND_OBJECTS",
+		4:  "FIGURE_KIND_FOOTPRINT_BEFORE",
+		5:  "FIGURE_KIND_FREE_BYTES_BEFORE",
+		6:  "FIGURE_KIND_COMMITTED",
+		7:  "FIGURE_KIND_ALLOCATION_BUDGET",
+		8:  "FIGURE_KIND_RESIDENT",
+		9:  "FIGURE_KIND_RESIDENT_HEAP",
+		10: "FIGURE_KIND_RESIDENT_BOOKKEEPING",
+		11: "FIGURE_KIND_RESIDENT_NATIVE",
+		12: "FIGURE_KIND_RESIDENT_CODE",
+		13: "FIGURE_KIND_RESIDENT_STACKS",
+		14: "FIGURE_KIND_RESIDENT_FILES",
+		15: "FIGURE_KIND_CONTAINER_LIMIT",
+		16: "FIGURE_KIND_CONTAINER_USAGE",
 	}
 	FigureKind_value = map[string]int32{
-		"FIGURE_KIND_UNSPECIFIED": 0,
-		"FIGURE_KIND_FREE_BYTES":  1,
-		"FIGURE_KIND_FOOTPRINT":   2,
-		"FIGURE_KIND_OBJECTS":     3,
+		"FIGURE_KIND_UNSPECIFIED":          0,
+		"FIGURE_KIND_FREE_BYTES":           1,
+		"FIGURE_KIND_FOOTPRINT":            2,
+		"FIGURE_KIND_OBJECTS":              3,
+		"FIGURE_KIND_FOOTPRINT_BEFORE":     4,
+		"FIGURE_KIND_FREE_BYTES_BEFORE":    5,
+		"FIGURE_KIND_COMMITTED":            6,
+		"FIGURE_KIND_ALLOCATION_BUDGET":    7,
+		"FIGURE_KIND_RESIDENT":             8,
+		"FIGURE_KIND_RESIDENT_HEAP":        9,
+		"FIGURE_KIND_RESIDENT_BOOKKEEPING": 10,
+		"FIGURE_KIND_RESIDENT_NATIVE":      11,
+		"FIGURE_KIND_RESIDENT_CODE":        12,
+		"FIGURE_KIND_RESIDENT_STACKS":      13,
+		"FIGURE_KIND_RESIDENT_FILES":       14,
+		"FIGURE_KIND_CONTAINER_LIMIT":      15,
+		"FIGURE_KIND_CONTAINER_USAGE":      16,
 	}
 )
 
@@ -1694,7 +1759,12 @@ type Origin struct {
 	// The wall clock at time 0, if known.
 	Started *WallClock `protobuf:"bytes,8,opt,name=started,proto3" json:"started,omitempty"`
 	// A sum of Trait values.
-	Traits        uint32 `protobuf:"varint,9,opt,name=traits,proto3" json:"traits,omitempty"`
+	Traits uint32 `protobuf:"varint,9,opt,name=traits,proto3" json:"traits,omitempty"`
+	// The most that the collector allows itself to commit. 0 means none, or unknown.
+	HeapLimit uint64 `protobuf:"varint,10,opt,name=heap_limit,json=heapLimit,proto3" json:"heap_limit,omitempty"`
+	// The time until which the process was recorded, if that may be later than
+	// the last event or snapshot.
+	Duration      int64 `protobuf:"varint,11,opt,name=duration,proto3" json:"duration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1788,6 +1858,20 @@ func (x *Origin) GetStarted() *WallClock {
 func (x *Origin) GetTraits() uint32 {
 	if x != nil {
 		return x.Traits
+	}
+	return 0
+}
+
+func (x *Origin) GetHeapLimit() uint64 {
+	if x != nil {
+		return x.HeapLimit
+	}
+	return 0
+}
+
+func (x *Origin) GetDuration() int64 {
+	if x != nil {
+		return x.Duration
 	}
 	return 0
 }
@@ -1981,7 +2065,9 @@ type Space struct {
 	// will use (POLICY_COPIES).
 	MinGap uint32 `protobuf:"varint,7,opt,name=min_gap,json=minGap,proto3" json:"min_gap,omitempty"`
 	// The bytes before the first slot of a POLICY_SIZE_CLASSES block.
-	BlockHeader   uint32 `protobuf:"varint,8,opt,name=block_header,json=blockHeader,proto3" json:"block_header,omitempty"`
+	BlockHeader uint32 `protobuf:"varint,8,opt,name=block_header,json=blockHeader,proto3" json:"block_header,omitempty"`
+	// The program allocates its new objects in this space's gaps, so they do not last.
+	Refilled      bool `protobuf:"varint,9,opt,name=refilled,proto3" json:"refilled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2070,6 +2156,13 @@ func (x *Space) GetBlockHeader() uint32 {
 		return x.BlockHeader
 	}
 	return 0
+}
+
+func (x *Space) GetRefilled() bool {
+	if x != nil {
+		return x.Refilled
+	}
+	return false
 }
 
 // Types is a batch of types.
@@ -3040,7 +3133,16 @@ type Block struct {
 	Used  uint64 `protobuf:"varint,3,opt,name=used,proto3" json:"used,omitempty"`
 	Space uint32 `protobuf:"varint,4,opt,name=space,proto3" json:"space,omitempty"`
 	// In a POLICY_SIZE_CLASSES space.
-	SlotSize      uint32 `protobuf:"varint,5,opt,name=slot_size,json=slotSize,proto3" json:"slot_size,omitempty"`
+	SlotSize uint32 `protobuf:"varint,5,opt,name=slot_size,json=slotSize,proto3" json:"slot_size,omitempty"`
+	// Which of the collector's heaps the block belongs to, from 1. Each heap is
+	// compacted by itself. 0 means unknown.
+	Heap uint32 `protobuf:"varint,6,opt,name=heap,proto3" json:"heap,omitempty"`
+	// The block's place, from 1, in the order in which the collector compacts its
+	// heap, across spaces. Ranks may skip numbers. 0 means unknown. A producer that
+	// gives ranks lists the empty blocks too.
+	Rank uint32 `protobuf:"varint,7,opt,name=rank,proto3" json:"rank,omitempty"`
+	// The extent that the collector has taken from the system. 0 means unknown.
+	Committed     uint64 `protobuf:"varint,8,opt,name=committed,proto3" json:"committed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3106,6 +3208,27 @@ func (x *Block) GetSpace() uint32 {
 func (x *Block) GetSlotSize() uint32 {
 	if x != nil {
 		return x.SlotSize
+	}
+	return 0
+}
+
+func (x *Block) GetHeap() uint32 {
+	if x != nil {
+		return x.Heap
+	}
+	return 0
+}
+
+func (x *Block) GetRank() uint32 {
+	if x != nil {
+		return x.Rank
+	}
+	return 0
+}
+
+func (x *Block) GetCommitted() uint64 {
+	if x != nil {
+		return x.Committed
 	}
 	return 0
 }
@@ -3737,7 +3860,8 @@ func (x *Figures) GetRows() []*Figure {
 	return nil
 }
 
-// A Figure is a total as the runtime itself states it, for cross-checks.
+// A Figure is a total as the runtime or the system states it. A total without a
+// Figure is unknown.
 type Figure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  FigureKind             `protobuf:"varint,1,opt,name=kind,proto3,enum=heapsnap.v1.FigureKind" json:"kind,omitempty"`
@@ -3947,7 +4071,7 @@ type Index struct {
 	Notes  []*Note `protobuf:"bytes,4,rep,name=notes,proto3" json:"notes,omitempty"`
 	Losses []*Loss `protobuf:"bytes,5,rep,name=losses,proto3" json:"losses,omitempty"`
 	Events uint64  `protobuf:"varint,6,opt,name=events,proto3" json:"events,omitempty"`
-	// The latest time of any event or snapshot.
+	// The latest time of any event or snapshot, or Origin.duration if that is later.
 	Duration int64 `protobuf:"varint,7,opt,name=duration,proto3" json:"duration,omitempty"`
 	// How many of the events are failed allocations.
 	FailedAllocations uint64 `protobuf:"varint,8,opt,name=failed_allocations,json=failedAllocations,proto3" json:"failed_allocations,omitempty"`
@@ -4255,7 +4379,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x03End\x12\x1c\n" +
 	"\tsnapshots\x18\x01 \x01(\rR\tsnapshots\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\x04R\x06events\x12\x18\n" +
-	"\aobjects\x18\x03 \x01(\x04R\aobjects\"\xf9\x01\n" +
+	"\aobjects\x18\x03 \x01(\x04R\aobjects\"\xb4\x02\n" +
 	"\x06Origin\x12\x18\n" +
 	"\aruntime\x18\x01 \x01(\tR\aruntime\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -4265,7 +4389,11 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\fcommand_line\x18\x06 \x01(\tR\vcommandLine\x12\x10\n" +
 	"\x03pid\x18\a \x01(\x04R\x03pid\x120\n" +
 	"\astarted\x18\b \x01(\v2\x16.heapsnap.v1.WallClockR\astarted\x12\x16\n" +
-	"\x06traits\x18\t \x01(\rR\x06traits\"G\n" +
+	"\x06traits\x18\t \x01(\rR\x06traits\x12\x1d\n" +
+	"\n" +
+	"heap_limit\x18\n" +
+	" \x01(\x04R\theapLimit\x12\x1a\n" +
+	"\bduration\x18\v \x01(\x03R\bduration\"G\n" +
 	"\tWallClock\x12\x18\n" +
 	"\aseconds\x18\x01 \x01(\x03R\aseconds\x12 \n" +
 	"\vnanoseconds\x18\x02 \x01(\rR\vnanoseconds\"D\n" +
@@ -4275,7 +4403,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x04Loss\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.heapsnap.v1.LossKindR\x04kind\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12!\n" +
-	"\fin_container\x18\x03 \x01(\bR\vinContainer\"\xe6\x01\n" +
+	"\fin_container\x18\x03 \x01(\bR\vinContainer\"\x82\x02\n" +
 	"\x05Space\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12+\n" +
@@ -4284,7 +4412,8 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\testimated\x18\x05 \x01(\bR\testimated\x12\x1c\n" +
 	"\talignment\x18\x06 \x01(\rR\talignment\x12\x17\n" +
 	"\amin_gap\x18\a \x01(\rR\x06minGap\x12!\n" +
-	"\fblock_header\x18\b \x01(\rR\vblockHeader\".\n" +
+	"\fblock_header\x18\b \x01(\rR\vblockHeader\x12\x1a\n" +
+	"\brefilled\x18\t \x01(\bR\brefilled\".\n" +
 	"\x05Types\x12%\n" +
 	"\x04rows\x18\x01 \x03(\v2\x11.heapsnap.v1.TypeR\x04rows\"o\n" +
 	"\x04Type\x12\x0e\n" +
@@ -4358,13 +4487,16 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\vfar_targets\x18\f \x01(\fR\n" +
 	"farTargets\"0\n" +
 	"\x06Blocks\x12&\n" +
-	"\x04rows\x18\x01 \x03(\v2\x12.heapsnap.v1.BlockR\x04rows\"\x84\x01\n" +
+	"\x04rows\x18\x01 \x03(\v2\x12.heapsnap.v1.BlockR\x04rows\"\xca\x01\n" +
 	"\x05Block\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\x04R\aaddress\x12\x1a\n" +
 	"\breserved\x18\x02 \x01(\x04R\breserved\x12\x12\n" +
 	"\x04used\x18\x03 \x01(\x04R\x04used\x12\x14\n" +
 	"\x05space\x18\x04 \x01(\rR\x05space\x12\x1b\n" +
-	"\tslot_size\x18\x05 \x01(\rR\bslotSize\".\n" +
+	"\tslot_size\x18\x05 \x01(\rR\bslotSize\x12\x12\n" +
+	"\x04heap\x18\x06 \x01(\rR\x04heap\x12\x12\n" +
+	"\x04rank\x18\a \x01(\rR\x04rank\x12\x1c\n" +
+	"\tcommitted\x18\b \x01(\x04R\tcommitted\".\n" +
 	"\x05Links\x12%\n" +
 	"\x04rows\x18\x01 \x03(\v2\x11.heapsnap.v1.LinkR\x04rows\"k\n" +
 	"\x04Link\x12\x12\n" +
@@ -4478,7 +4610,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eROLE_CONTAINER\x10\x01\x12\x13\n" +
 	"\x0fROLE_PENDING_IO\x10\x02\x12\r\n" +
-	"\tROLE_POOL\x10\x03*\xad\x03\n" +
+	"\tROLE_POOL\x10\x03*\xfc\x03\n" +
 	"\tEventKind\x12\x1a\n" +
 	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fEVENT_KIND_MARK\x10\x01\x12\x1a\n" +
@@ -4496,7 +4628,10 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x15EVENT_KIND_CALL_START\x10\f\x12\x13\n" +
 	"\x0fEVENT_KIND_LEND\x10\r\x12\x17\n" +
 	"\x13EVENT_KIND_CALL_END\x10\x0e\x12 \n" +
-	"\x1cEVENT_KIND_ALLOCATION_FAILED\x10\x0f*\x8f\x01\n" +
+	"\x1cEVENT_KIND_ALLOCATION_FAILED\x10\x0f\x12\x18\n" +
+	"\x14EVENT_KIND_FOOTPRINT\x10\x10\x12\x19\n" +
+	"\x15EVENT_KIND_FREE_BYTES\x10\x11\x12\x18\n" +
+	"\x14EVENT_KIND_COMMITTED\x10\x12*\x8f\x01\n" +
 	"\tEventFlag\x12\x1a\n" +
 	"\x16EVENT_FLAG_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12EVENT_FLAG_DERIVED\x10\x01\x12\x19\n" +
@@ -4542,13 +4677,27 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x06Timing\x12\x16\n" +
 	"\x12TIMING_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fTIMING_EXACT\x10\x01\x12\x11\n" +
-	"\rTIMING_BEFORE\x10\x02*y\n" +
+	"\rTIMING_BEFORE\x10\x02*\x9e\x04\n" +
 	"\n" +
 	"FigureKind\x12\x1b\n" +
 	"\x17FIGURE_KIND_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16FIGURE_KIND_FREE_BYTES\x10\x01\x12\x19\n" +
 	"\x15FIGURE_KIND_FOOTPRINT\x10\x02\x12\x17\n" +
-	"\x13FIGURE_KIND_OBJECTS\x10\x03B;Z9github.com/heapsnap/heapsnap/proto/heapsnap/v1;heapsnapv1b\x06proto3"
+	"\x13FIGURE_KIND_OBJECTS\x10\x03\x12 \n" +
+	"\x1cFIGURE_KIND_FOOTPRINT_BEFORE\x10\x04\x12!\n" +
+	"\x1dFIGURE_KIND_FREE_BYTES_BEFORE\x10\x05\x12\x19\n" +
+	"\x15FIGURE_KIND_COMMITTED\x10\x06\x12!\n" +
+	"\x1dFIGURE_KIND_ALLOCATION_BUDGET\x10\a\x12\x18\n" +
+	"\x14FIGURE_KIND_RESIDENT\x10\b\x12\x1d\n" +
+	"\x19FIGURE_KIND_RESIDENT_HEAP\x10\t\x12$\n" +
+	" FIGURE_KIND_RESIDENT_BOOKKEEPING\x10\n" +
+	"\x12\x1f\n" +
+	"\x1bFIGURE_KIND_RESIDENT_NATIVE\x10\v\x12\x1d\n" +
+	"\x19FIGURE_KIND_RESIDENT_CODE\x10\f\x12\x1f\n" +
+	"\x1bFIGURE_KIND_RESIDENT_STACKS\x10\r\x12\x1e\n" +
+	"\x1aFIGURE_KIND_RESIDENT_FILES\x10\x0e\x12\x1f\n" +
+	"\x1bFIGURE_KIND_CONTAINER_LIMIT\x10\x0f\x12\x1f\n" +
+	"\x1bFIGURE_KIND_CONTAINER_USAGE\x10\x10B;Z9github.com/heapsnap/heapsnap/proto/heapsnap/v1;heapsnapv1b\x06proto3"
 
 var (
 	file_heapsnap_v1_heapsnap_proto_rawDescOnce sync.Once

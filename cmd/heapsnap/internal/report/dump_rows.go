@@ -37,14 +37,20 @@ func (d *Dump) origin(o snapshot.Origin) {
 	}
 	d.line.begin("origin", 0).text("runtime", o.Runtime).text("version", o.Version).text("details", o.Details).
 		text("os", o.OS).text("arch", o.Arch).text("command_line", o.CommandLine).nonzero("pid", o.PID).
-		text("started", started).list("traits", bitNames(traitNames, o.Traits)).end()
+		text("started", started).list("traits", bitNames(traitNames, o.Traits)).nonzero("heap_limit", o.HeapLimit)
+	if o.Duration == 0 {
+		d.line.absent("duration")
+	} else {
+		d.line.time("duration", o.Duration)
+	}
+	d.line.end()
 }
 
 func (d *Dump) space(s snapshot.Space) {
 	d.spaces[s.ID] = s.Name
 	d.line.begin("space", 0).number("id", uint64(s.ID)).text("name", s.Name).text("policy", s.Policy.String()).
 		flag("young", s.Young).flag("estimated", s.Estimated).nonzero("alignment", uint64(s.Alignment)).
-		nonzero("min_gap", uint64(s.MinGap)).nonzero("block_header", uint64(s.BlockHeader)).end()
+		nonzero("min_gap", uint64(s.MinGap)).nonzero("block_header", uint64(s.BlockHeader)).flag("refilled", s.Refilled).end()
 }
 
 func (d *Dump) start(s snapshot.SnapshotStart) {
@@ -117,9 +123,10 @@ func (d *Dump) eventRow(e snapshot.Event) {
 		pinKind = e.PinKind.String()
 	}
 	collects := e.Kind == snapshot.EventCollectionStart || e.Kind == snapshot.EventCollectionEnd
+	counts := e.Kind == snapshot.EventPinsMet || snapshot.EventFootprint <= e.Kind && e.Kind <= snapshot.EventCommitted
 	d.line.text("kind", e.Kind.String()).time("time", e.Time).nonzero("id", e.ID).
 		knownAddress("address", e.Address).knownAddress("to", e.To).
-		numberIf("size", e.Size, e.Size != 0 || e.Kind == snapshot.EventPinsMet).
+		numberIf("size", e.Size, e.Size != 0 || counts).
 		numberIf("generation", uint64(e.Generation), e.Generation != 0 || collects).
 		text("pin_kind", pinKind).knownAddress("handle", snapshot.Address(e.Handle)).nonzero("thread", uint64(e.Thread))
 	d.addSpace(e.Space)
@@ -131,6 +138,7 @@ func (d *Dump) eventRow(e snapshot.Event) {
 func (d *Dump) blockRow(b snapshot.Block) {
 	d.line.address("address", b.Address).number("reserved", b.Reserved).number("used", b.Used).nonzero("slot_size", uint64(b.SlotSize))
 	d.addSpace(b.Space)
+	d.line.nonzero("heap", uint64(b.Heap)).nonzero("rank", uint64(b.Rank)).nonzero("committed", b.Committed)
 }
 
 func (d *Dump) linkRow(l snapshot.Link) {

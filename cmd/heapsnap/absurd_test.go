@@ -6,6 +6,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 // Without files and flags in the way, this tries far more heaps than the fuzzer can.
@@ -18,7 +19,7 @@ func TestAbsurdHeapsStillAddUp(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, trapping := report.Output{Writer: io.Discard, Format: report.Text}, 0
+	out, trapping := render.Output{Writer: io.Discard, Format: render.Text}, 0
 	for seed := range seeds {
 		stream := &absurdStream{choices: randomChoices(seed)}
 		heap, err := analyze.Load(t.Context(), stream, analyze.LoadOptions{History: analyze.FullHistory})

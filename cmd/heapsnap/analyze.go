@@ -5,6 +5,8 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/htmlpage"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 func (a *app) analyzeCommand() *cobra.Command {
@@ -20,15 +22,15 @@ command; use check for that.
   heapsnap analyze app.heapsnap@2 --format json
   heapsnap analyze app.heapsnap --format html > report.html`,
 		Args:        wantArgs(1, 1),
-		Annotations: map[string]string{extraFormat: string(report.HTML)},
+		Annotations: map[string]string{extraFormat: string(render.HTML)},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			heap, err := a.load(cmd.Context(), args[0], a.history())
 			if err != nil {
 				return err
 			}
 			diagnosis := heap.Diagnose()
-			if a.format == report.HTML {
-				return a.conclude(diagnosis.Status, report.DiagnosisPage(a.output(), heap, diagnosis, args[0]))
+			if a.format == render.HTML {
+				return a.conclude(diagnosis.Status, htmlpage.Diagnosis(a.output(), heap, diagnosis, args[0]))
 			}
 			return a.conclude(diagnosis.Status, report.Diagnosis(a.output(), diagnosis, args[0]))
 		},
@@ -38,7 +40,7 @@ command; use check for that.
 // history is how much of the earlier snapshots a diagnosis or a diff needs. Only
 // the HTML page has charts.
 func (a *app) history() analyze.History {
-	if a.format == report.HTML {
+	if a.format == render.HTML {
 		return analyze.FullHistory
 	}
 	return analyze.PinHistory

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/heapsnap/heapsnap/analyze"
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -18,7 +18,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
-	format      report.Format
+	format      render.Format
 	top         rowLimit
 	noValues    bool
 	nurserySize byteSize
@@ -30,9 +30,9 @@ type app struct {
 }
 
 // output ends the progress display, and returns where reports go.
-func (a *app) output() report.Output {
+func (a *app) output() render.Output {
 	a.progress.stop()
-	return report.Output{
+	return render.Output{
 		Writer: a.stdout,
 		Format: a.format,
 		Color:  isTerminal(a.stdout) && os.Getenv("NO_COLOR") == "",
@@ -44,7 +44,7 @@ func (a *app) output() report.Output {
 // say tells the user something on standard error.
 func (a *app) say(format string, args ...any) {
 	a.progress.stop()
-	fmt.Fprintln(a.stderr, "heapsnap:", report.Inert(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, "heapsnap:", render.Inert(fmt.Sprintf(format, args...)))
 }
 
 // conclude ends a command whose report was written with the given error: it

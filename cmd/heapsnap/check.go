@@ -15,6 +15,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/budget"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source"
 )
@@ -45,7 +46,7 @@ func (a *app) checkCommand() *cobra.Command {
   heapsnap check new.image --baseline old.image --max pinned_literals=+0
   heapsnap check artifacts.zip --budget pins.toml --format junit > pins.xml`,
 		Args:        wantArgs(1, 1),
-		Annotations: map[string]string{extraFormat: string(report.JUnit)},
+		Annotations: map[string]string{extraFormat: string(render.JUnit)},
 	}
 	limits := cmd.Flags().StringArray("max", nil, "a limit, as `METRIC=LIMIT`; repeated, all must hold")
 	budgets := cmd.Flags().StringArray("budget", nil, "read limits and ignores from a TOML `FILE`")

@@ -10,6 +10,8 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/htmlpage"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/source"
 )
 
@@ -28,7 +30,7 @@ literal, site and owner. A difference does not fail the command; use check for t
 		Example: `  heapsnap diff before.image after.image
   heapsnap diff app.heapsnap@1 app.heapsnap@3 --where kind=handle`,
 		Args:        wantArgs(1, 2),
-		Annotations: map[string]string{extraFormat: string(report.HTML)},
+		Annotations: map[string]string{extraFormat: string(render.HTML)},
 	}
 	where := addWhereFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -36,8 +38,8 @@ literal, site and owner. A difference does not fail the command; use check for t
 		if err != nil {
 			return err
 		}
-		if a.format == report.HTML {
-			return a.conclude(difference.Status, report.DifferencePage(a.output(), difference, where.all, args, name))
+		if a.format == render.HTML {
+			return a.conclude(difference.Status, htmlpage.Difference(a.output(), difference, where.all, args, name))
 		}
 		return a.conclude(difference.Status, report.Difference(a.output(), difference, name))
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/dump"
 	"github.com/heapsnap/heapsnap/source"
 )
 
@@ -42,11 +42,11 @@ func (a *app) dump(ctx context.Context, in *source.Input) error {
 			return err
 		}
 	}
-	dump := report.NewDump(a.output(), only)
-	if err := sendAtLeast(ctx, in, only, a.filtered(dump)); err != nil {
-		dump.Abandon()
+	printer := dump.NewPrinter(a.output(), only)
+	if err := sendAtLeast(ctx, in, only, a.filtered(printer)); err != nil {
+		printer.Abandon()
 		return err
 	}
-	status := statusOfPart(dump.Summary(), only)
-	return a.conclude(status, dump.Close(status))
+	status := statusOfPart(printer.Summary(), only)
+	return a.conclude(status, printer.Close(status))
 }

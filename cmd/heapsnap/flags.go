@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
@@ -18,7 +18,7 @@ const extraFormat = "extra-format"
 
 func (a *app) addCommonFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVar((*string)(&a.format), "format", string(report.Text), "`FORMAT` of the results: text, json, markdown, html (analyze, diff) or junit (check)")
+	flags.StringVar((*string)(&a.format), "format", string(render.Text), "`FORMAT` of the results: text, json, markdown, html (analyze, diff) or junit (check)")
 	flags.Var(&a.top, "top", "show the first `N` rows of each list; 0 shows all")
 	flags.BoolVar(&a.noValues, "no-values", false, "leave out string previews and command lines")
 	flags.Var(&a.nurserySize, "nursery-size", "the `SIZE` of a Mono nursery, which its log does not record")
@@ -26,7 +26,7 @@ func (a *app) addCommonFlags(root *cobra.Command) {
 }
 
 func formatsOf(cmd *cobra.Command) []string {
-	formats := []string{string(report.Text), string(report.JSON), string(report.Markdown)}
+	formats := []string{string(render.Text), string(render.JSON), string(render.Markdown)}
 	if extra := cmd.Annotations[extraFormat]; extra != "" {
 		formats = append(formats, extra)
 	}

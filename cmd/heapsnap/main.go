@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 // An exitCode is also the error of a command that has said all it has to say.
@@ -79,6 +79,6 @@ func (a *app) exitCodeOf(err error) exitCode {
 		return code
 	}
 	a.progress.stop()
-	fmt.Fprintln(a.stderr, "heapsnap:", report.Inert(err.Error()))
+	fmt.Fprintln(a.stderr, "heapsnap:", render.Inert(err.Error()))
 	return exitUsage
 }

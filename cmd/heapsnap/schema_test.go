@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
@@ -196,7 +197,7 @@ func TestJSONOutputFollowsItsSchema(t *testing.T) {
 	run("record-sim-list", "record sim --list", "")
 	for _, processes := range [][]report.Process{{}, {{PID: 1}}} {
 		var output strings.Builder
-		if err := report.Processes(report.Output{Writer: &output, Format: report.JSON}, processes); err != nil {
+		if err := report.Processes(render.Output{Writer: &output, Format: render.JSON}, processes); err != nil {
 			t.Fatal(err)
 		}
 		set.validate(t, "record-dotnet-list", "record dotnet --list", output.String())

@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 const defaultCulprits = 10
 
-// A Gate is some captures held against one budget.
+// A Gate is the result of check: some captures, each checked against one budget.
 type Gate struct {
 	analyze.Status
 	Budget analyze.Budget
@@ -27,7 +29,8 @@ type Checked struct {
 
 // Add adds a capture. One of several has its name put before its warnings.
 func (g *Gate) Add(c Checked, oneOfSeveral bool) {
-	g.captures, g.Complete = append(g.captures, c), g.Complete && c.Complete
+	g.captures = append(g.captures, c)
+	g.Complete = g.Complete && c.Complete
 	for _, warning := range c.Warnings {
 		if oneOfSeveral {
 			warning = c.Name + ": " + warning
@@ -38,7 +41,9 @@ func (g *Gate) Add(c Checked, oneOfSeveral bool) {
 
 // AddUnreadable adds a file that may hide a capture.
 func (g *Gate) AddUnreadable(message string) {
-	g.unreadable, g.Warnings, g.Complete = append(g.unreadable, message), append(g.Warnings, message), false
+	g.unreadable = append(g.unreadable, message)
+	g.Warnings = append(g.Warnings, message)
+	g.Complete = false
 }
 
 // Passed reports whether all was read, and every limit holds for every capture.
@@ -64,18 +69,18 @@ type checkedJSON struct {
 	Baseline *string           `json:"baseline"`
 	Passed   bool              `json:"passed"`
 	Ignored  []analyze.Ignored `json:"ignored"`
-	Findings []finding         `json:"findings"`
+	Findings []phrase.Finding  `json:"findings"`
 	Notes    []string          `json:"notes"`
 }
 
-func (g *Gate) asJSON(out Output) gateJSON {
+func (g *Gate) asJSON(out render.Output) gateJSON {
 	j := gateJSON{Status: g.Status, Passed: g.Passed()}
 	for _, c := range g.captures {
 		for _, r := range c.Results {
-			r.Culprits, _ = top(out, r.Culprits, defaultCulprits)
+			r.Culprits, _ = render.Top(out, r.Culprits, defaultCulprits)
 			j.Results = append(j.Results, resultJSON{c.Name, r})
 		}
-		checked := checkedJSON{c.Name, c.Subject, nil, c.Passed, c.Ignored, explain(c.Findings, c.Subject, c.Name), c.Notes}
+		checked := checkedJSON{c.Name, c.Subject, nil, c.Passed, c.Ignored, phrase.Findings(c.Findings, c.Subject, c.Name), c.Notes}
 		if c.BaselineName != "" {
 			checked.Baseline = &c.BaselineName
 		}
@@ -85,14 +90,14 @@ func (g *Gate) asJSON(out Output) gateJSON {
 }
 
 // Check shows whether a gate is passed and, if not, who is to blame.
-func Check(out Output, g Gate) error {
-	if out.Format == JUnit {
+func Check(out render.Output, g Gate) error {
+	if out.Format == render.JUnit {
 		return writeJUnit(out, g)
 	}
 	return show(out, g.asJSON(out), func(p *page) {
-		p.lead(g.verdict())
-		if out.Format == Markdown { // a job's summary does not show standard error
-			p.notes(mapped(g.Warnings, func(warning string) string { return "Warning: " + warning }))
+		p.Lead(g.verdict())
+		if out.Format == render.Markdown { // a job's summary does not show standard error
+			p.notes(phrase.Warnings(g.Status))
 		}
 		for _, c := range g.captures {
 			p.checked(c, g.Budget)
@@ -100,7 +105,7 @@ func Check(out Output, g Gate) error {
 	})
 }
 
-func (g *Gate) verdict() (tone, string) {
+func (g *Gate) verdict() (render.Tone, string) {
 	outcomes := make(map[analyze.Outcome]uint64)
 	var results, failed uint64
 	for _, c := range g.captures {
@@ -115,35 +120,35 @@ func (g *Gate) verdict() (tone, string) {
 	over, undecided := outcomes[analyze.OutcomeOver], outcomes[analyze.OutcomeUndecided]
 	switch several := len(g.captures) > 1; {
 	case !g.Complete:
-		return bad, "Failed: the input is incomplete, and incomplete input never passes."
+		return render.Bad, "Failed: the input is incomplete, and incomplete input never passes."
 	case several && failed > 0:
-		return bad, fmt.Sprintf("Failed: %s of %s did not pass.", count(failed), plural(len(g.captures), "capture"))
+		return render.Bad, fmt.Sprintf("Failed: %s of %s did not pass.", phrase.Count(failed), phrase.Plural(len(g.captures), "capture"))
 	case several:
-		return good, "Passed: all " + plural(len(g.captures), "capture") + " are within budget."
+		return render.Good, "Passed: all " + phrase.Plural(len(g.captures), "capture") + " are within budget."
 	case len(g.Budget.Limits) == 0 && over > 0:
 		errors := *g.captures[0].Results[0].Value
-		return bad, "Failed: " + plural(errors, "finding") + verb(errors, " is an error.", " are errors.")
+		return render.Bad, "Failed: " + phrase.Plural(errors, "finding") + phrase.Verb(errors, " is an error.", " are errors.")
 	case len(g.Budget.Limits) == 0 && failed == 0:
-		return good, "Passed: no finding is an error."
+		return render.Good, "Passed: no finding is an error."
 	case over > 0:
-		return bad, fmt.Sprintf("Failed: %s of %s %s broken.", count(over), plural(results, "limit"), verb(over, "is", "are"))
+		return render.Bad, fmt.Sprintf("Failed: %s of %s %s broken.", phrase.Count(over), phrase.Plural(results, "limit"), phrase.Verb(over, "is", "are"))
 	case undecided > 0:
-		return bad, fmt.Sprintf("Failed: too little was recorded to check %s of %s.", count(undecided), plural(results, "limit"))
+		return render.Bad, fmt.Sprintf("Failed: too little was recorded to check %s of %s.", phrase.Count(undecided), phrase.Plural(results, "limit"))
 	}
-	return good, "Passed: " + verb(results, "the limit holds.", "all "+plural(results, "limit")+" hold.")
+	return render.Good, "Passed: " + phrase.Verb(results, "the limit holds.", "all "+phrase.Plural(results, "limit")+" hold.")
 }
 
 func (p *page) checked(c Checked, b analyze.Budget) {
-	p.heading(c.Name)
-	fields := []field{{"Runtime", describeSubject(c.Subject)}}
+	p.Heading(c.Name)
+	fields := []render.Field{{Name: "Runtime", Value: phrase.Subject(c.Subject)}}
 	if c.BaselineName != "" {
-		fields = append(fields, field{"Baseline", c.BaselineName})
+		fields = append(fields, render.Field{Name: "Baseline", Value: c.BaselineName})
 	}
-	if where := b.Where.String(); where != "all" {
-		fields = append(fields, field{"Where", where})
+	if where := phrase.Narrowing(b.Where); where != "" {
+		fields = append(fields, render.Field{Name: "Where", Value: where})
 	}
-	p.fields(fields...)
-	p.table(resultTable(c))
+	p.Fields(fields...)
+	p.Table(resultTable(c))
 	for _, r := range c.Results {
 		p.failure(c, r)
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 var outcomeWords = map[analyze.Outcome]string{
@@ -16,12 +18,12 @@ var outcomeWords = map[analyze.Outcome]string{
 // amounts returns how to write a result's figures: exactly, where rounding would
 // make a broken limit look kept.
 func amounts(r analyze.LimitResult) func(uint64) string {
-	rounded, exact := count[uint64], count[uint64]
+	rounded, exact := phrase.Count[uint64], phrase.Count[uint64]
 	switch {
 	case r.Metric.InBytes():
-		rounded, exact = size, func(n uint64) string { return count(n) + " B" }
+		rounded, exact = phrase.Size, func(n uint64) string { return phrase.Count(n) + " B" }
 	case r.Metric == analyze.MetricPinAge:
-		rounded = func(n uint64) string { return duration(time.Duration(n)) }
+		rounded = func(n uint64) string { return phrase.Duration(time.Duration(n)) }
 		exact = func(n uint64) string { return time.Duration(n).String() }
 	}
 	if r.Outcome == analyze.OutcomeOver && rounded(*r.Value) == rounded(*r.Limit) {
@@ -33,7 +35,7 @@ func amounts(r analyze.LimitResult) func(uint64) string {
 func describeResultValue(r analyze.LimitResult) string {
 	switch {
 	case r.Value == nil:
-		return notRecorded
+		return phrase.NotRecorded
 	case r.AtLeast:
 		return "at least " + amounts(r)(*r.Value)
 	}
@@ -52,14 +54,14 @@ func describeLimit(r analyze.LimitResult) string {
 	return amounts(r)(*r.Limit)
 }
 
-func resultTable(c Checked) table {
-	t := newTable(textColumn("Result"), textColumn("Metric"), figureColumn("Value"), figureColumn("Limit"))
+func resultTable(c Checked) render.Table {
+	t := render.NewTable(render.TextColumn("Result"), render.TextColumn("Metric"), render.FigureColumn("Value"), render.FigureColumn("Limit"))
 	if c.BaselineName != "" {
-		t.columns = append(t.columns, figureColumn("Baseline"))
+		t.Columns = append(t.Columns, render.FigureColumn("Baseline"))
 	}
 	for _, r := range c.Results {
-		row := []string{outcomeWords[r.Outcome], string(r.Metric), describeResultValue(r), describeLimit(r), known(r.Baseline, amounts(r))}
-		t.add(row[:len(t.columns)]...)
+		row := []string{outcomeWords[r.Outcome], string(r.Metric), describeResultValue(r), describeLimit(r), phrase.Known(r.Baseline, amounts(r))}
+		t.Add(row[:len(t.Columns)]...)
 	}
 	return t
 }
@@ -84,52 +86,51 @@ func describeResult(r analyze.LimitResult) string {
 func (p *page) failure(c Checked, r analyze.LimitResult) {
 	switch {
 	case r.Outcome == analyze.OutcomeUndecided:
-		p.lead(caution, describeResult(r))
+		p.Lead(render.Caution, describeResult(r))
 	case r.Outcome != analyze.OutcomeOver:
 	case r.Metric == analyze.MetricErrorFindings:
-		findings, leftOut := top(p.out, explain(c.Findings, c.Subject, c.Name), defaultCulprits)
+		findings, leftOut := render.Top(p.out, phrase.Findings(c.Findings, c.Subject, c.Name), defaultCulprits)
 		for _, f := range findings {
-			p.finding(f, namedInBrief)
+			p.finding(f, phrase.NamedInBrief)
 		}
 		p.leftOut(leftOut, "finding")
 	default:
-		p.lead(bad, describeResult(r))
-		culprits, leftOut := top(p.out, r.Culprits, defaultCulprits)
-		p.table(culpritTable(culprits, amounts(r)))
+		p.Lead(render.Bad, describeResult(r))
+		culprits, leftOut := render.Top(p.out, r.Culprits, defaultCulprits)
+		p.Table(culpritTable(culprits, amounts(r)))
 		p.leftOut(leftOut, "source")
 	}
 }
 
-func culpritTable(culprits []analyze.Culprit, amount func(uint64) string) table {
-	t := newTable(figureColumn("Value"), figureColumn("Baseline"), textColumn("Type"), textColumn("Site or owner"))
+func culpritTable(culprits []analyze.Culprit, amount func(uint64) string) render.Table {
+	t := render.NewTable(render.FigureColumn("Value"), render.FigureColumn("Baseline"), render.TextColumn("Type"), render.TextColumn("Site or owner"))
 	grew := slices.ContainsFunc(culprits, func(c analyze.Culprit) bool { return c.Baseline != nil })
 	for _, c := range culprits {
-		t.add(amount(c.Value), known(c.Baseline, amount), listSome(c.Types, 1), describeCulprit(c))
+		t.Add(amount(c.Value), phrase.Known(c.Baseline, amount), phrase.ListSome(c.Types, 1), describeCulprit(c))
 	}
 	if !grew {
-		t.columns = slices.Delete(t.columns, 1, 2)
-		t.rows = mapped(t.rows, func(row []string) []string { return slices.Delete(row, 1, 2) })
+		t.DropColumn(1) // the baseline
 	}
 	return t
 }
 
 func describeCulprit(c analyze.Culprit) string {
 	if len(c.Methods) == 0 || len(c.Methods) == 1 && c.Methods[0] == c.Name {
-		return describeSource(c.Source)
+		return phrase.Source(c.Source)
 	}
-	return describeSource(c.Source) + " (literals of " + listSome(c.Methods, namedInBrief) + ")"
+	return phrase.Source(c.Source) + " (literals of " + phrase.ListSome(c.Methods, phrase.NamedInBrief) + ")"
 }
 
 func (p *page) ignored(all []analyze.Ignored) {
 	for _, i := range all {
-		it := item{tone: caution, label: "ignored: " + i.Where, text: "Matched nothing.", details: []string{"Reason: " + i.Reason}}
+		it := render.Item{Tone: render.Caution, Label: "ignored: " + i.Where, Text: "Matched nothing.", Details: []string{"Reason: " + i.Reason}}
 		if i.Pins > 0 {
-			it.tone, it.text = neutral, fmt.Sprintf("%s on %s (%s)", plural(i.Pins, "pin"), plural(i.Objects, "object"), size(i.Bytes))
+			it.Tone, it.Text = render.Neutral, fmt.Sprintf("%s on %s (%s)", phrase.Plural(i.Pins, "pin"), phrase.Plural(i.Objects, "object"), phrase.Size(i.Bytes))
 			if i.TrappedBytes != nil {
-				it.text += ", " + size(i.Trapped()) + " trapped"
+				it.Text += ", " + phrase.Size(i.Trapped()) + " trapped"
 			}
-			it.text += "."
+			it.Text += "."
 		}
-		p.item(it)
+		p.Item(it)
 	}
 }

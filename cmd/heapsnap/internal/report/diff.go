@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 // What the diff page shows without --top.
@@ -12,167 +14,100 @@ const (
 	diffPaths = 3
 )
 
-// difference is an analyze.Difference put into words.
-type difference struct {
-	analyze.Difference
-	Headline     string    `json:"headline"`
-	NewFindings  []finding `json:"new_findings"`
-	GoneFindings []finding `json:"gone_findings"`
-
-	tone tone
-}
-
-func explainDifference(d analyze.Difference, file string) difference {
-	explained := difference{
-		Difference: d, NewFindings: explain(d.NewFindings, d.After.Subject, file), GoneFindings: explain(d.GoneFindings, d.Before.Subject, file),
-	}
-	for i := range explained.GoneFindings {
-		explained.GoneFindings[i].Command = ""
-	}
-	explained.tone, explained.Headline = diffHeadline(&d)
-	return explained
-}
-
-var matchingWords = map[analyze.Matching]string{
-	analyze.ByMoves:      "by following each object through the moves",
-	analyze.ByAddress:    "pinned objects by address and pin; moves were " + notRecorded,
-	analyze.ByAttributes: "by type, literal, site and owner, since addresses mean nothing between files",
-}
-
 // Difference shows what changed. The file is the argument that names the newer heap.
-func Difference(out Output, result analyze.Difference, file string) error {
-	d := explainDifference(result, file)
+func Difference(out render.Output, result analyze.Difference, file string) error {
+	d := phrase.NewDifference(result, file)
 	var moreGroups, morePaths, moreTypes, moreNew, moreGone int
-	d.Groups, moreGroups = top(out, d.Groups, diffRows)
-	d.NewPaths, morePaths = top(out, d.NewPaths, diffPaths)
-	d.Types, moreTypes = top(out, d.Types, diffRows)
-	d.NewFindings, moreNew = top(out, d.NewFindings, briefFindings)
-	d.GoneFindings, moreGone = top(out, d.GoneFindings, diffRows)
+	d.Groups, moreGroups = render.Top(out, d.Groups, diffRows)
+	d.NewPaths, morePaths = render.Top(out, d.NewPaths, diffPaths)
+	d.Types, moreTypes = render.Top(out, d.Types, diffRows)
+	d.NewFindings, moreNew = render.Top(out, d.NewFindings, briefFindings)
+	d.GoneFindings, moreGone = render.Top(out, d.GoneFindings, diffRows)
 	return show(out, d, func(p *page) {
-		p.lead(d.tone, d.Headline)
+		p.Lead(d.Tone, d.Headline)
 		if d.Pins == nil {
 			return
 		}
 		p.markIncomplete(d.Status)
-		p.fields(diffOverview(&result)...)
+		p.Fields(phrase.DiffOverview(&result)...)
 		if result.Unchanged() {
 			return
 		}
-		p.table(totalsTable(&result))
+		p.Table(totalsTable(&result))
 		if len(d.Groups) > 0 {
-			p.heading("Pinned objects")
-			p.table(groupChangeTable(d.Groups))
+			p.Heading("Pinned objects")
+			p.Table(groupChangeTable(d.Groups))
 			p.leftOut(moreGroups, "group")
 		}
 		for _, path := range d.NewPaths {
-			p.heading("New: " + describePathEnd(path))
-			p.preformatted(pathLines(path))
+			p.Heading("New: " + phrase.PathEnd(path))
+			p.Preformatted(pathLines(path))
 		}
 		p.leftOut(morePaths, "path")
 		if len(d.NewFindings) > 0 {
-			p.heading("New findings")
+			p.Heading("New findings")
 			for _, f := range d.NewFindings {
-				p.finding(f, namedInBrief)
+				p.finding(f, phrase.NamedInBrief)
 			}
 			p.leftOut(moreNew, "finding")
 		}
 		if len(d.GoneFindings) > 0 {
-			p.heading("Findings that are gone")
+			p.Heading("Findings that are gone")
 			for _, f := range d.GoneFindings {
-				p.item(item{tone: good, label: fmt.Sprintf("was %s: %s", f.Severity, f.Kind), text: f.Summary})
+				p.Item(render.Item{Tone: render.Good, Label: fmt.Sprintf("was %s: %s", f.Severity, f.Kind), Text: f.Summary})
 			}
 			p.leftOut(moreGone, "finding")
 		}
 		if len(d.Types) > 0 {
-			p.heading("All objects, by type")
-			p.table(typeChangeTable(d.Types))
+			p.Heading("All objects, by type")
+			p.Table(typeChangeTable(d.Types))
 			p.leftOut(moreTypes, "type")
 		}
 	})
 }
 
-func diffHeadline(d *analyze.Difference) (tone, string) {
-	switch {
-	case d.Pins == nil:
-		return bad, "A snapshot is missing or incomplete, so what changed is unknown."
-	case d.Unchanged():
-		return good, "No difference."
-	}
-	text := fmt.Sprintf("%s added, %s released, %s kept.", plural(d.Pins.Added, "pinned object"), count(d.Pins.Released), count(d.Pins.Kept))
-	if before, after := d.Before.Fragmentation, d.After.Fragmentation; before != nil && after != nil && before.TrappedBytes != after.TrappedBytes {
-		text += fmt.Sprintf(" The heap's trapped bytes went from %s to %s.", size(before.TrappedBytes), size(after.TrappedBytes))
-	}
-	if len(d.NewFindings) > 0 {
-		return severityTones[d.NewFindings[0].Severity], text
-	}
-	return neutral, text
-}
-
-func diffOverview(d *analyze.Difference) []field {
-	fields := []field{{"Before", describeSubject(d.Before.Subject)}, {"After", describeSubject(d.After.Subject)}, {"Matched", matchingWords[d.MatchedBy]}}
-	if o := d.Objects; o != nil {
-		text := fmt.Sprintf("%s kept, %s new, %s gone", count(o.Kept), count(o.New), count(o.Gone))
-		if !o.Exact {
-			text += " (roughly: deaths were " + notRecorded + ")"
-		}
-		fields = append(fields, field{"Objects", text})
-	}
-	return fields
-}
-
-func totalsTable(d *analyze.Difference) table {
-	t := newTable(textColumn("Total"), figureColumn("Before"), figureColumn("After"), figureColumn("Change"))
+func totalsTable(d *analyze.Difference) render.Table {
+	t := render.NewTable(render.TextColumn("Total"), render.FigureColumn("Before"), render.FigureColumn("After"), render.FigureColumn("Change"))
 	add := func(name string, before, after uint64, format func(uint64) string) {
-		t.add(name, format(before), format(after), change(before, after, format))
+		t.Add(name, format(before), format(after), phrase.Change(before, after, format))
 	}
-	add("pinned objects", d.Pins.Before, d.Pins.After, count)
-	add("objects", d.Before.Heap.Objects, d.After.Heap.Objects, count)
-	add("object bytes", d.Before.Heap.Bytes, d.After.Heap.Bytes, size)
+	add("pinned objects", d.Pins.Before, d.Pins.After, phrase.Count)
+	add("objects", d.Before.Heap.Objects, d.After.Heap.Objects, phrase.Count)
+	add("object bytes", d.Before.Heap.Bytes, d.After.Heap.Bytes, phrase.Size)
 	before, after := d.Before.Fragmentation, d.After.Fragmentation
 	if before == nil || after == nil {
 		footprint := func(u *analyze.Usage) string {
 			if u == nil {
-				return notRecorded
+				return phrase.NotRecorded
 			}
-			return size(u.FootprintBytes)
+			return phrase.Size(u.FootprintBytes)
 		}
-		t.add("footprint", footprint(before), footprint(after), "-")
+		t.Add("footprint", footprint(before), footprint(after), render.Unknown)
 		return t
 	}
-	add("footprint", before.FootprintBytes, after.FootprintBytes, size)
-	add("free", before.FreeBytes, after.FreeBytes, size)
-	add("garbage", before.GarbageBytes, after.GarbageBytes, size)
-	add("trapped", before.TrappedBytes, after.TrappedBytes, size)
+	add("footprint", before.FootprintBytes, after.FootprintBytes, phrase.Size)
+	add("free", before.FreeBytes, after.FreeBytes, phrase.Size)
+	add("garbage", before.GarbageBytes, after.GarbageBytes, phrase.Size)
+	add("trapped", before.TrappedBytes, after.TrappedBytes, phrase.Size)
 	return t
 }
 
-// change writes a difference with its sign.
-func change(before, after uint64, format func(uint64) string) string {
-	switch {
-	case after > before:
-		return "+" + format(after-before)
-	case after < before:
-		return "-" + format(before-after)
-	}
-	return "0"
-}
-
-func groupChangeTable(groups []analyze.GroupChange) table {
-	t := newTable(figureColumn("Added"), figureColumn("Released"), figureColumn("Kept"), figureColumn("Trapped"), textColumn("Type"), textColumn("Site or owner"))
+func groupChangeTable(groups []analyze.GroupChange) render.Table {
+	t := render.NewTable(render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"), render.FigureColumn("Trapped"), render.TextColumn("Type"), render.TextColumn("Site or owner"))
 	for _, g := range groups {
-		trapped := "-"
+		trapped := render.Unknown
 		if g.TrappedBefore != nil && g.TrappedAfter != nil {
-			trapped = change(*g.TrappedBefore, *g.TrappedAfter, size)
+			trapped = phrase.Change(*g.TrappedBefore, *g.TrappedAfter, phrase.Size)
 		}
-		t.add(count(g.Added), count(g.Released), count(g.Kept), trapped, g.Type, describeSource(g.Source))
+		t.Add(phrase.Count(g.Added), phrase.Count(g.Released), phrase.Count(g.Kept), trapped, g.Type, phrase.Source(g.Source))
 	}
 	return t
 }
 
-func typeChangeTable(types []analyze.TypeChange) table {
-	t := newTable(figureColumn("Bytes"), figureColumn("Objects"), figureColumn("Bytes after"), figureColumn("Objects after"), textColumn("Type"))
+func typeChangeTable(types []analyze.TypeChange) render.Table {
+	t := render.NewTable(render.FigureColumn("Bytes"), render.FigureColumn("Objects"), render.FigureColumn("Bytes after"), render.FigureColumn("Objects after"), render.TextColumn("Type"))
 	for _, c := range types {
-		t.add(change(c.Before.Bytes, c.After.Bytes, size), change(c.Before.Objects, c.After.Objects, count), size(c.After.Bytes), count(c.After.Objects), c.Type)
+		t.Add(phrase.Change(c.Before.Bytes, c.After.Bytes, phrase.Size), phrase.Change(c.Before.Objects, c.After.Objects, phrase.Count), phrase.Size(c.After.Bytes), phrase.Count(c.After.Objects), c.Type)
 	}
 	return t
 }

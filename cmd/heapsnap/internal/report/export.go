@@ -5,6 +5,8 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/export"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
@@ -17,19 +19,19 @@ type Tables struct {
 }
 
 // ExportedTables says what was written to a folder.
-func ExportedTables(out Output, result Tables) error {
+func ExportedTables(out render.Output, result Tables) error {
 	return show(out, result, func(p *page) {
-		p.paragraph(fmt.Sprintf("Wrote %s, with the recording id %s.", result.Folder, result.Recording))
-		t := newTable(figureColumn("rows"), textColumn("file"))
+		p.Paragraph(fmt.Sprintf("Wrote %s, with the recording id %s.", result.Folder, result.Recording))
+		t := render.NewTable(render.FigureColumn("rows"), render.TextColumn("file"))
 		for _, table := range result.Tables {
-			t.add(count(table.Rows), table.Name+".parquet")
+			t.Add(phrase.Count(table.Rows), table.Name+".parquet")
 		}
-		p.table(t)
+		p.Table(t)
 	})
 }
 
 // ExportedProfile says what was written to a pprof profile.
-func ExportedProfile(out Output, path string, profile analyze.Profile) error {
+func ExportedProfile(out render.Output, path string, profile analyze.Profile) error {
 	result := struct {
 		analyze.Subject
 		File string         `json:"file"`
@@ -40,17 +42,17 @@ func ExportedProfile(out Output, path string, profile analyze.Profile) error {
 	}
 	return show(out, result, func(p *page) {
 		if result.Snapshot == nil {
-			p.paragraph(fmt.Sprintf("Wrote %s, which is empty: there is no snapshot.", path))
+			p.Paragraph(fmt.Sprintf("Wrote %s, which is empty: there is no snapshot.", path))
 			return
 		}
-		text := fmt.Sprintf("%s on %s", plural(result.Pins.Pins, "pin"), size(result.Pins.Bytes))
+		text := fmt.Sprintf("%s on %s", phrase.Plural(result.Pins.Pins, "pin"), phrase.Size(result.Pins.Bytes))
 		if !result.Snapshot.Complete {
 			text = "at least " + text
 		}
 		if trapped := result.Pins.TrappedBytes; trapped != nil {
-			text += ", trapping " + size(*trapped)
+			text += ", trapping " + phrase.Size(*trapped)
 		}
-		p.paragraph(fmt.Sprintf("Wrote %s: %s. For a flame graph:", path, text))
-		p.preformatted([]string{"go tool pprof -http=: " + words.Shell(path)})
+		p.Paragraph(fmt.Sprintf("Wrote %s: %s. For a flame graph:", path, text))
+		p.Preformatted([]string{"go tool pprof -http=: " + words.Shell(path)})
 	})
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
 const defaultBlame = 10
@@ -21,61 +24,61 @@ type fragmentation struct {
 }
 
 // Fragmentation shows a heap's holes, its map, the blame and the what-if.
-func Fragmentation(out Output, result analyze.Fragmentation, mapBlock BlockMapper) error {
+func Fragmentation(out render.Output, result analyze.Fragmentation, mapBlock BlockMapper) error {
 	f := fragmentation{Fragmentation: result}
 	if u := result.Usage; u != nil {
 		f.FootprintBytes, f.FreeBytes, f.GarbageBytes = &u.FootprintBytes, &u.FreeBytes, &u.GarbageBytes
 		f.TrappedBytes, f.Holes, f.LargestHoleBytes = &u.TrappedBytes, &u.Holes, &u.LargestHoleBytes
 	}
 	var leftOut int
-	f.Blame, leftOut = top(out, f.Blame, defaultBlame)
-	return show(out, f, func(p *page) {
-		if p.unanswerable(f.Subject, "holes", false) {
-			return
-		}
-		defer p.notes(f.Notes)
+	f.Blame, leftOut = render.Top(out, f.Blame, defaultBlame)
+	return showAnswer(out, f, question{subject: f.Subject, topic: "holes"}, func(p *page) {
 		if f.Usage == nil {
-			p.lead(caution, "Fragmentation was "+notRecorded+": the input does not list the heap's blocks.")
+			p.Lead(render.Caution, "Fragmentation was "+phrase.NotRecorded+": the input does not list the heap's blocks.")
+			p.notes(f.Notes)
 			return
 		}
-		p.lead(neutral, "Footprint "+describeUsage(f.Usage)+".")
+		p.Lead(render.Neutral, "Footprint "+describeUsage(f.Usage)+".")
 		if f.WhatIf != nil {
 			p.whatIf(f.WhatIf, f.Usage)
 		}
-		p.heading("Spaces")
-		p.table(spaceTable(f.Spaces))
-		p.heading("Heap map")
+		p.Heading("Spaces")
+		p.Table(spaceTable(f.Spaces))
+		p.Heading("Heap map")
 		p.heapMap(f.Spaces, mapBlock)
 		if len(f.Blame) > 0 {
-			p.heading("Blame")
-			p.table(suspectTable(f.Blame))
+			p.Heading("Blame")
+			p.Table(suspectTable(f.Blame))
 			p.leftOut(leftOut, "source")
 		}
+		p.notes(f.Notes)
 	})
 }
 
-func spaceTable(spaces []analyze.SpaceUsage) table {
-	t := newTable(figureColumn("Footprint"), figureColumn("Free"), figureColumn("Garbage"), figureColumn("Trapped"),
-		figureColumn("Holes"), figureColumn("Largest"), figureColumn("Blocks"), textColumn("Space"))
+func spaceTable(spaces []analyze.SpaceUsage) render.Table {
+	t := render.NewTable(render.FigureColumn("Footprint"), render.FigureColumn("Free"), render.FigureColumn("Garbage"), render.FigureColumn("Trapped"),
+		render.FigureColumn("Holes"), render.FigureColumn("Largest"), render.FigureColumn("Blocks"), render.TextColumn("Space"))
 	for _, s := range spaces {
-		t.add(size(s.FootprintBytes), size(s.FreeBytes), size(s.GarbageBytes), size(s.TrappedBytes),
-			count(s.Holes), size(s.LargestHoleBytes), count(len(s.Blocks)), s.Name)
+		t.Add(phrase.Size(s.FootprintBytes), phrase.Size(s.FreeBytes), phrase.Size(s.GarbageBytes), phrase.Size(s.TrappedBytes),
+			phrase.Count(s.Holes), phrase.Size(s.LargestHoleBytes), phrase.Count(len(s.Blocks)), s.Name)
 	}
 	return t
 }
 
 func (p *page) whatIf(w *analyze.WhatIf, now *analyze.Usage) {
-	p.heading("What if (a prediction)")
-	fields := []field{
-		{"Unpin", fmt.Sprintf("%s: %s on %s", strings.Join(w.Selectors, "; "), plural(w.Released.Pins, "pin"), plural(w.Released.Objects, "object"))},
-		{"Recovered", fmt.Sprintf("%s of the %s trapped", size(w.RecoveredBytes), size(now.TrappedBytes))},
-		{"Footprint", fmt.Sprintf("%s after a compaction; %s with the pins in place", size(w.FootprintBytes), size(w.CompactedBytes))},
-		{"Largest hole", size(w.LargestHoleBytes)},
-		{"Blocks released", count(w.BlocksReleased)},
+	p.Heading("What if (a prediction)")
+	fields := []render.Field{
+		{Name: "Unpin", Value: fmt.Sprintf("%s: %s on %s", strings.Join(w.Selectors, "; "), phrase.Plural(w.Released.Pins, "pin"), phrase.Plural(w.Released.Objects, "object"))},
+		{Name: "Recovered", Value: fmt.Sprintf("%s of the %s trapped", phrase.Size(w.RecoveredBytes), phrase.Size(now.TrappedBytes))},
+		{Name: "Footprint", Value: fmt.Sprintf("%s after a compaction; %s with the pins in place", phrase.Size(w.FootprintBytes), phrase.Size(w.CompactedBytes))},
+		{Name: "Largest hole", Value: phrase.Size(w.LargestHoleBytes)},
+		{Name: "Blocks released", Value: phrase.Count(w.BlocksReleased)},
 	}
 	if len(w.StillHeldBy) > 0 {
-		heirs := mapped(w.StillHeldBy, func(h analyze.Heir) string { return fmt.Sprintf("%s (%s)", describeSource(h.Source), size(h.Bytes)) })
-		fields = append(fields, field{"Still held", "the same holes stay open for " + listSome(heirs, namedInBrief)})
+		holders := lists.Map(w.StillHeldBy, func(h analyze.Heir) string {
+			return fmt.Sprintf("%s (%s)", phrase.Source(h.Source), phrase.Size(h.Bytes))
+		})
+		fields = append(fields, render.Field{Name: "Still held", Value: "the same holes stay open for " + phrase.ListSome(holders, phrase.NamedInBrief)})
 	}
-	p.fields(fields...)
+	p.Fields(fields...)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -38,7 +40,7 @@ func (p *page) heapMap(spaces []analyze.SpaceUsage, mapBlock BlockMapper) {
 	slices.SortStableFunc(blocks, func(a, b spaceBlock) int {
 		return cmp.Or(cmp.Compare(b.TrappedBytes, a.TrappedBytes), cmp.Compare(b.PinnedBytes, a.PinnedBytes), cmp.Compare(b.FreeBytes, a.FreeBytes))
 	})
-	shown, leftOut := top(p.out, blocks, mapRows)
+	shown, leftOut := render.Top(p.out, blocks, mapRows)
 	rest := blocks[len(shown):]
 	slices.SortFunc(shown, func(a, b spaceBlock) int {
 		return cmp.Or(cmp.Compare(a.space, b.space), cmp.Compare(a.Address, b.Address))
@@ -48,23 +50,21 @@ func (p *page) heapMap(spaces []analyze.SpaceUsage, mapBlock BlockMapper) {
 	for i, space := range spaces {
 		for ; len(shown) > 0 && shown[0].space == i; shown = shown[1:] {
 			b := shown[0]
-			lines = append(lines, mapLine(space.Name, b.Address.String(), size(b.FootprintBytes), bar(mapBlock(b.Address, 4*barCells))))
+			lines = append(lines, mapLine(space.Name, b.Address.String(), phrase.Size(b.FootprintBytes), bar(mapBlock(b.Address, 4*barCells))))
 		}
 		if n, regions := sumBlocks(rest, i); n > 0 {
-			lines = append(lines, mapLine(space.Name, count(n)+" more", size(totalLength(regions)), bar(regions)))
+			lines = append(lines, mapLine(space.Name, phrase.Count(n)+" more", phrase.Size(totalLength(regions)), bar(regions)))
 		}
 	}
-	p.preformatted(append(lines, "", mapLegend))
+	p.Preformatted(append(lines, "", mapLegend))
 	if leftOut > 0 {
-		p.note(fmt.Sprintf("%s are summed up by space, as proportions; --top 0 draws each.", plural(leftOut, "block")))
+		p.Note(fmt.Sprintf("%s are summed up by space, as proportions; --top 0 draws each.", phrase.Plural(leftOut, "block")))
 	}
 }
 
 func mapLine(space, block, used, bar string) string {
-	if name := []rune(Inert(space)); len(name) > spaceWidth {
-		space = string(name[:spaceWidth])
-	}
-	return fmt.Sprintf("%-*s  %-14s  %7s  %s", spaceWidth, space, block, used, bar)
+	name, _ := render.Cut(render.Inert(space), spaceWidth)
+	return fmt.Sprintf("%s  %-14s  %7s  %s", render.AlignLeft(name, spaceWidth), block, used, bar)
 }
 
 // sumBlocks lays the totals of a space's blocks side by side.
@@ -103,40 +103,59 @@ const (
 
 const cellSymbols = "#g.xP"
 
-// bar gives each cell the kind that is furthest behind its share so far, so that
-// fine mixtures keep their proportions. A pin is too small to earn a cell that
-// way, so one that has no P nearby, or ends the block, gets one.
+// A barCell holds the share of its bytes that each kind takes.
+type barCell [cellKinds]float64
+
+// bar draws regions as a row of symbols, by error diffusion. Each cell gets the
+// kind that is furthest behind its share so far, so that fine mixtures keep their
+// proportions. A pin is too small to earn a cell that way, so one that has no P
+// nearby, or ends the block, is given one.
 func bar(regions []analyze.Region) string {
-	var cells [barCells][cellKinds]float64
+	const pinSpacing = 4
+	var symbols []byte
+	var owed barCell
+	sincePin := pinSpacing
+	for i, cell := range spreadOverCells(regions) {
+		for kind, share := range cell {
+			owed[kind] += share
+		}
+		kind := mostOwed(cell, owed)
+		if cell[cellPinned] > 0 && (sincePin >= pinSpacing || i == barCells-1) {
+			kind = cellPinned
+		}
+		owed[kind] = max(owed[kind]-1, -1)
+		sincePin++
+		if kind == cellPinned {
+			sincePin = 0
+		}
+		symbols = append(symbols, cellSymbols[kind])
+	}
+	return "[" + string(symbols) + "]"
+}
+
+// spreadOverCells lays regions end to end, scaled to fill a bar.
+func spreadOverCells(regions []analyze.Region) (cells [barCells]barCell) {
+	const leastShare = 1e-12 // so that rounding loses no pin
 	perByte, at := barCells/float64(max(totalLength(regions), 1)), 0.0
 	for _, r := range regions {
 		for kind, bytes := range [cellKinds]uint64{r.LiveBytes, r.GarbageBytes, r.FreeBytes, r.TrappedBytes, r.PinnedBytes} {
 			end := at + float64(bytes)*perByte
 			for cell := min(int(at), barCells-1); cell < barCells && bytes > 0 && float64(cell) < end; cell++ {
-				cells[cell][kind] += max(min(end, float64(cell+1))-max(at, float64(cell)), 1e-12)
+				cells[cell][kind] += max(min(end, float64(cell+1))-max(at, float64(cell)), leastShare)
 			}
 			at = end
 		}
 	}
-	const pinSpacing = 4
-	text := []byte{'['}
-	var owed [cellKinds]float64
-	sincePin := pinSpacing
-	for i, cell := range cells {
-		best := -1
-		for kind, share := range cell {
-			if owed[kind] += share; share > 0 && (best < 0 || owed[kind] > owed[best]) {
-				best = kind
-			}
+	return cells
+}
+
+// mostOwed returns the kind that is furthest behind, of those that a cell has.
+func mostOwed(cell, owed barCell) int {
+	best := cellLive
+	for kind, share := range cell {
+		if share > 0 && (cell[best] == 0 || owed[kind] > owed[best]) {
+			best = kind
 		}
-		if best = max(best, 0); cell[cellPinned] > 0 && (sincePin >= pinSpacing || i == barCells-1) {
-			best = cellPinned
-		}
-		owed[best] = max(owed[best]-1, -1)
-		if sincePin++; best == cellPinned {
-			sincePin = 0
-		}
-		text = append(text, cellSymbols[best])
 	}
-	return string(text) + "]"
+	return best
 }

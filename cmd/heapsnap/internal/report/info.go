@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -76,14 +78,14 @@ var eventTraits = []struct {
 
 // Info shows what captures hold. In JSON a lone capture's keys are at the top,
 // and those of an archive or a folder are in "captures", however many they are.
-func Info(out Output, listing Listing) error {
+func Info(out render.Output, listing Listing) error {
 	var result struct {
 		analyze.Status
 		*captureInfo
 		Captures []listedCapture `json:"captures,omitempty"`
 	}
 	result.Status = listing.Status
-	captures, leftOut := top(out, listing.Captures, len(listing.Captures))
+	captures, leftOut := render.Top(out, listing.Captures, len(listing.Captures))
 	for _, capture := range captures {
 		result.Captures = append(result.Captures, listedCapture{capture.Status, infoOf(out, capture)})
 	}
@@ -97,7 +99,7 @@ func Info(out Output, listing Listing) error {
 	return show(out, result, func(p *page) { p.captureInfo(result.captureInfo, listing.Status) })
 }
 
-func infoOf(out Output, capture Capture) captureInfo {
+func infoOf(out render.Output, capture Capture) captureInfo {
 	summary, origin := capture.Summary, capture.Summary.Origin
 	clocked := func(t time.Duration) *time.Duration {
 		if !origin.Traits.Has(snapshot.HasClock) {
@@ -127,7 +129,7 @@ func infoOf(out Output, capture Capture) captureInfo {
 		}
 	}
 	info.snapshots = len(info.Snapshots)
-	info.Snapshots, _ = top(out, info.Snapshots, defaultRows)
+	info.Snapshots, _ = render.Top(out, info.Snapshots, defaultRows)
 	for _, note := range summary.Notes {
 		if !slices.Contains(capture.Status.Warnings, note.Text) {
 			info.Notes = append(info.Notes, note.Text)
@@ -154,31 +156,31 @@ func startOf(origin snapshot.Origin) *time.Time {
 }
 
 func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
-	tone, caveat := neutral, ""
+	tone, caveat := render.Neutral, ""
 	if !status.Complete {
-		tone, caveat = caution, " It is incomplete."
+		tone, caveat = render.Caution, " It is incomplete."
 	}
-	p.lead(tone, fmt.Sprintf("%s: %s and %s.%s", listedName(info.Name), plural(info.snapshots, "snapshot"), plural(info.Events, "event"), caveat))
-	p.fields(slices.DeleteFunc([]field{
-		{"Format", info.Format},
-		{"Runtime", joinKnown(" ", new(runtimeName(info.Runtime)), info.Version)},
-		{"Details", joinKnown("", info.Details)},
-		{"Platform", joinKnown(" ", info.OS, info.Arch)},
-		{"Command", joinKnown("", info.CommandLine)},
-		{"Process", known(info.PID, func(pid uint64) string { return strconv.FormatUint(pid, 10) })},
-		{"Started", known(info.Started, func(t time.Time) string { return t.Format(time.DateTime + " MST") })},
-		{"Duration", known(info.Duration, duration)},
-		{"Events", eventsRecorded(info)},
-	}, func(f field) bool { return f.value == "" || f.value == "-" })...)
+	p.Lead(tone, fmt.Sprintf("%s: %s and %s.%s", listedName(info.Name), phrase.Plural(info.snapshots, "snapshot"), phrase.Plural(info.Events, "event"), caveat))
+	p.Fields(slices.DeleteFunc([]render.Field{
+		{Name: "Format", Value: info.Format},
+		{Name: "Runtime", Value: joinKnown(" ", new(phrase.Runtime(info.Runtime)), info.Version)},
+		{Name: "Details", Value: joinKnown("", info.Details)},
+		{Name: "Platform", Value: joinKnown(" ", info.OS, info.Arch)},
+		{Name: "Command", Value: joinKnown("", info.CommandLine)},
+		{Name: "Process", Value: phrase.Known(info.PID, func(pid uint64) string { return strconv.FormatUint(pid, 10) })},
+		{Name: "Started", Value: phrase.Known(info.Started, func(t time.Time) string { return t.Format(time.DateTime + " MST") })},
+		{Name: "Duration", Value: phrase.Known(info.Duration, phrase.Duration)},
+		{Name: "Events", Value: eventsRecorded(info)},
+	}, func(f render.Field) bool { return f.Value == "" || f.Value == render.Unknown })...)
 
 	if len(info.Snapshots) > 0 {
-		t := newTable(figureColumn("snapshot"), figureColumn("time"), figureColumn("objects"), figureColumn("bytes"), figureColumn("all pins"), textColumn("label"))
+		t := render.NewTable(render.FigureColumn("snapshot"), render.FigureColumn("time"), render.FigureColumn("objects"), render.FigureColumn("bytes"), render.FigureColumn("all pins"), render.TextColumn("label"))
 		for _, s := range info.Snapshots {
-			t.add("@"+strconv.Itoa(s.Number), known(s.Time, duration), count(s.Objects), size(s.Bytes), count(s.Pins), cmp.Or(snapshotRemarks(s), "-"))
+			t.Add("@"+strconv.Itoa(s.Number), phrase.Known(s.Time, phrase.Duration), phrase.Count(s.Objects), phrase.Size(s.Bytes), phrase.Count(s.Pins), cmp.Or(snapshotRemarks(s), render.Unknown))
 		}
-		p.table(withoutUnknownColumns(t))
+		p.Table(render.WithoutUnknownColumns(t))
 		p.leftOut(info.snapshots-len(info.Snapshots), "snapshot")
-		p.note("All pins include the runtime's own, which other commands show apart.")
+		p.Note("All pins include the runtime's own, which other commands show apart.")
 	}
 	p.notes(info.Notes)
 }
@@ -203,9 +205,9 @@ func joinKnown(separator string, texts ...*string) string {
 func eventsRecorded(info *captureInfo) string {
 	recorded := strings.Join(info.Recorded, ", ")
 	if len(info.Recorded) == 0 || len(info.NotRecorded) == 0 {
-		return cmp.Or(recorded, notRecorded)
+		return cmp.Or(recorded, phrase.NotRecorded)
 	}
-	return fmt.Sprintf("%s (%s: %s)", recorded, notRecorded, strings.Join(info.NotRecorded, ", "))
+	return fmt.Sprintf("%s (%s: %s)", recorded, phrase.NotRecorded, strings.Join(info.NotRecorded, ", "))
 }
 
 func snapshotRemarks(s snapshotInfo) string {
@@ -220,17 +222,17 @@ func snapshotRemarks(s snapshotInfo) string {
 }
 
 func (p *page) captureList(listing Listing, captures []listedCapture, leftOut int) {
-	p.lead(neutral, fmt.Sprintf("%s holds %s.", listedName(listing.Name), plural(len(listing.Captures), "capture")))
-	t := newTable(textColumn("format"), textColumn("runtime"), figureColumn("snapshots"), figureColumn("events"), textColumn("complete"), textColumn("name"))
+	p.Lead(render.Neutral, fmt.Sprintf("%s holds %s.", listedName(listing.Name), phrase.Plural(len(listing.Captures), "capture")))
+	t := render.NewTable(render.TextColumn("format"), render.TextColumn("runtime"), render.FigureColumn("snapshots"), render.FigureColumn("events"), render.TextColumn("complete"), render.TextColumn("name"))
 	for _, c := range captures {
 		complete := "no"
 		if c.Complete {
 			complete = "yes"
 		}
-		t.add(c.Format, runtimeName(c.Runtime), count(c.snapshots), count(c.Events), complete, c.Name)
+		t.Add(c.Format, phrase.Runtime(c.Runtime), phrase.Count(c.snapshots), phrase.Count(c.Events), complete, c.Name)
 	}
-	p.table(t)
+	p.Table(t)
 	p.leftOut(leftOut, "capture")
-	p.paragraph("Every command takes one by its name:")
-	p.preformatted([]string{commandLine("analyze", captures[0].Name)})
+	p.Paragraph("Every command takes one by its name:")
+	p.Preformatted([]string{phrase.Command("analyze", captures[0].Name)})
 }

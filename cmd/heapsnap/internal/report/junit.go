@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 // In JUnit XML a capture is a suite and a limit is a case. A broken limit is a
@@ -43,7 +44,7 @@ type junitText struct {
 	Text    string `xml:",chardata"`
 }
 
-func writeJUnit(out Output, g Gate) error {
+func writeJUnit(out render.Output, g Gate) error {
 	all := junitSuites{junitTotals: junitTotals{Name: "heapsnap check"}}
 	for _, c := range g.captures {
 		all.add(junitSuiteOf(out, c))
@@ -51,7 +52,7 @@ func writeJUnit(out Output, g Gate) error {
 	if len(g.unreadable) > 0 {
 		suite := junitSuite{junitTotals: junitTotals{Name: "unreadable files"}}
 		for i, message := range g.unreadable {
-			suite.add(junitCase{Name: fmt.Sprintf("file %d", i+1), Error: &junitText{"unreadable", Inert(message), Inert(message)}})
+			suite.add(junitCase{Name: fmt.Sprintf("file %d", i+1), Error: &junitText{"unreadable", render.Inert(message), render.Inert(message)}})
 		}
 		all.add(suite)
 	}
@@ -64,11 +65,11 @@ func writeJUnit(out Output, g Gate) error {
 	return err
 }
 
-func junitSuiteOf(out Output, c Checked) junitSuite {
-	suite := junitSuite{junitTotals: junitTotals{Name: Inert(c.Name)}}
+func junitSuiteOf(out render.Output, c Checked) junitSuite {
+	suite := junitSuite{junitTotals: junitTotals{Name: render.Inert(c.Name)}}
 	for _, r := range c.Results {
-		test := junitCase{Name: Inert(fmt.Sprintf("%s=%s", r.Metric, r.LimitText))}
-		problem := &junitText{string(r.Outcome), Inert(describeResult(r)), asText(out, func(p *page) {
+		test := junitCase{Name: render.Inert(fmt.Sprintf("%s=%s", r.Metric, r.LimitText))}
+		problem := &junitText{string(r.Outcome), render.Inert(describeResult(r)), asText(out, func(p *page) {
 			p.failure(c, r)
 			if !c.Complete {
 				p.notes(c.Warnings)
@@ -82,7 +83,7 @@ func junitSuiteOf(out Output, c Checked) junitSuite {
 		suite.add(test)
 	}
 	suite.Stdout = &junitText{Text: asText(out, func(p *page) {
-		p.table(resultTable(c))
+		p.Table(resultTable(c))
 		p.ignored(c.Ignored)
 		p.notes(c.Notes)
 	})}
@@ -92,16 +93,19 @@ func junitSuiteOf(out Output, c Checked) junitSuite {
 	return suite
 }
 
-func asText(out Output, describe func(*page)) string {
+// asText returns a part of the text report, for an element's content.
+func asText(out render.Output, describe func(*page)) string {
 	var text strings.Builder
-	describe(&page{out: out, renderer: &textRenderer{w: &text}})
+	out.Writer, out.Format, out.Color = &text, render.Text, false
+	describe(newPage(out))
 	return text.String()
 }
 
 func (s *junitSuite) add(test junitCase) {
 	test.Class = s.Name
 	s.Cases = append(s.Cases, test)
-	if s.Tests++; test.Failure != nil {
+	s.Tests++
+	if test.Failure != nil {
 		s.Failures++
 	} else if test.Error != nil {
 		s.Errors++

@@ -1,77 +1,86 @@
+// Package report turns each command's result into a page: it chooses what to say,
+// in what order, and how many rows. There is one file for each report.
+//
+// A report cuts its lists to the rows that --top allows, and hands the result to
+// show, which writes it as JSON or else has the report describe it to a page.
+//
+// The packages below this one do the rest:
+//   - render writes pages and JSON, and escapes their text;
+//   - phrase has the sentences that several reports share;
+//   - htmlpage writes the HTML pages of analyze and diff;
+//   - dump prints a capture's records.
 package report
 
-import "fmt"
+import (
+	"bufio"
+	"fmt"
 
-// A page is a report in the making.
-type page struct {
-	renderer
-	out Output
-}
-
-// A renderer writes the parts of a page, and escapes their text.
-type renderer interface {
-	// lead is the sentence or two that a report opens with.
-	lead(tone tone, text string)
-	heading(text string)
-	paragraph(text string)
-	// note is a remark on the part before it.
-	note(text string)
-	fields(rows ...field)
-	table(t table)
-	// item is a labelled statement with details, such as a finding.
-	item(it item)
-	// preformatted lines keep their spacing.
-	preformatted(lines []string)
-}
-
-// A tone colours a statement. The words must carry the meaning without it.
-type tone int
-
-const (
-	neutral tone = iota
-	good
-	caution
-	bad
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
-type field struct{ name, value string }
-
-type item struct {
-	tone    tone
-	label   string
-	text    string
-	details []string
-	command string // that digs further
+// A page is a render.Page with the parts that several reports share.
+type page struct {
+	render.Page
+	out render.Output
 }
 
-// A table puts its figures first and its names last, so that a long name does
-// not push the figures off the screen.
-type table struct {
-	columns []column
-	rows    [][]string
-}
-
-type column struct {
-	title   string
-	numeric bool
-}
-
-func figureColumn(title string) column { return column{title, true} }
-func textColumn(title string) column   { return column{title, false} }
-
-func newTable(columns ...column) table { return table{columns: columns} }
-
-func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+func newPage(out render.Output) *page { return &page{render.NewPage(out), out} }
 
 // leftOut says that a list was cut. The noun is singular.
 func (p *page) leftOut(rows int, noun string) {
 	if rows > 0 {
-		p.note(fmt.Sprintf("... and %s; --top 0 shows all.", plural(rows, "more "+noun)))
+		p.Note(fmt.Sprintf("... and %s; --top 0 shows all.", phrase.Plural(rows, "more "+noun)))
 	}
 }
 
 func (p *page) notes(texts []string) {
 	for _, text := range texts {
-		p.paragraph(text)
+		p.Paragraph(text)
+	}
+}
+
+// defaultRows is how many rows a table shows without --top.
+const defaultRows = 20
+
+// show writes a result as JSON, or else the page that describe makes of it.
+func show[T any](out render.Output, result T, describe func(*page)) error {
+	if out.Format == render.JSON {
+		return render.WriteJSON(out.Writer, result)
+	}
+	w := bufio.NewWriter(out.Writer)
+	out.Writer = w
+	describe(newPage(out))
+	return w.Flush()
+}
+
+// A question is what a report asks of a snapshot.
+type question struct {
+	subject analyze.Subject
+	topic   string // a plural noun, such as "pins"
+	// partialOK means that an incomplete snapshot gives a useful lower bound.
+	partialOK bool
+}
+
+// showAnswer is show for a report on one snapshot. If the input cannot answer the
+// question, the page says why, and nothing else.
+func showAnswer[T any](out render.Output, result T, q question, describe func(*page)) error {
+	return show(out, result, func(p *page) {
+		switch s := q.subject.Snapshot; {
+		case s == nil:
+			p.Lead(render.Bad, "The input has no heap snapshot, so its "+q.topic+" are unknown.")
+		case !s.Complete && !q.partialOK:
+			p.Lead(render.Bad, "The snapshot is incomplete, so its "+q.topic+" are unknown.")
+		default:
+			p.markIncomplete(q.subject.Status)
+			describe(p)
+		}
+	})
+}
+
+func (p *page) markIncomplete(status analyze.Status) {
+	if !status.Complete {
+		p.Lead(render.Caution, phrase.IncompleteInput)
 	}
 }

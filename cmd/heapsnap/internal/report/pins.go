@@ -6,24 +6,28 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
 // PinGroups shows pins summed up by some keys.
-func PinGroups(out Output, result analyze.PinGroups) error {
+func PinGroups(out render.Output, result analyze.PinGroups) error {
 	var leftOut int
-	result.Groups, leftOut = top(out, result.Groups, defaultRows)
-	return show(out, result, func(p *page) {
-		if !p.pinTotals(result.Subject, result.Totals) {
+	result.Groups, leftOut = render.Top(out, result.Groups, defaultRows)
+	return showAnswer(out, result, question{subject: result.Subject, topic: "pins", partialOK: true}, func(p *page) {
+		p.pinTotals(result.Subject, result.Totals)
+		if result.Totals.Objects == 0 {
 			return
 		}
-		t := newTable(figureColumn("Trapped"), figureColumn("Objects"), figureColumn("Pins"), figureColumn("Bytes"))
+		t := render.NewTable(render.FigureColumn("Trapped"), render.FigureColumn("Objects"), render.FigureColumn("Pins"), render.FigureColumn("Bytes"))
 		for _, key := range result.By {
-			t.columns = append(t.columns, column{capitalized(string(key)), key == analyze.KeySize})
+			t.Columns = append(t.Columns, render.Column{Title: phrase.Capitalized(string(key)), Numeric: key == analyze.KeySize})
 		}
 		for _, g := range result.Groups {
-			t.add(append([]string{known(g.TrappedBytes, size), count(g.Objects), count(g.Pins), size(g.Bytes)}, mapped(g.Keys, describeKey)...)...)
+			t.Add(append([]string{phrase.Known(g.TrappedBytes, phrase.Size), phrase.Count(g.Objects), phrase.Count(g.Pins), phrase.Size(g.Bytes)}, lists.Map(g.Keys, describeKey)...)...)
 		}
-		p.table(t)
+		p.Table(t)
 		p.leftOut(leftOut, "group")
 		p.notes(result.Notes)
 	})
@@ -35,75 +39,60 @@ func describeKey(v analyze.KeyValue) string {
 	case v.PinnedHeap:
 		return "(pinned heap)"
 	case !v.Known:
-		return "(" + notRecorded + ")"
+		return "(" + phrase.NotRecorded + ")"
 	case v.Key == analyze.KeySize:
-		return count(v.Number) + " B"
+		return phrase.Count(v.Number) + " B"
 	case v.Key != analyze.KeyAge:
 		return v.Text
 	case v.AtLeast:
-		return describeAge(start, true)
+		return phrase.Age(start, true)
 	case start == 0:
 		return "under 1 ms"
 	}
-	return duration(start) + " to " + duration(10*start)
+	return phrase.Duration(start) + " to " + phrase.Duration(10*start)
 }
 
-// pinTotals opens a report on pins, and says whether there are any to list.
-func (p *page) pinTotals(s analyze.Subject, totals *analyze.PinCounts) bool {
-	if p.unanswerable(s, "pins", true) {
-		return false
-	}
-	text := "Pinned: " + describePins(s, totals)
-	if totals.Objects == 0 && isWhole(s) {
+// pinTotals opens a report on pins.
+func (p *page) pinTotals(s analyze.Subject, totals *analyze.PinCounts) {
+	text := "Pinned: " + phrase.Pins(s, totals)
+	if totals.Objects == 0 && phrase.IsWhole(s) {
 		text = "No pinned object of the application's matches"
 	} else if totals.TrappedBytes != nil {
-		text += "; " + size(totals.Trapped()) + " trapped"
+		text += "; " + phrase.Size(totals.Trapped()) + " trapped"
 	}
-	p.lead(neutral, text+".")
-	if others := describeOtherPins(totals); others != "" {
-		p.note("Not counted: " + others + ".")
+	p.Lead(render.Neutral, text+".")
+	if others := phrase.OtherPins(totals); others != "" {
+		p.Note("Not counted: " + others + ".")
 	}
-	return totals.Objects > 0
 }
 
 // PinList shows pinned objects one by one.
-func PinList(out Output, result analyze.PinList) error {
+func PinList(out render.Output, result analyze.PinList) error {
 	var leftOut int
-	result.Objects, leftOut = top(out, result.Objects, defaultRows)
-	return show(out, result, func(p *page) {
-		if !p.pinTotals(result.Subject, result.Totals) {
+	result.Objects, leftOut = render.Top(out, result.Objects, defaultRows)
+	return showAnswer(out, result, question{subject: result.Subject, topic: "pins", partialOK: true}, func(p *page) {
+		p.pinTotals(result.Subject, result.Totals)
+		if result.Totals.Objects == 0 {
 			return
 		}
-		p.table(objectTable(result.Objects))
+		p.Table(objectTable(result.Objects))
 		p.leftOut(leftOut, "object")
 		p.notes(result.Notes)
 	})
 }
 
 // objectTable leaves out the columns that no object has a value for.
-func objectTable(objects []analyze.PinnedObject) table {
-	t := newTable(textColumn("Address"), figureColumn("Trapped"), figureColumn("Size"), textColumn("Pins"),
-		figureColumn("Age"), textColumn("Object"), textColumn("Site"), textColumn("Owner"))
+func objectTable(objects []analyze.PinnedObject) render.Table {
+	t := render.NewTable(render.TextColumn("Address"), render.FigureColumn("Trapped"), render.FigureColumn("Size"), render.TextColumn("Pins"),
+		render.FigureColumn("Age"), render.TextColumn("Object"), render.TextColumn("Site"), render.TextColumn("Owner"))
 	for _, o := range objects {
 		pins := strings.Join(o.Kinds, ", ")
 		if o.Pins > uint64(len(o.Kinds)) {
-			pins = count(o.Pins) + " " + pins
+			pins = phrase.Count(o.Pins) + " " + pins
 		}
-		age := known(o.Age, func(age time.Duration) string { return describeAge(age, o.AgeAtLeast) })
-		t.add(o.Address.String(), known(o.TrappedBytes, size), size(o.Size), pins, age,
-			describeValue(o.Type, o.Value), cmp.Or(listSome(o.Sites, 1), "-"), describeHolder(o))
+		age := phrase.Known(o.Age, func(age time.Duration) string { return phrase.Age(age, o.AgeAtLeast) })
+		t.Add(o.Address.String(), phrase.Known(o.TrappedBytes, phrase.Size), phrase.Size(o.Size), pins, age,
+			phrase.Value(o.Type, o.Value), cmp.Or(phrase.ListSome(o.Sites, 1), render.Unknown), phrase.Holder(o))
 	}
-	return withoutUnknownColumns(t)
-}
-
-func describeHolder(o analyze.PinnedObject) string {
-	switch {
-	case len(o.LiteralOf) > 0:
-		return "literal of " + listSome(o.LiteralOf, 2)
-	case !o.Literal, o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime && strings.Contains(o.Owner.Name, "literal"):
-		return describeOwner(o.Owner)
-	case o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime:
-		return "the runtime, as a literal"
-	}
-	return describeOwner(o.Owner) + " (literal)"
+	return render.WithoutUnknownColumns(t)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 // A Process is a running .NET process that could be recorded.
@@ -15,22 +16,22 @@ type Process struct {
 }
 
 // Processes lists the .NET processes.
-func Processes(out Output, processes []Process) error {
+func Processes(out render.Output, processes []Process) error {
 	result := struct {
 		analyze.Status
 		Processes []Process `json:"processes"`
 	}{analyze.Status{Complete: true, Warnings: []string{}}, processes}
 	return show(out, result, func(p *page) {
 		if len(processes) == 0 {
-			p.paragraph("No .NET process can be seen from here. Those of other users need root, " +
+			p.Paragraph("No .NET process can be seen from here. Those of other users need root, " +
 				"and those that run with DOTNET_EnableDiagnostics=0 cannot be recorded.")
 			return
 		}
-		list := newTable(figureColumn("pid"), textColumn("command"))
+		list := render.NewTable(render.FigureColumn("pid"), render.TextColumn("command"))
 		for _, process := range processes {
-			list.add(strconv.Itoa(process.PID), cmp.Or(process.CommandLine, process.Socket))
+			list.Add(strconv.Itoa(process.PID), cmp.Or(process.CommandLine, process.Socket))
 		}
-		p.table(list)
-		p.note("Record one with: heapsnap record dotnet --pid N -o app.heapsnap")
+		p.Table(list)
+		p.Note("Record one with: heapsnap record dotnet --pid N -o app.heapsnap")
 	})
 }

@@ -4,11 +4,13 @@ import (
 	"fmt"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // Recorded says what was written to a .heapsnap file.
-func Recorded(out Output, path string, summary *snapshot.Summary, status analyze.Status) error {
+func Recorded(out render.Output, path string, summary *snapshot.Summary, status analyze.Status) error {
 	result := struct {
 		analyze.Status
 		File      string `json:"file"`
@@ -16,6 +18,6 @@ func Recorded(out Output, path string, summary *snapshot.Summary, status analyze
 		Events    uint64 `json:"events"`
 	}{status, path, len(summary.Snapshots), summary.Events}
 	return show(out, result, func(p *page) {
-		p.paragraph(fmt.Sprintf("Wrote %s: %s and %s.", path, plural(result.Snapshots, "snapshot"), plural(result.Events, "event")))
+		p.Paragraph(fmt.Sprintf("Wrote %s: %s and %s.", path, phrase.Plural(result.Snapshots, "snapshot"), phrase.Plural(result.Events, "event")))
 	})
 }

@@ -4,12 +4,13 @@ import (
 	"fmt"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/words"
 	"github.com/heapsnap/heapsnap/sim"
 )
 
 // Scenarios lists the simulator's scenarios, and the settings that they share.
-func Scenarios(out Output, scenarios []sim.Scenario, shared []sim.Setting) error {
+func Scenarios(out render.Output, scenarios []sim.Scenario, shared []sim.Setting) error {
 	result := struct {
 		analyze.Status
 		Scenarios    []sim.Scenario `json:"scenarios"`
@@ -17,23 +18,23 @@ func Scenarios(out Output, scenarios []sim.Scenario, shared []sim.Setting) error
 	}{analyze.Status{Complete: true, Warnings: []string{}}, scenarios, shared}
 	return show(out, result, func(p *page) {
 		for _, s := range scenarios {
-			p.heading(s.Name)
-			p.note(fmt.Sprintf("%s. The default collector is %s.", s.Summary, s.Collector))
-			p.table(settingsTable(s.Settings))
+			p.Heading(s.Name)
+			p.Note(fmt.Sprintf("%s. The default collector is %s.", s.Summary, s.Collector))
+			p.Table(settingsTable(s.Settings))
 		}
-		p.heading("Every scenario also takes")
-		p.table(settingsTable(shared))
+		p.Heading("Every scenario also takes")
+		p.Table(settingsTable(shared))
 	})
 }
 
-func settingsTable(settings []sim.Setting) table {
-	t := newTable(textColumn("setting"), textColumn("default"), textColumn("meaning"))
+func settingsTable(settings []sim.Setting) render.Table {
+	t := render.NewTable(render.TextColumn("setting"), render.TextColumn("default"), render.TextColumn("meaning"))
 	for _, s := range settings {
 		meaning := s.Help
 		if len(s.Choices) > 0 {
 			meaning += ": " + words.Or(s.Choices)
 		}
-		t.add(s.Key, s.Default, meaning)
+		t.Add(s.Key, s.Default, meaning)
 	}
 	return t
 }

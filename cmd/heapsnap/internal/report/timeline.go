@@ -8,15 +8,17 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 // Timeline shows a recording's history.
-func Timeline(out Output, whole *analyze.Timeline) error {
+func Timeline(out render.Output, whole *analyze.Timeline) error {
 	shown := *whole
 	var moreSites, moreCollections, moreMoments int
-	shown.Sites, moreSites = top(out, whole.Sites, defaultRows)
-	shown.Collections, moreCollections = top(out, whole.Collections, defaultRows)
-	shown.Moments, moreMoments = top(out, whole.Moments, defaultRows)
+	shown.Sites, moreSites = render.Top(out, whole.Sites, defaultRows)
+	shown.Collections, moreCollections = render.Top(out, whole.Collections, defaultRows)
+	shown.Moments, moreMoments = render.Top(out, whole.Moments, defaultRows)
 	return show(out, shown, func(p *page) {
 		p.timelineLead(whole)
 		if whole.Periods != nil {
@@ -39,22 +41,22 @@ func (p *page) timelineLead(t *analyze.Timeline) {
 		for _, site := range t.Sites {
 			pins, open = pins+site.Pins, open+site.Open
 		}
-		facts = append(facts, fmt.Sprintf("%s, %s still open", plural(pins, "pin"), count(open)))
+		facts = append(facts, fmt.Sprintf("%s, %s still open", phrase.Plural(pins, "pin"), phrase.Count(open)))
 	}
 	text := "Collections, blocks and pin lifetimes were not recorded: this capture has no history."
 	if t.Periods != nil {
 		if len(facts) == 0 {
-			facts = []string{plural(t.Events, "event")}
+			facts = []string{phrase.Plural(t.Events, "event")}
 		}
 		text = strings.Join(facts, "; ") + "."
 		if t.Duration != nil {
-			text = "In " + duration(*t.Duration) + ": " + text
+			text = "In " + phrase.Duration(*t.Duration) + ": " + text
 		}
 	}
 	if t.Complete {
-		p.lead(neutral, text)
+		p.Lead(render.Neutral, text)
 	} else {
-		p.lead(caution, text+" The recording is incomplete: counts are at least these, and a pin may only seem to be open.")
+		p.Lead(render.Caution, text+" The recording is incomplete: counts are at least these, and a pin may only seem to be open.")
 	}
 }
 
@@ -62,36 +64,37 @@ func collectionsFact(generations []analyze.TimelineCollections) string {
 	var collections uint64
 	var pause time.Duration
 	for _, g := range generations {
-		if collections += g.Count; g.Pause != nil {
+		collections += g.Count
+		if g.Pause != nil {
 			pause += *g.Pause
 		}
 	}
 	if pause == 0 {
-		return plural(collections, "collection")
+		return phrase.Plural(collections, "collection")
 	}
-	return fmt.Sprintf("%s, pausing for %s", plural(collections, "collection"), duration(pause))
+	return fmt.Sprintf("%s, pausing for %s", phrase.Plural(collections, "collection"), phrase.Duration(pause))
 }
 
 func (p *page) lifetimes(t *analyze.Timeline, leftOut int) {
-	p.heading("Pin lifetimes by site")
+	p.Heading("Pin lifetimes by site")
 	if t.Sites == nil {
-		p.paragraph("Pins and unpins were " + notRecorded + ".")
+		p.Paragraph("Pins and unpins were " + phrase.NotRecorded + ".")
 		return
 	}
-	rows := newTable(figureColumn("pins"), figureColumn("open"), figureColumn("median"), figureColumn("longest"), figureColumn("survived"), textColumn("site"))
+	rows := render.NewTable(render.FigureColumn("pins"), render.FigureColumn("open"), render.FigureColumn("median"), render.FigureColumn("longest"), render.FigureColumn("survived"), render.TextColumn("site"))
 	for _, site := range t.Sites {
-		rows.add(lifetimeCells(site, siteName(site))...)
+		rows.Add(lifetimeCells(site, siteName(site))...)
 	}
 	if t.RuntimePins.Pins > 0 {
-		rows.add(lifetimeCells(*t.RuntimePins, "(the runtime's own)")...)
+		rows.Add(lifetimeCells(*t.RuntimePins, "(the runtime's own)")...)
 	}
-	if len(rows.rows) == 0 {
-		p.paragraph("Nothing was pinned, except perhaps from a stack.")
+	if len(rows.Rows) == 0 {
+		p.Paragraph("Nothing was pinned, except perhaps from a stack.")
 		return
 	}
-	p.table(rows)
+	p.Table(rows)
 	p.leftOut(leftOut, "site")
-	p.note("Survived is the most collections that one pin lasted through.")
+	p.Note("Survived is the most collections that one pin lasted through.")
 }
 
 func siteName(site analyze.TimelineSite) string {
@@ -101,11 +104,11 @@ func siteName(site analyze.TimelineSite) string {
 	case site.Older:
 		return "(older than the recording)"
 	}
-	return "(site " + notRecorded + ")"
+	return "(site " + phrase.NotRecorded + ")"
 }
 
 func lifetimeCells(site analyze.TimelineSite, name string) []string {
-	median, longest := known(site.Median, duration), known(site.Longest, duration)
+	median, longest := phrase.Known(site.Median, phrase.Duration), phrase.Known(site.Longest, phrase.Duration)
 	if site.Median != nil {
 		if !site.MedianExact {
 			median = "~" + median
@@ -117,19 +120,19 @@ func lifetimeCells(site analyze.TimelineSite, name string) []string {
 			longest = "at least " + longest
 		}
 	}
-	return []string{count(site.Pins), count(site.Open), median, longest, known(site.Survived, count), name}
+	return []string{phrase.Count(site.Pins), phrase.Count(site.Open), median, longest, phrase.Known(site.Survived, phrase.Count), name}
 }
 
-func signedSize(bytes int64) string { return size(uint64(max(bytes, 0))) }
+func signedSize(bytes int64) string { return phrase.Size(uint64(max(bytes, 0))) }
 
 func (p *page) periods(periods []analyze.TimelinePeriod) {
-	p.heading("Over time")
+	p.Heading("Over time")
 	hasBlocks := slices.ContainsFunc(periods, func(period analyze.TimelinePeriod) bool { return period.Blocks != nil })
 	if !hasBlocks && periods[0].OpenPins == nil {
-		p.paragraph("Blocks taken and freed were " + notRecorded + ".")
+		p.Paragraph("Blocks taken and freed were " + phrase.NotRecorded + ".")
 		return
 	}
-	charted, format := "peak pins", count[int64]
+	charted, format := "peak pins", phrase.Count[int64]
 	peak := func(period analyze.TimelinePeriod) *int64 { return period.PeakOpenPins }
 	if hasBlocks {
 		charted, format = "peak reserved", signedSize
@@ -141,22 +144,22 @@ func (p *page) periods(periods []analyze.TimelinePeriod) {
 			highest = max(highest, *level)
 		}
 	}
-	t := newTable(figureColumn("until"), figureColumn("GCs"), figureColumn("open pins"), figureColumn("blocks"), figureColumn("reserved"),
-		figureColumn("peak"), textColumn(charted))
+	t := render.NewTable(render.FigureColumn("until"), render.FigureColumn("GCs"), render.FigureColumn("open pins"), render.FigureColumn("blocks"), render.FigureColumn("reserved"),
+		render.FigureColumn("peak"), render.TextColumn(charted))
 	for _, period := range periods {
 		row := []string{
-			known(period.End, duration), known(period.Collections, count), known(period.OpenPins, count), known(period.Blocks, count),
-			known(period.ReservedBytes, signedSize), known(peak(period), format), levelBar(peak(period), highest),
+			phrase.Known(period.End, phrase.Duration), phrase.Known(period.Collections, phrase.Count), phrase.Known(period.OpenPins, phrase.Count), phrase.Known(period.Blocks, phrase.Count),
+			phrase.Known(period.ReservedBytes, signedSize), phrase.Known(peak(period), format), levelBar(peak(period), highest),
 		}
 		quiet := period.Collections == nil || *period.Collections == 0
-		if last := len(t.rows) - 1; quiet && last >= 0 && slices.Equal(row[1:], t.rows[last][1:]) {
-			t.rows = t.rows[:last] // one row stands for a stretch in which nothing changes
+		if last := len(t.Rows) - 1; quiet && last >= 0 && slices.Equal(row[1:], t.Rows[last][1:]) {
+			t.Rows = t.Rows[:last] // one row stands for a stretch in which nothing changes
 		}
-		t.add(row...)
+		t.Add(row...)
 	}
-	p.table(withoutUnknownColumns(t))
+	p.Table(render.WithoutUnknownColumns(t))
 	if !hasBlocks {
-		p.note("Blocks taken and freed were " + notRecorded + ".")
+		p.Note("Blocks taken and freed were " + phrase.NotRecorded + ".")
 	}
 }
 
@@ -168,49 +171,36 @@ func levelBar(level *int64, highest int64) string {
 	return strings.Repeat("#", max(int(columns*float64(*level)/float64(highest)+0.5), 1))
 }
 
-// withoutUnknownColumns drops the columns in which nothing was recorded.
-func withoutUnknownColumns(t table) table {
-	for i := len(t.columns) - 1; i >= 0; i-- {
-		if !slices.ContainsFunc(t.rows, func(row []string) bool { return row[i] != "-" }) {
-			t.columns = slices.Delete(t.columns, i, i+1)
-			for r := range t.rows {
-				t.rows[r] = slices.Delete(t.rows[r], i, i+1)
-			}
-		}
-	}
-	return t
-}
-
 func (p *page) collections(t *analyze.Timeline, leftOut int) {
-	p.heading("Collections")
+	p.Heading("Collections")
 	if t.Collections == nil {
-		p.paragraph("Collections were " + notRecorded + ".")
+		p.Paragraph("Collections were " + phrase.NotRecorded + ".")
 		return
 	} else if len(t.Collections) == 0 {
-		p.paragraph("There was none.")
+		p.Paragraph("There was none.")
 		return
 	}
 	inBytes := !slices.ContainsFunc(t.Generations, func(g analyze.TimelineCollections) bool { return g.MovedBytes == nil })
-	totals := newTable(figureColumn("generation"), figureColumn("count"), figureColumn("pause"), figureColumn("longest"), figureColumn("moved"))
+	totals := render.NewTable(render.FigureColumn("generation"), render.FigureColumn("count"), render.FigureColumn("pause"), render.FigureColumn("longest"), render.FigureColumn("moved"))
 	for _, g := range t.Generations {
-		totals.add(strconv.Itoa(int(g.Generation)), count(g.Count), known(g.Pause, duration), known(g.LongestPause, duration), moved(g, inBytes))
+		totals.Add(strconv.Itoa(int(g.Generation)), phrase.Count(g.Count), phrase.Known(g.Pause, phrase.Duration), phrase.Known(g.LongestPause, phrase.Duration), moved(g, inBytes))
 	}
-	p.table(withoutUnknownColumns(totals))
+	p.Table(render.WithoutUnknownColumns(totals))
 
-	each := newTable(figureColumn("GC"), figureColumn("gen"), figureColumn("start"), figureColumn("pause"), figureColumn("moved"),
-		figureColumn("pins met"), figureColumn("pins"), figureColumn("+blocks"), figureColumn("-blocks"))
+	each := render.NewTable(render.FigureColumn("GC"), render.FigureColumn("gen"), render.FigureColumn("start"), render.FigureColumn("pause"), render.FigureColumn("moved"),
+		render.FigureColumn("pins met"), render.FigureColumn("pins"), render.FigureColumn("+blocks"), render.FigureColumn("-blocks"))
 	for _, c := range t.Collections {
-		number, pause := strconv.FormatUint(c.Number, 10), known(c.Pause, duration)
+		number, pause := strconv.FormatUint(c.Number, 10), phrase.Known(c.Pause, phrase.Duration)
 		if c.Count > 1 {
-			number += " +" + count(c.Count-1)
+			number += " +" + phrase.Count(c.Count-1)
 		}
 		if c.Concurrent == c.Count {
 			pause = "concurrent"
 		}
-		each.add(number, strconv.Itoa(int(c.Generation)), known(c.Start, duration), pause, moved(c, inBytes),
-			known(c.PinsMet, count), known(c.PinsOpen, count), known(c.BlocksTaken, count), known(c.BlocksFreed, count))
+		each.Add(number, strconv.Itoa(int(c.Generation)), phrase.Known(c.Start, phrase.Duration), pause, moved(c, inBytes),
+			phrase.Known(c.PinsMet, phrase.Count), phrase.Known(c.PinsOpen, phrase.Count), phrase.Known(c.BlocksTaken, phrase.Count), phrase.Known(c.BlocksFreed, phrase.Count))
 	}
-	p.table(withoutUnknownColumns(each))
+	p.Table(render.WithoutUnknownColumns(each))
 	p.leftOut(leftOut, "row")
 	p.collectionNotes(t.Generations, inBytes)
 }
@@ -218,9 +208,9 @@ func (p *page) collections(t *analyze.Timeline, leftOut int) {
 // moved counts objects in every row if the bytes of any are unknown.
 func moved(c analyze.TimelineCollections, inBytes bool) string {
 	if inBytes {
-		return known(c.MovedBytes, size)
+		return phrase.Known(c.MovedBytes, phrase.Size)
 	}
-	return known(c.Moves, func(moves uint64) string { return plural(moves, "object") })
+	return phrase.Known(c.Moves, func(moves uint64) string { return phrase.Plural(moves, "object") })
 }
 
 func (p *page) collectionNotes(generations []analyze.TimelineCollections, inBytes bool) {
@@ -232,7 +222,7 @@ func (p *page) collectionNotes(generations []analyze.TimelineCollections, inByte
 		missing = append(missing, "the collector's own count of pins")
 	}
 	if len(missing) > 0 {
-		p.note("Not recorded: " + strings.Join(missing, ", ") + ".")
+		p.Note("Not recorded: " + strings.Join(missing, ", ") + ".")
 	}
 }
 
@@ -240,20 +230,20 @@ func (p *page) moments(t *analyze.Timeline, leftOut int) {
 	if len(t.Moments) == 0 || t.Duration == nil {
 		return
 	}
-	p.heading("Snapshots and marks")
-	rows := newTable(figureColumn("time"), textColumn("what"), textColumn("label"))
+	p.Heading("Snapshots and marks")
+	rows := render.NewTable(render.FigureColumn("time"), render.TextColumn("what"), render.TextColumn("label"))
 	for _, m := range t.Moments {
 		what := m.Kind
 		if m.Snapshot > 0 {
 			what += " @" + strconv.Itoa(m.Snapshot)
 		} else if m.Bytes > 0 {
-			what += " (" + size(m.Bytes) + ")"
+			what += " (" + phrase.Size(m.Bytes) + ")"
 		}
-		rows.add(known(m.Time, duration), what, m.Label)
+		rows.Add(phrase.Known(m.Time, phrase.Duration), what, m.Label)
 	}
-	p.table(rows)
+	p.Table(rows)
 	p.leftOut(leftOut, "row")
 	if t.MomentsLeftOut > 0 {
-		p.note(fmt.Sprintf("Only dump and export list the %s.", plural(t.MomentsLeftOut, "later mark")))
+		p.Note(fmt.Sprintf("Only dump and export list the %s.", phrase.Plural(t.MomentsLeftOut, "later mark")))
 	}
 }

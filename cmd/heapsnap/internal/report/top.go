@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -18,41 +20,38 @@ const (
 )
 
 // Top shows a heap's types and dominators, and what its pinned objects retain.
-func Top(out Output, all analyze.Top) error {
+func Top(out render.Output, all analyze.Top) error {
 	result := all
 	var moreTypes, moreDominators, morePinned int
 	var moreAlike bool
-	result.Types, moreTypes = top(out, all.Types, defaultTypes)
-	if out.Format != JSON {
+	result.Types, moreTypes = render.Top(out, all.Types, defaultTypes)
+	if out.Format != render.JSON {
 		result.Dominators = withoutWrappers(all.Dominators)
 		if !out.TopSet {
 			result.Dominators, moreAlike = withoutRepeats(result.Dominators)
 		}
 	}
-	result.Dominators, moreDominators = top(out, result.Dominators, defaultDominators)
-	result.Pinned, morePinned = top(out, all.Pinned, defaultRetainers)
-	return show(out, result, func(p *page) {
-		if p.unanswerable(result.Subject, "objects", true) {
-			return
-		}
-		p.lead(neutral, describeTop(all))
+	result.Dominators, moreDominators = render.Top(out, result.Dominators, defaultDominators)
+	result.Pinned, morePinned = render.Top(out, all.Pinned, defaultRetainers)
+	return showAnswer(out, result, question{subject: result.Subject, topic: "objects", partialOK: true}, func(p *page) {
+		p.Lead(render.Neutral, describeTop(all))
 		if len(result.Types) == 0 {
 			return
 		}
-		p.heading("Types")
-		p.table(typeTable(result))
+		p.Heading("Types")
+		p.Table(typeTable(result))
 		p.leftOut(moreTypes, "type")
 		if result.Live == nil {
-			p.paragraph("The snapshot is incomplete, so what each object retains is unknown.")
+			p.Paragraph("The snapshot is incomplete, so what each object retains is unknown.")
 			return
 		}
 		if len(result.Dominators) > 0 {
-			p.heading("Dominators, each above those that it retains")
-			p.table(dominatorTable(result.Dominators, result.Live.Bytes))
+			p.Heading("Dominators, each above those that it retains")
+			p.Table(dominatorTable(result.Dominators, result.Live.Bytes))
 			if moreAlike {
-				p.note("These are the largest, less the repeats of a row; --top N shows more.")
+				p.Note("These are the largest, less the repeats of a row; --top N shows more.")
 			} else if moreDominators > 0 {
-				p.note(fmt.Sprintf("These are the %s largest; --top N shows more.", count(len(result.Dominators))))
+				p.Note(fmt.Sprintf("These are the %s largest; --top N shows more.", phrase.Count(len(result.Dominators))))
 			}
 		}
 		if len(result.Pinned) > 0 {
@@ -63,27 +62,27 @@ func Top(out Output, all analyze.Top) error {
 }
 
 func describeTop(t analyze.Top) string {
-	text := capitalized(fmt.Sprintf("%s%s of %s, %s", atLeast(t.Subject), plural(t.Heap.Objects, "object"), plural(len(t.Types), "type"), size(t.Heap.Bytes)))
+	text := phrase.Capitalized(fmt.Sprintf("%s%s of %s, %s", phrase.AtLeast(t.Subject), phrase.Plural(t.Heap.Objects, "object"), phrase.Plural(len(t.Types), "type"), phrase.Size(t.Heap.Bytes)))
 	if hasGarbage(t) {
-		text += fmt.Sprintf(", of which %s is garbage", size(t.Heap.Bytes-t.Live.Bytes))
+		text += fmt.Sprintf(", of which %s is garbage", phrase.Size(t.Heap.Bytes-t.Live.Bytes))
 	}
 	return text + "."
 }
 
 func hasGarbage(t analyze.Top) bool { return t.Live != nil && t.Live.Bytes < t.Heap.Bytes }
 
-func typeTable(result analyze.Top) table {
-	t := newTable(figureColumn("Bytes"), figureColumn("Share"), figureColumn("Objects"))
+func typeTable(result analyze.Top) render.Table {
+	t := render.NewTable(render.FigureColumn("Bytes"), render.FigureColumn("Share"), render.FigureColumn("Objects"))
 	if hasGarbage(result) {
-		t.columns = append(t.columns, figureColumn("Garbage"))
+		t.Columns = append(t.Columns, render.FigureColumn("Garbage"))
 	}
-	t.columns = append(t.columns, figureColumn("Retained"), textColumn("Type"))
+	t.Columns = append(t.Columns, render.FigureColumn("Retained"), render.TextColumn("Type"))
 	for _, total := range result.Types {
-		row := []string{size(total.Bytes), percent(total.Bytes, result.Heap.Bytes), count(total.Objects)}
+		row := []string{phrase.Size(total.Bytes), phrase.Percent(total.Bytes, result.Heap.Bytes), phrase.Count(total.Objects)}
 		if hasGarbage(result) {
-			row = append(row, known(total.GarbageBytes, size))
+			row = append(row, phrase.Known(total.GarbageBytes, phrase.Size))
 		}
-		t.add(append(row, known(total.RetainedBytes, size), total.Type)...)
+		t.Add(append(row, phrase.Known(total.RetainedBytes, phrase.Size), total.Type)...)
 	}
 	return t
 }
@@ -118,19 +117,20 @@ func withoutWrappers(dominators []analyze.Retainer) []analyze.Retainer {
 // large array would otherwise fill the table.
 func withoutRepeats(dominators []analyze.Retainer) (kept []analyze.Retainer, cut bool) {
 	const most = 2
-	type likeness struct {
+	type kindOfRow struct {
 		within   snapshot.Address
 		owner    analyze.Owner
 		typ      string
 		retained uint64
 	}
-	seen, dropped := make(map[likeness]int), make(map[snapshot.Address]bool)
+	seen, dropped := make(map[kindOfRow]int), make(map[snapshot.Address]bool)
 	for _, d := range dominators {
-		like := likeness{owner: d.Owner, typ: d.Type, retained: d.RetainedBytes}
+		kind := kindOfRow{owner: d.Owner, typ: d.Type, retained: d.RetainedBytes}
 		if d.Within != nil {
-			like.within = *d.Within
+			kind.within = *d.Within
 		}
-		if seen[like]++; seen[like] > most || dropped[like.within] {
+		seen[kind]++
+		if seen[kind] > most || dropped[kind.within] {
 			dropped[d.Address] = true
 			continue
 		}
@@ -140,7 +140,7 @@ func withoutRepeats(dominators []analyze.Retainer) (kept []analyze.Retainer, cut
 }
 
 // dominatorTable draws the tree. Dots indent it, since Markdown drops spaces.
-func dominatorTable(dominators []analyze.Retainer, live uint64) table {
+func dominatorTable(dominators []analyze.Retainer, live uint64) render.Table {
 	type row struct {
 		analyze.Retainer
 		depth int
@@ -154,12 +154,12 @@ func dominatorTable(dominators []analyze.Retainer, live uint64) table {
 			within[*d.Within] = append(within[*d.Within], d)
 		}
 	}
-	t := newTable(figureColumn("Retained"), figureColumn("Share"), figureColumn("Objects"), textColumn("Object"), textColumn("Held by"))
+	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Share"), render.FigureColumn("Objects"), render.TextColumn("Object"), render.TextColumn("Held by"))
 	for len(stack) > 0 {
 		r := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		t.add(size(r.RetainedBytes), percent(r.RetainedBytes, live), count(r.RetainedObjects),
-			strings.Repeat(". ", min(r.depth, deepestIndent))+r.Type, describeWay(r.Retainer))
+		t.Add(phrase.Size(r.RetainedBytes), phrase.Percent(r.RetainedBytes, live), phrase.Count(r.RetainedObjects),
+			strings.Repeat(". ", min(r.depth, deepestIndent))+r.Type, describeRoute(r.Retainer))
 		for _, d := range within[r.Address] {
 			stack = append(stack, row{d, r.depth + 1})
 		}
@@ -169,36 +169,36 @@ func dominatorTable(dominators []analyze.Retainer, live uint64) table {
 }
 
 func (p *page) pinnedRetainers(result analyze.Top, pinned int) {
-	p.heading(fmt.Sprintf("%s %s %s in %s", plural(pinned, "pinned object"), verb(uint64(pinned), "retains", "retain"),
-		size(result.PinnedRetain.Bytes), plural(result.PinnedRetain.Objects, "object")))
-	t := newTable(figureColumn("Retained"), figureColumn("Size"), figureColumn("Objects"), textColumn("Object"), textColumn("Held by"))
+	p.Heading(fmt.Sprintf("%s %s %s in %s", phrase.Plural(pinned, "pinned object"), phrase.Verb(uint64(pinned), "retains", "retain"),
+		phrase.Size(result.PinnedRetain.Bytes), phrase.Plural(result.PinnedRetain.Objects, "object")))
+	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Size"), render.FigureColumn("Objects"), render.TextColumn("Object"), render.TextColumn("Held by"))
 	for _, r := range result.Pinned {
-		t.add(size(r.RetainedBytes), size(r.Size), count(r.RetainedObjects), r.Type, describeWay(r))
+		t.Add(phrase.Size(r.RetainedBytes), phrase.Size(r.Size), phrase.Count(r.RetainedObjects), r.Type, describeRoute(r))
 	}
-	p.table(t)
+	p.Table(t)
 }
 
-// describeWay names an object by its owner and the way from there:
+// describeRoute names an object by its owner and the references from there:
 // "static Cache.Items > entries[3].value".
-func describeWay(r analyze.Retainer) string {
-	owner := describeOwner(&r.Owner)
+func describeRoute(r analyze.Retainer) string {
+	owner := phrase.Owner(&r.Owner)
 	switch {
 	case r.Distance == 0 && r.Owner.Kind == analyze.OwnerMethod:
 		return "method " + r.Owner.Name
 	case r.Distance == 0:
 		return owner
 	case slices.Contains(r.Via, ""):
-		return owner + ", " + plural(r.Distance, "reference") + " away"
+		return owner + ", " + phrase.Plural(r.Distance, "reference") + " away"
 	}
-	way := ""
+	route := ""
 	for _, via := range r.Via {
-		if way != "" && via[0] != '[' && via[0] != '+' {
-			way += "."
+		if route != "" && via[0] != '[' && via[0] != '+' {
+			route += "."
 		}
-		way += via
+		route += via
 	}
 	if r.Distance > len(r.Via) {
-		way = "..." + way
+		route = "..." + route
 	}
-	return owner + " > " + way
+	return owner + " > " + route
 }

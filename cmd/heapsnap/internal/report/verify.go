@@ -6,31 +6,33 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
 const defaultProblems = 10
 
 // Verification shows the verdict, the culprit, the problems and what was checked.
-func Verification(out Output, result *analyze.Verification) error {
+func Verification(out render.Output, result *analyze.Verification) error {
 	v := *result
 	var leftOut int
-	v.Problems, leftOut = top(out, v.Problems, defaultProblems)
+	v.Problems, leftOut = render.Top(out, v.Problems, defaultProblems)
 	return show(out, v, func(p *page) {
 		p.verdict(result)
 		if v.Culprit != nil {
 			p.culprit(v.Culprit)
 		}
 		if len(v.Problems) > 0 {
-			p.heading("Problems")
+			p.Heading("Problems")
 			for _, problem := range v.Problems {
-				p.item(problemItem(problem, len(v.Snapshots) > 1))
+				p.Item(problemItem(problem, len(v.Snapshots) > 1))
 			}
 			p.leftOut(leftOut, "problem")
 			p.problemCounts(v.Counts, leftOut > 0)
 		}
-		p.heading("Checked")
-		p.fields(coverageOf(result)...)
+		p.Heading("Checked")
+		p.Fields(coverageOf(result)...)
 	})
 }
 
@@ -51,14 +53,14 @@ func (p *page) verdict(v *analyze.Verification) {
 	}
 	switch {
 	case v.Verdict == analyze.SoundnessCorrupt:
-		p.lead(bad, fmt.Sprintf("corrupt: the heap has %s%s.%s", capped, plural(errors, "error"), accusation(v)))
+		p.Lead(render.Bad, fmt.Sprintf("corrupt: the heap has %s%s.%s", capped, phrase.Plural(errors, "error"), callAtFault(v)))
 		p.markIncomplete(v.Status)
 	case v.Verdict == analyze.SoundnessIncomplete:
-		p.lead(caution, "incomplete: "+whyIncomplete(v)+". That is no sign of a corrupt heap, and no proof of a sound one.")
+		p.Lead(render.Caution, "incomplete: "+whyIncomplete(v)+". That is no sign of a corrupt heap, and no proof of a sound one.")
 	case warnings > 0:
-		p.lead(good, fmt.Sprintf("ok: the heap has no errors, and %s%s.", capped, plural(warnings, "warning")))
+		p.Lead(render.Good, fmt.Sprintf("ok: the heap has no errors, and %s%s.", capped, phrase.Plural(warnings, "warning")))
 	default:
-		p.lead(good, "ok: the heap has no errors.")
+		p.Lead(render.Good, "ok: the heap has no errors.")
 	}
 }
 
@@ -69,8 +71,8 @@ func whyIncomplete(v *analyze.Verification) string {
 	return "a part of the input is missing or damaged"
 }
 
-// accusation names the call at fault, where only one can be.
-func accusation(v *analyze.Verification) string {
+// callAtFault names the call at fault, where only one can be.
+func callAtFault(v *analyze.Verification) string {
 	if c := v.Culprit; c != nil && c.LastGood != nil && c.Complete && c.Unlisted == 0 && len(c.Calls) == 1 {
 		return fmt.Sprintf(" Only %s ran between the last good snapshot and the first bad one.", describeCall(c.Calls[0]))
 	}
@@ -91,67 +93,67 @@ func describeCall(call analyze.Happening) string {
 func describeStack(frames []string) string { return strings.Join(frames, " < ") }
 
 func (p *page) culprit(c *analyze.Onset) {
-	p.heading("Culprit")
-	lastGood, calls := "none; the damage is older than the first complete snapshot", notRecorded
+	p.Heading("Culprit")
+	lastGood, calls := "none; the damage is older than the first complete snapshot", phrase.NotRecorded
 	if c.LastGood != nil {
-		lastGood = describeSnapshot(c.LastGood)
+		lastGood = phrase.Snapshot(c.LastGood)
 	}
 	if c.Calls != nil {
 		var total uint64
 		for _, call := range c.Calls {
 			total += call.Count
 		}
-		calls = count(total) + " in between"
+		calls = phrase.Count(total) + " in between"
 	}
-	p.fields(field{"Last good", lastGood}, field{"First bad", describeSnapshot(c.FirstBad)}, field{"Foreign calls", calls})
-	p.happenings("call", c.Calls)
-	p.happenings("mark", c.Marks)
+	p.Fields(render.Field{Name: "Last good", Value: lastGood}, render.Field{Name: "First bad", Value: phrase.Snapshot(c.FirstBad)}, render.Field{Name: "Foreign calls", Value: calls})
+	p.callsOrMarks("call", c.Calls)
+	p.callsOrMarks("mark", c.Marks)
 	if c.Unlisted > 0 {
-		p.note(fmt.Sprintf("... and %s more calls and marks; take snapshots more often.", count(c.Unlisted)))
+		p.Note(fmt.Sprintf("... and %s more calls and marks; take snapshots more often.", phrase.Count(c.Unlisted)))
 	}
 	if !c.Complete {
-		p.paragraph("Events were lost in between, so the culprit may not be among these.")
+		p.Paragraph("Events were lost in between, so the culprit may not be among these.")
 	}
 }
 
-func (p *page) happenings(noun string, all []analyze.Happening) {
-	shown, leftOut := top(p.out, all, defaultRows)
+func (p *page) callsOrMarks(noun string, all []analyze.Happening) {
+	shown, leftOut := render.Top(p.out, all, defaultRows)
 	for _, h := range shown {
 		facts := []string{noun}
 		if h.ID != 0 {
-			facts[0] += " " + count(h.ID)
+			facts[0] += " " + phrase.Count(h.ID)
 		}
 		if h.Time != nil {
-			facts = append(facts, "at "+duration(*h.Time))
+			facts = append(facts, "at "+phrase.Duration(*h.Time))
 		}
 		if h.Thread != nil {
 			facts = append(facts, "on "+*h.Thread)
 		}
 		if h.Count > 1 {
-			facts = append(facts, "and "+count(h.Count-1)+" more like it")
+			facts = append(facts, "and "+phrase.Count(h.Count-1)+" more like it")
 		}
-		it := item{label: cmp.Or(h.Name, "(no name)"), text: strings.Join(facts, " ")}
+		it := render.Item{Label: cmp.Or(h.Name, "(no name)"), Text: strings.Join(facts, " ")}
 		if len(h.Stack) > 0 {
-			it.details = []string{"from " + describeStack(h.Stack)}
+			it.Details = []string{"from " + describeStack(h.Stack)}
 		}
-		p.item(it)
+		p.Item(it)
 	}
 	p.leftOut(leftOut, noun)
 }
 
-func problemItem(problem analyze.Problem, manySnapshots bool) item {
-	it := item{tone: caution, label: string(problem.Severity) + ": " + problem.Kind, text: problem.Summary}
+func problemItem(problem analyze.Problem, manySnapshots bool) render.Item {
+	it := render.Item{Tone: render.Caution, Label: string(problem.Severity) + ": " + problem.Kind, Text: problem.Summary}
 	if problem.Severity == analyze.SeverityError {
-		it.tone = bad
+		it.Tone = render.Bad
 	}
 	if place := placeOf(problem, manySnapshots); place != "" {
-		it.details = append(it.details, place)
+		it.Details = append(it.Details, place)
 	}
 	if call := problem.Call; call != nil && len(call.Stack) > 0 {
-		it.details = append(it.details, "called from "+describeStack(call.Stack))
+		it.Details = append(it.Details, "called from "+describeStack(call.Stack))
 	}
 	if len(problem.PinStack) > 0 {
-		it.details = append(it.details, "pinned by "+describeStack(problem.PinStack))
+		it.Details = append(it.Details, "pinned by "+describeStack(problem.PinStack))
 	}
 	return it
 }
@@ -160,7 +162,11 @@ func problemItem(problem analyze.Problem, manySnapshots bool) item {
 func placeOf(problem analyze.Problem, manySnapshots bool) string {
 	var facts []string
 	if problem.Address != 0 && !strings.Contains(problem.Summary, problem.Address.String()) {
-		facts = append(facts, strings.TrimPrefix(known(problem.Type, strings.Clone)+" at "+problem.Address.String(), "- "))
+		object := "at " + problem.Address.String()
+		if problem.Type != nil {
+			object = *problem.Type + " " + object
+		}
+		facts = append(facts, object)
 	}
 	if problem.Block != nil {
 		facts = append(facts, "block "+problem.Block.String())
@@ -170,7 +176,7 @@ func placeOf(problem analyze.Problem, manySnapshots bool) string {
 	}
 	switch {
 	case problem.Time != nil:
-		facts = append(facts, "at "+duration(*problem.Time))
+		facts = append(facts, "at "+phrase.Duration(*problem.Time))
 	case problem.Snapshot == nil || !manySnapshots:
 	case *problem.Snapshot == *problem.LastSnapshot:
 		facts = append(facts, fmt.Sprintf("snapshot %d", *problem.Snapshot))
@@ -182,28 +188,28 @@ func placeOf(problem analyze.Problem, manySnapshots bool) string {
 
 // problemCounts gives the true numbers, where the list above does not.
 func (p *page) problemCounts(counts []analyze.ProblemCount, cut bool) {
-	t := newTable(figureColumn("Seen"), textColumn("Severity"), textColumn("Kind"))
+	t := render.NewTable(render.FigureColumn("Seen"), render.TextColumn("Severity"), render.TextColumn("Kind"))
 	for _, c := range counts {
 		cut = cut || c.Unlisted > 0
-		t.add(count(c.Count), string(c.Severity), c.Kind)
+		t.Add(phrase.Count(c.Count), string(c.Severity), c.Kind)
 	}
 	if cut {
-		p.table(t)
-		p.note("A problem that stays counts once in each snapshot.")
+		p.Table(t)
+		p.Note("A problem that stays counts once in each snapshot.")
 	}
 }
 
-func coverageOf(v *analyze.Verification) []field {
-	fields := []field{
-		{"Input", describeSubject(analyze.Subject{Runtime: v.Runtime, RuntimeDetails: v.RuntimeDetails})},
-		{"Scope", string(v.Scope)},
-		{"Snapshots", describeVerdicts(v.Snapshots)},
+func coverageOf(v *analyze.Verification) []render.Field {
+	fields := []render.Field{
+		{Name: "Input", Value: phrase.Subject(analyze.Subject{Runtime: v.Runtime, RuntimeDetails: v.RuntimeDetails})},
+		{Name: "Scope", Value: string(v.Scope)},
+		{Name: "Snapshots", Value: describeVerdicts(v.Snapshots)},
 	}
 	if v.Events != nil && *v.Events > 0 {
-		fields = append(fields, field{"Events", count(*v.Events)})
+		fields = append(fields, render.Field{Name: "Events", Value: phrase.Count(*v.Events)})
 	}
 	if len(v.NotChecked) > 0 {
-		fields = append(fields, field{"Not checked", strings.Join(v.NotChecked, "; ")})
+		fields = append(fields, render.Field{Name: "Not checked", Value: strings.Join(v.NotChecked, "; ")})
 	}
 	return fields
 }
@@ -215,22 +221,23 @@ func describeVerdicts(snapshots []analyze.VerifiedSnapshot) string {
 	tally := make(map[analyze.Soundness]int)
 	var objects uint64
 	for _, s := range snapshots {
-		if tally[s.Verdict]++; s.Verdict != analyze.SoundnessIncomplete {
+		tally[s.Verdict]++
+		if s.Verdict != analyze.SoundnessIncomplete {
 			objects += s.Objects
 		}
 	}
 	var parts []string
 	for _, verdict := range []analyze.Soundness{analyze.SoundnessOK, analyze.SoundnessCorrupt, analyze.SoundnessIncomplete} {
 		if tally[verdict] > 0 {
-			parts = append(parts, count(tally[verdict])+" "+string(verdict))
+			parts = append(parts, phrase.Count(tally[verdict])+" "+string(verdict))
 		}
 	}
 	text := words.And(parts)
 	if only := &snapshots[0].SnapshotRef; len(snapshots) == 1 && only.Of > 1 {
-		text += " (" + describeSnapshot(only) + ")"
+		text += " (" + phrase.Snapshot(only) + ")"
 	}
 	if objects > 0 {
-		text += ", with " + plural(objects, "object")
+		text += ", with " + phrase.Plural(objects, "object")
 	}
 	return text
 }

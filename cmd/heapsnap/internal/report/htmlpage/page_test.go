@@ -1,4 +1,4 @@
-package report
+package htmlpage
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -67,7 +69,7 @@ func loadForPage(t testing.TB, stream snapshot.Stream) *analyze.Heap {
 func diagnosisHTML(t testing.TB, heap *analyze.Heap) string {
 	t.Helper()
 	var page strings.Builder
-	if err := DiagnosisPage(Output{Writer: &page, Format: HTML}, heap, heap.Diagnose(), "app.heapsnap"); err != nil {
+	if err := Diagnosis(render.Output{Writer: &page, Format: render.HTML}, heap, heap.Diagnose(), "app.heapsnap"); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()
@@ -77,7 +79,7 @@ func differenceHTML(t testing.TB, before, after *analyze.Heap) string {
 	t.Helper()
 	var page strings.Builder
 	var all analyze.Selector
-	if err := DifferencePage(Output{Writer: &page, Format: HTML}, analyze.Diff(before, after, all), all, []string{"old", hostileName}, hostileName); err != nil {
+	if err := Difference(render.Output{Writer: &page, Format: render.HTML}, analyze.Diff(before, after, all), all, []string{"old", hostileName}, hostileName); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()
@@ -120,7 +122,7 @@ func TestPagesOfHugeHeapsAreSmallAndLoseNoByte(t *testing.T) {
 			t.Errorf("%s: the map shows %d bytes, %d trapped; want %d trapped", name, footprint, trapped, wantTrapped)
 		}
 		rows := strings.Count(page, `<tbody id="g`)
-		if note := count(huge.pins-rows) + " more groups are left out"; rows < 100 || !strings.Contains(page, note) {
+		if note := phrase.Count(huge.pins-rows) + " more groups are left out"; rows < 100 || !strings.Contains(page, note) {
 			t.Errorf("%s: the page has %d groups, and does not say %q", name, rows, note)
 		}
 	}

@@ -1,26 +1,29 @@
-package report
+package htmlpage
 
 import (
 	"fmt"
 	"html"
 	"strings"
+
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
-// An htmlTable can be sorted and filtered in the browser if it has a Noun.
-type htmlTable struct {
+// A table can be sorted and filtered in the browser if it has a Noun.
+type table struct {
 	Noun    string // what its rows are, in the plural
-	Columns []htmlColumn
-	Rows    []htmlRow
+	Columns []column
+	Rows    []tableRow
 }
 
-type htmlColumn struct {
-	Title   string
-	Numeric bool
-	Sorted  bool // the rows come in this order, largest first
+type column struct {
+	render.Column
+	Sorted bool // the rows come in this order, largest first
 }
 
-// An htmlRow opens into its listings, if it has any.
-type htmlRow struct {
+// A tableRow opens into its listings, if it has any.
+type tableRow struct {
 	ID            string
 	Cells         []cell
 	Paths, Stacks []listing
@@ -43,30 +46,26 @@ func numberCell(n uint64, format func(uint64) string) cell {
 func unknownCell() cell { return cell{Text: "–", Numeric: true} }
 
 func barCell(bytes, of uint64) cell {
-	c := numberCell(bytes, size)
+	c := numberCell(bytes, phrase.Size)
 	c.Bar = fmt.Sprintf("%.1f%%", 100*float64(bytes)/float64(max(of, 1)))
 	return c
 }
 
 func changeCell(before, after uint64, format func(uint64) string) cell {
-	return cell{Text: change(before, after, format), Numeric: true, Order: fmt.Sprint(int64(after - before))}
+	return cell{Text: phrase.Change(before, after, format), Numeric: true, Order: fmt.Sprint(int64(after - before))}
 }
 
-// newHTMLTable takes the titles of the columns. Those of figures start with "#".
-func newHTMLTable(noun string, titles ...string) *htmlTable {
-	return &htmlTable{Noun: noun, Columns: mapped(titles, func(title string) htmlColumn {
-		title, numeric := strings.CutPrefix(title, "#")
-		return htmlColumn{Title: title, Numeric: numeric}
-	})}
+func newTable(noun string, columns ...render.Column) *table {
+	return &table{Noun: noun, Columns: lists.Map(columns, func(c render.Column) column { return column{Column: c} })}
 }
 
 // plainTable shows a text report's table as it is.
-func plainTable(t table) *htmlTable {
-	shown := &htmlTable{Columns: mapped(t.columns, func(c column) htmlColumn { return htmlColumn{Title: c.title, Numeric: c.numeric} })}
-	for _, texts := range t.rows {
-		var row htmlRow
+func plainTable(t render.Table) *table {
+	shown := newTable("", t.Columns...)
+	for _, texts := range t.Rows {
+		var row tableRow
 		for i, text := range texts {
-			row.Cells = append(row.Cells, cell{Text: text, Numeric: t.columns[i].numeric})
+			row.Cells = append(row.Cells, cell{Text: text, Numeric: t.Columns[i].Numeric})
 		}
 		shown.Rows = append(shown.Rows, row)
 	}
@@ -74,10 +73,11 @@ func plainTable(t table) *htmlTable {
 }
 
 // fill adds rows while they fit in some bytes, and returns how many did not.
-func (t *htmlTable) fill(out Output, rows, bytes int, row func(i int) htmlRow) (leftOut int) {
+func (t *table) fill(out render.Output, rows, bytes int, row func(i int) tableRow) (leftOut int) {
 	for i := range min(rows, mostRows(out)) {
 		r := row(i)
-		if bytes -= r.weight(); bytes < 0 {
+		bytes -= r.maxBytes()
+		if bytes < 0 {
 			break
 		}
 		t.Rows = append(t.Rows, r)
@@ -85,29 +85,29 @@ func (t *htmlTable) fill(out Output, rows, bytes int, row func(i int) htmlRow) (
 	return rows - len(t.Rows)
 }
 
-func mostRows(out Output) int {
+func mostRows(out render.Output) int {
 	if out.Top > 0 {
 		return min(out.Top, pageRows)
 	}
 	return pageRows
 }
 
-// weight is no less than the bytes that a row takes in the page.
-func (r htmlRow) weight() int {
+// maxBytes is no less than the bytes that a row takes in the page.
+func (r tableRow) maxBytes() int {
 	const rowMarkup, partMarkup, lineMarkup = 500, 64, 10
-	weigh := func(text string) int {
+	escapedLength := func(text string) int {
 		text = clipped(text)
 		return len(html.EscapeString(text)) + len("&#43")*strings.Count(text, "+") // the template escapes these too
 	}
 	bytes := rowMarkup + len(r.LeftOut)
 	for _, c := range r.Cells {
-		bytes += partMarkup + weigh(c.Text)
+		bytes += partMarkup + escapedLength(c.Text)
 	}
 	for _, listings := range [][]listing{r.Paths, r.Stacks} {
 		for _, l := range listings {
-			bytes += partMarkup + weigh(l.Title)
+			bytes += partMarkup + escapedLength(l.Title)
 			for _, line := range l.Lines {
-				bytes += lineMarkup + weigh(line)
+				bytes += lineMarkup + escapedLength(line)
 			}
 		}
 	}

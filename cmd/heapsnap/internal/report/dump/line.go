@@ -1,4 +1,4 @@
-package report
+package dump
 
 import (
 	"fmt"
@@ -8,61 +8,65 @@ import (
 	"unicode/utf8"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A dumpLine writes rows of keys and values, as "kind key=value" or as JSON.
+// A lineWriter writes rows of keys and values, as "kind key=value" or as JSON.
 // Text leaves out what is not known, where JSON has null. Markdown is the text
 // in a fence, which no line can close since each starts with its kind.
-type dumpLine struct {
-	out     Output
+type lineWriter struct {
+	out     render.Output
 	json    bool
 	pending []byte
 	started bool
 	err     error
 }
 
-func newDumpLine(out Output) dumpLine { return dumpLine{out: out, json: out.Format == JSON} }
+func newLineWriter(out render.Output) lineWriter {
+	return lineWriter{out: out, json: out.Format == render.JSON}
+}
 
-func (l *dumpLine) put(texts ...string) {
+func (l *lineWriter) put(texts ...string) {
 	for _, text := range texts {
 		l.pending = append(l.pending, text...)
 	}
 }
 
-func (l *dumpLine) open() {
-	switch l.started = true; l.out.Format {
-	case JSON:
-		l.put(fmt.Sprintf("{\n  \"schema\": %d,\n  \"records\": [", schemaVersion))
-	case Markdown:
+func (l *lineWriter) open() {
+	l.started = true
+	switch l.out.Format {
+	case render.JSON:
+		l.put(fmt.Sprintf("{\n  \"schema\": %d,\n  \"records\": [", render.SchemaVersion))
+	case render.Markdown:
 		l.put("```\n")
 	}
 }
 
-func (l *dumpLine) close(status analyze.Status) error {
+func (l *lineWriter) close(status analyze.Status) error {
 	if !l.started {
 		l.open()
 	}
 	switch l.out.Format {
-	case JSON:
+	case render.JSON:
 		l.put("\n  ],\n  \"complete\": ", strconv.FormatBool(status.Complete), ",\n  \"warnings\": ")
 		l.putList(status.Warnings)
 		l.put("\n}\n")
-	case Markdown:
+	case render.Markdown:
 		l.put("```\n")
 	}
 	l.flush()
 	return l.err
 }
 
-func (l *dumpLine) flush() {
+func (l *lineWriter) flush() {
 	if l.err == nil {
 		_, l.err = l.out.Writer.Write(l.pending)
 	}
 	l.pending = l.pending[:0]
 }
 
-func (l *dumpLine) begin(kind string, depth int) *dumpLine {
+func (l *lineWriter) begin(kind string, depth int) *lineWriter {
 	if !l.started {
 		l.open()
 	} else if l.json {
@@ -71,12 +75,12 @@ func (l *dumpLine) begin(kind string, depth int) *dumpLine {
 	if l.json {
 		l.put("\n    {\"record\": \"", kind, `"`)
 	} else {
-		l.put("    "[:2*depth], kind)
+		l.put(strings.Repeat("  ", depth), kind)
 	}
 	return l
 }
 
-func (l *dumpLine) end() {
+func (l *lineWriter) end() {
 	if l.json {
 		l.put("}")
 	} else {
@@ -87,7 +91,7 @@ func (l *dumpLine) end() {
 	}
 }
 
-func (l *dumpLine) key(key string) {
+func (l *lineWriter) key(key string) {
 	if l.json {
 		l.put(`, "`, key, `": `)
 	} else {
@@ -95,7 +99,7 @@ func (l *dumpLine) key(key string) {
 	}
 }
 
-func (l *dumpLine) absent(key string) *dumpLine {
+func (l *lineWriter) absent(key string) *lineWriter {
 	if l.json {
 		l.key(key)
 		l.put("null")
@@ -103,25 +107,26 @@ func (l *dumpLine) absent(key string) *dumpLine {
 	return l
 }
 
-func (l *dumpLine) number(key string, value uint64) *dumpLine {
+func (l *lineWriter) number(key string, value uint64) *lineWriter {
 	l.key(key)
 	l.pending = strconv.AppendUint(l.pending, value, 10)
 	return l
 }
 
-func (l *dumpLine) numberIf(key string, value uint64, known bool) *dumpLine {
+func (l *lineWriter) numberIf(key string, value uint64, known bool) *lineWriter {
 	if !known {
 		return l.absent(key)
 	}
 	return l.number(key, value)
 }
 
-func (l *dumpLine) nonzero(key string, value uint64) *dumpLine {
+func (l *lineWriter) nonzero(key string, value uint64) *lineWriter {
 	return l.numberIf(key, value, value != 0)
 }
 
-func (l *dumpLine) time(key string, value time.Duration) *dumpLine {
-	if l.key(key); l.json {
+func (l *lineWriter) time(key string, value time.Duration) *lineWriter {
+	l.key(key)
+	if l.json {
 		l.pending = strconv.AppendInt(l.pending, int64(value), 10)
 	} else {
 		l.put(value.String())
@@ -129,7 +134,7 @@ func (l *dumpLine) time(key string, value time.Duration) *dumpLine {
 	return l
 }
 
-func (l *dumpLine) flag(key string, set bool) *dumpLine {
+func (l *lineWriter) flag(key string, set bool) *lineWriter {
 	if l.json {
 		l.key(key)
 		l.pending = strconv.AppendBool(l.pending, set)
@@ -139,20 +144,20 @@ func (l *dumpLine) flag(key string, set bool) *dumpLine {
 	return l
 }
 
-func (l *dumpLine) address(key string, address snapshot.Address) *dumpLine {
+func (l *lineWriter) address(key string, address snapshot.Address) *lineWriter {
 	return l.text(key, address.String())
 }
 
-func (l *dumpLine) knownAddress(key string, address snapshot.Address) *dumpLine {
+func (l *lineWriter) knownAddress(key string, address snapshot.Address) *lineWriter {
 	if address == 0 {
 		return l.absent(key)
 	}
 	return l.address(key, address)
 }
 
-func (l *dumpLine) text(key, value string) *dumpLine { return l.textIf(key, value, value != "") }
+func (l *lineWriter) text(key, value string) *lineWriter { return l.textIf(key, value, value != "") }
 
-func (l *dumpLine) textIf(key, value string, known bool) *dumpLine {
+func (l *lineWriter) textIf(key, value string, known bool) *lineWriter {
 	if !known {
 		return l.absent(key)
 	}
@@ -162,14 +167,15 @@ func (l *dumpLine) textIf(key, value string, known bool) *dumpLine {
 }
 
 // named shows an id by its name. Text gives the id only if the name is not known.
-func (l *dumpLine) named(key string, id uint64, name string) *dumpLine {
-	if l.text(key, name); l.json || name == "" && id != 0 {
+func (l *lineWriter) named(key string, id uint64, name string) *lineWriter {
+	l.text(key, name)
+	if l.json || name == "" && id != 0 {
 		l.nonzero(key+"_id", id)
 	}
 	return l
 }
 
-func (l *dumpLine) list(key string, values []string) *dumpLine {
+func (l *lineWriter) list(key string, values []string) *lineWriter {
 	if l.json || len(values) > 0 {
 		l.key(key)
 		l.putList(values)
@@ -177,7 +183,7 @@ func (l *dumpLine) list(key string, values []string) *dumpLine {
 	return l
 }
 
-func (l *dumpLine) putList(values []string) {
+func (l *lineWriter) putList(values []string) {
 	before, between, after := "", ",", ""
 	if l.json {
 		before, between, after = "[", ", ", "]"
@@ -194,7 +200,7 @@ func (l *dumpLine) putList(values []string) {
 
 // putText writes a JSON string, or in text a bare word if it has no separator
 // and nothing to escape.
-func (l *dumpLine) putText(text, separators string) {
+func (l *lineWriter) putText(text, separators string) {
 	if !strings.ContainsFunc(text, needsEscape) {
 		if l.json || text == "" || strings.ContainsAny(text, separators) {
 			l.put(`"`, text, `"`)
@@ -210,7 +216,7 @@ func (l *dumpLine) putText(text, separators string) {
 			l.put(`\`, string(r))
 		case r == '\n':
 			l.put(`\n`)
-		case isControl(r):
+		case render.IsControl(r):
 			l.pending = fmt.Appendf(l.pending, `\u%04x`, r)
 		default:
 			l.pending = utf8.AppendRune(l.pending, r)
@@ -220,5 +226,5 @@ func (l *dumpLine) putText(text, separators string) {
 }
 
 func needsEscape(r rune) bool {
-	return r == '"' || r == '\\' || r == utf8.RuneError || (r < ' ' || r > '~') && isControl(r)
+	return r == '"' || r == '\\' || r == utf8.RuneError || (r < ' ' || r > '~') && render.IsControl(r)
 }

@@ -1,4 +1,4 @@
-package report
+package htmlpage
 
 import (
 	"strings"
@@ -8,6 +8,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
 func TestPageInABrowser(t *testing.T) {
@@ -25,11 +27,11 @@ func TestPageInABrowser(t *testing.T) {
 		onePin.pins = 1
 		b := openTab(browser, t, differenceHTML(t, loadForPage(t, onePin), heap))
 		b.expect("h1", "2 pinned objects added, 0 released, 1 kept")
-		b.expect("#changes", "Apple.Draw", Inert(hostileName), "+8 kB")
+		b.expect("#changes", "Apple.Draw", render.Inert(hostileName), "+8 kB")
 		b.expect("#trend figcaption", "40 kB", "24 kB")
 		b.tabTo("#map1 canvas")
 		b.press(kb.ArrowRight + kb.ArrowRight)
-		b.expect("#map1 .tip", Inert(hostileName))
+		b.expect("#map1 .tip", render.Inert(hostileName))
 		expectNoInjection(b)
 	})
 }
@@ -49,7 +51,7 @@ func pointAtTheMap(b *tab) {
 	pointAt(4_000)
 	b.expect(".tip", "9 kB trapped", "at 0x7f0000000000", "Buffer, 1 kB", "0x7f0000002328", "Zebra.Read", "static Owner of Zebra.Read")
 	pointAt(12_000)
-	b.expect(".tip", "8 kB trapped", Inert(hostileName)+", 2 kB")
+	b.expect(".tip", "8 kB trapped", render.Inert(hostileName)+", 2 kB")
 	expectNoInjection(b)
 	pointAt(36_000)
 	if tip := b.seen(".tip"); tip != "10 kB live at 0x7f0000030000" {
@@ -117,8 +119,8 @@ func keyThroughTheTable(b *tab) {
 		b.Error("a group is open from the start")
 	}
 	b.pressEnter()
-	b.expect("#g1 .paths", Inert(hostileName))
-	b.expect("#g1 .stacks", "Mango"+Inert(hostileName), "Main")
+	b.expect("#g1 .paths", render.Inert(hostileName))
+	b.expect("#g1 .stacks", "Mango"+render.Inert(hostileName), "Main")
 	expectNoInjection(b)
 }
 

@@ -1,4 +1,4 @@
-package report
+package htmlpage
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -20,16 +22,16 @@ const (
 	mapSpaces      = 8
 )
 
-type htmlMap struct {
+type heapMap struct {
 	ID, Title string
-	Spaces    []htmlSpace
+	Spaces    []mapSpace
 	Note      string
 	Data      template.JS
 }
 
-type htmlSpace struct{ Name, Summary, Trapped string }
+type mapSpace struct{ Name, Summary, Trapped string }
 
-// mapData is what html/map.js reads. Its lists are flat, to keep it small.
+// mapData is what assets/map.js reads. Its lists are flat, to keep it small.
 type mapData struct {
 	Spaces []spaceData `json:"spaces"`
 	// Pins has a row of indexes in Texts for each: address, object, size, trapped
@@ -51,7 +53,7 @@ type spaceData struct {
 
 // addMap adds a heap's map, in at most some bytes. Rows gives the id of each
 // pinned object's group.
-func (p *htmlPage) addMap(heap *analyze.Heap, title string, rows map[snapshot.Address]string, bytes int) {
+func (p *page) addMap(heap *analyze.Heap, title string, rows map[snapshot.Address]string, bytes int) {
 	for detail := finestDetail; ; detail /= 4 {
 		spaces, leftOut := costliestSpaces(heap.MapSpaces(detail))
 		if len(spaces) == 0 {
@@ -61,7 +63,7 @@ func (p *htmlPage) addMap(heap *analyze.Heap, title string, rows map[snapshot.Ad
 		// Numbers and strings always encode, and "<" is escaped, so no name can end the script.
 		data, _ := json.Marshal(newMapData(spaces, rows, bytes/2))
 		if len(data) <= bytes || detail <= coarsestDetail {
-			m := htmlMap{fmt.Sprint("map", len(p.Maps)), title, mapped(spaces, describeSpace), mapNote(spaces, leftOut), template.JS(data)}
+			m := heapMap{fmt.Sprint("map", len(p.Maps)), title, lists.Map(spaces, describeSpace), mapNote(spaces, leftOut), template.JS(data)}
 			p.Maps = append(p.Maps, m)
 			return
 		}
@@ -75,17 +77,17 @@ func costliestSpaces(spaces []analyze.SpaceMap) (_ []analyze.SpaceMap, leftOut i
 	return spaces[:min(len(spaces), mapSpaces)], max(len(spaces)-mapSpaces, 0)
 }
 
-func describeSpace(s analyze.SpaceMap) htmlSpace {
-	space := htmlSpace{Name: s.Name, Summary: size(s.FootprintBytes) + " in " + plural(s.Blocks, "block")}
+func describeSpace(s analyze.SpaceMap) mapSpace {
+	space := mapSpace{Name: s.Name, Summary: phrase.Size(s.FootprintBytes) + " in " + phrase.Plural(s.Blocks, "block")}
 	if s.TrappedBytes > 0 {
-		space.Trapped = size(s.TrappedBytes) + " trapped"
+		space.Trapped = phrase.Size(s.TrappedBytes) + " trapped"
 	}
 	return space
 }
 
 func mapNote(spaces []analyze.SpaceMap, leftOut int) string {
-	grain := slices.Max(mapped(spaces, func(s analyze.SpaceMap) uint64 { return s.Grain }))
-	note := fmt.Sprintf("Neighbours under %s may be drawn together, as proportions, with the costliest of their pins.", size(grain))
+	grain := slices.Max(lists.Map(spaces, func(s analyze.SpaceMap) uint64 { return s.Grain }))
+	note := fmt.Sprintf("Neighbours under %s may be drawn together, as proportions, with the costliest of their pins.", phrase.Size(grain))
 	return strings.TrimSpace(note + " " + leftOutNote(leftOut, "space", "frag"))
 }
 
@@ -117,31 +119,36 @@ func newMapData(spaces []analyze.SpaceMap, rows map[snapshot.Address]string, tex
 	for _, o := range pins {
 		age := ""
 		if o.Age != nil {
-			age = describeAge(o.Age.Round(time.Microsecond), o.AgeAtLeast)
+			age = phrase.Age(o.Age.Round(time.Microsecond), o.AgeAtLeast)
 		}
 		d.Pins[numbers[o.Address]-1] = [9]int{
-			d.text(o.Address.String()), d.name(describeValue(o.Type, o.Value)), d.text(size(o.Size)), d.text(size(*o.TrappedBytes)),
-			d.text(strings.Join(o.Kinds, ", ")), d.name(listSome(o.Sites, 1)), d.name(describeHolder(*o)), d.text(age), d.text(rows[o.Address]),
+			d.text(o.Address.String()), d.name(phrase.Value(o.Type, o.Value)), d.text(phrase.Size(o.Size)), d.text(phrase.Size(*o.TrappedBytes)),
+			d.text(strings.Join(o.Kinds, ", ")), d.name(phrase.ListSome(o.Sites, 1)), d.name(phrase.Holder(*o)), d.text(age), d.text(rows[o.Address]),
 		}
 	}
 	return d
 }
 
+// text returns the index of a text in Texts, and adds it if it is new.
 func (d *mapData) text(text string) int {
 	index, seen := d.textIndex[text]
 	if !seen {
-		index, d.textIndex[text], d.Texts = len(d.Texts), len(d.Texts), append(d.Texts, text)
+		index = len(d.Texts)
+		d.textIndex[text] = index
+		d.Texts = append(d.Texts, text)
 	}
 	return index
 }
 
-// name is text for what comes from the file, and so may be long.
+// name is like text, for a name from the file, which may be long. Once the room
+// for names is used up, it returns the index of "(left out)".
 func (d *mapData) name(name string) int {
 	const leftOut = 1
 	name = clipped(name)
 	if _, seen := d.textIndex[name]; !seen {
 		encoded, _ := json.Marshal(name) // a string always encodes
-		if d.textRoom -= len(encoded); d.textRoom < 0 {
+		d.textRoom -= len(encoded)
+		if d.textRoom < 0 {
 			return leftOut
 		}
 	}

@@ -1,4 +1,10 @@
-package report
+// Package htmlpage writes the reports of analyze and diff as one HTML file each.
+//
+// Go code fills in a page value, and the templates in assets show it and escape
+// its text. The style and the scripts are put into the file, under a security
+// policy that allows nothing else, so it needs no network. Each list and map has a
+// budget in bytes, which keeps the file under 5 MB whatever the heap holds.
+package htmlpage
 
 import (
 	"bufio"
@@ -10,9 +16,12 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
-//go:embed html
+//go:embed assets
 var assets embed.FS
 
 // These keep a page under 5 MB whatever the heap holds.
@@ -24,8 +33,8 @@ const (
 	longestText = 600
 )
 
-// An htmlPage is what html/page.html shows. Parts that are empty are left out.
-type htmlPage struct {
+// A page is what assets/page.html shows. Parts that are empty are left out.
+type page struct {
 	Kind, Title string
 	Tone        string
 	Label       string
@@ -34,16 +43,16 @@ type htmlPage struct {
 	Tiles       []tile
 	Facts       []fact
 
-	Plan      *htmlTable
+	Plan      *table
 	PlanIntro string
 	AfterPlan string
-	Advice    *htmlFinding // of the finding that the verdict is about
+	Advice    *finding // of the finding that the verdict is about
 
-	Changes  []htmlSection
-	Maps     []htmlMap
+	Changes  []section
+	Maps     []heapMap
 	MapNote  string
-	Findings []htmlSection
-	Pins     *htmlSection
+	Findings []section
+	Pins     *section
 	Trend    *trend
 	Notes    []string
 
@@ -59,20 +68,20 @@ type tile struct {
 
 type fact struct{ Name, Value string }
 
-func facts(fields []field) []fact {
-	return mapped(fields, func(f field) fact { return fact{f.name, f.value} })
+func facts(fields []render.Field) []fact {
+	return lists.Map(fields, func(f render.Field) fact { return fact{f.Name, f.Value} })
 }
 
-// An htmlSection has a table, findings or listings.
-type htmlSection struct {
+// A section has a table, findings or listings.
+type section struct {
 	ID, Title, Intro string
-	Table            *htmlTable
-	Findings         []htmlFinding
+	Table            *table
+	Findings         []finding
 	Listings         []listing
 	LeftOut          string
 }
 
-type htmlFinding struct {
+type finding struct {
 	Tone, Severity, Kind, Summary string
 	Evidence                      []string
 	Advice, Command               string
@@ -84,11 +93,11 @@ type listing struct {
 	Lines []string
 }
 
-var toneClasses = [...]string{neutral: "neutral", good: "good", caution: "caution", bad: "bad"}
+var toneClasses = [...]string{render.Neutral: "neutral", render.Good: "good", render.Caution: "caution", render.Bad: "bad"}
 
-func showFinding(f finding) htmlFinding {
-	shown := htmlFinding{
-		toneClasses[severityTones[f.Severity]], string(f.Severity), string(f.Kind), f.Summary, evidence(f.Finding, namedInBrief), f.Advice, f.Command,
+func showFinding(f phrase.Finding) finding {
+	shown := finding{
+		toneClasses[f.Tone()], string(f.Severity), string(f.Kind), f.Summary, f.Evidence(phrase.NamedInBrief), f.Advice, f.Command,
 	}
 	if len(shown.Command) > longestText { // half a command is worse than none
 		shown.Command = ""
@@ -96,12 +105,12 @@ func showFinding(f finding) htmlFinding {
 	return shown
 }
 
-func findingSection(id, title string, findings []finding) []htmlSection {
+func findingSection(id, title string, findings []phrase.Finding) []section {
 	if len(findings) == 0 {
 		return nil
 	}
 	shown := findings[:min(len(findings), pageItems)]
-	return []htmlSection{{ID: id, Title: title, Findings: mapped(shown, showFinding), LeftOut: leftOutNote(len(findings)-len(shown), "finding", "leaks")}}
+	return []section{{ID: id, Title: title, Findings: lists.Map(shown, showFinding), LeftOut: leftOutNote(len(findings)-len(shown), "finding", "leaks")}}
 }
 
 // leftOutNote says that a list was cut, and which command has it whole.
@@ -109,14 +118,14 @@ func leftOutNote(n int, noun, command string) string {
 	if n == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s %s left out; heapsnap %s --top 0 lists all.", plural(n, "more "+noun), verb(uint64(n), "is", "are"), command)
+	return fmt.Sprintf("%s %s left out; heapsnap %s --top 0 lists all.", phrase.Plural(n, "more "+noun), phrase.Verb(uint64(n), "is", "are"), command)
 }
 
-func (p *htmlPage) warn(status analyze.Status) {
+func (p *page) warn(status analyze.Status) {
 	if !status.Complete {
-		p.Warnings = []string{"The input is incomplete; this is what could be read."}
+		p.Warnings = []string{phrase.IncompleteInput}
 	}
-	p.Warnings = append(p.Warnings, firstRemarks(mapped(status.Warnings, func(text string) string { return "Warning: " + text }))...)
+	p.Warnings = append(p.Warnings, firstRemarks(phrase.Warnings(status))...)
 }
 
 // firstRemarks cuts a list of warnings or notes, and says so.
@@ -124,19 +133,21 @@ func firstRemarks(all []string) []string {
 	if len(all) <= pageItems {
 		return all
 	}
-	return append(all[:pageItems:pageItems], fmt.Sprintf("... and %s more, which the text report has.", count(len(all)-pageItems)))
+	return append(all[:pageItems:pageItems], fmt.Sprintf("... and %s more, which the text report has.", phrase.Count(len(all)-pageItems)))
 }
 
-// clipped makes text from a file fit to show. The template then escapes it.
+// clipped makes text from a file fit to show. The template then escapes it. It
+// counts bytes, not columns, because it guards the size of the file.
 func clipped(text string) string {
-	if text = Inert(text); len(text) > longestText {
+	text = render.Inert(text)
+	if len(text) > longestText {
 		return strings.ToValidUTF8(text[:longestText], "") + "…"
 	}
 	return text
 }
 
-func (p *htmlPage) write(out Output) error {
-	layout, err := template.New("page.html").Funcs(template.FuncMap{"text": clipped}).ParseFS(assets, "html/*.html")
+func (p *page) write(out render.Output) error {
+	layout, err := template.New("page.html").Funcs(template.FuncMap{"text": clipped}).ParseFS(assets, "assets/*.html")
 	if err != nil {
 		return err
 	}
@@ -163,7 +174,7 @@ func (p *htmlPage) write(out Output) error {
 func asset(names ...string) (string, error) {
 	var text strings.Builder
 	for _, name := range names {
-		data, err := assets.ReadFile("html/" + name)
+		data, err := assets.ReadFile("assets/" + name)
 		if err != nil {
 			return "", err
 		}

@@ -1,4 +1,4 @@
-package report
+package htmlpage
 
 import (
 	"fmt"
@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
 // The plot's place in a chart's view box, which is 340 by 170.
@@ -20,7 +23,7 @@ const (
 
 type trend struct {
 	Charts []chart
-	Table  *htmlTable
+	Table  *table
 	Note   string
 }
 
@@ -41,7 +44,7 @@ func newTrend(points []analyze.TrendPoint, names []string) *trend {
 	}
 	t := new(trend)
 	if all := points; len(all) > trendPoints {
-		t.Note = fmt.Sprintf("%d of the %s snapshots are shown, evenly spread.", trendPoints, count(len(all)))
+		t.Note = fmt.Sprintf("%d of the %s snapshots are shown, evenly spread.", trendPoints, phrase.Count(len(all)))
 		points = nil
 		for i := range trendPoints {
 			points = append(points, all[i*(len(all)-1)/(trendPoints-1)])
@@ -49,19 +52,19 @@ func newTrend(points []analyze.TrendPoint, names []string) *trend {
 	}
 	xs := trendPositions(points, names == nil)
 	if names == nil {
-		names = mapped(points, describePoint)
+		names = lists.Map(points, describePoint)
 	}
-	footprint := mapped(points, func(p analyze.TrendPoint) *uint64 { return p.FootprintBytes })
-	trapped := mapped(points, func(p analyze.TrendPoint) *uint64 { return p.TrappedBytes })
-	pinned := mapped(points, func(p analyze.TrendPoint) *uint64 { return &p.PinnedObjects })
+	footprint := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return p.FootprintBytes })
+	trapped := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return p.TrappedBytes })
+	pinned := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return &p.PinnedObjects })
 	t.Charts = []chart{
-		newChart("footprint", "Footprint", xs, names, footprint, size),
-		newChart("trapped", "Trapped by pins", xs, names, trapped, size),
-		newChart("pinned", "Pinned objects", xs, names, pinned, count),
+		newChart("footprint", "Footprint", xs, names, footprint, phrase.Size),
+		newChart("trapped", "Trapped by pins", xs, names, trapped, phrase.Size),
+		newChart("pinned", "Pinned objects", xs, names, pinned, phrase.Count),
 	}
-	figures := newTable(textColumn("Snapshot"), figureColumn("Footprint"), figureColumn("Trapped"), figureColumn("Pinned objects"))
+	figures := render.NewTable(render.TextColumn("Snapshot"), render.FigureColumn("Footprint"), render.FigureColumn("Trapped"), render.FigureColumn("Pinned objects"))
 	for i, name := range names {
-		figures.add(name, known(footprint[i], size), known(trapped[i], size), count(*pinned[i]))
+		figures.Add(name, phrase.Known(footprint[i], phrase.Size), phrase.Known(trapped[i], phrase.Size), phrase.Count(*pinned[i]))
 	}
 	t.Table = plainTable(figures)
 	return t
@@ -71,7 +74,7 @@ func describePoint(p analyze.TrendPoint) string {
 	if p.Time == nil {
 		return fmt.Sprint("@", p.Snapshot)
 	}
-	return fmt.Sprintf("@%d, %s", p.Snapshot, duration(*p.Time))
+	return fmt.Sprintf("@%d, %s", p.Snapshot, phrase.Duration(*p.Time))
 }
 
 func trendPositions(points []analyze.TrendPoint, byTime bool) []float64 {
@@ -88,7 +91,7 @@ func trendPositions(points []analyze.TrendPoint, byTime bool) []float64 {
 }
 
 func newChart(class, title string, xs []float64, names []string, values []*uint64, format func(uint64) string) chart {
-	c := chart{Class: class, Title: title, Latest: notRecorded, First: names[0], Last: names[len(names)-1]}
+	c := chart{Class: class, Title: title, Latest: phrase.NotRecorded, First: names[0], Last: names[len(names)-1]}
 	var highest uint64
 	for _, value := range values {
 		if value != nil {
@@ -111,10 +114,11 @@ func newChart(class, title string, xs []float64, names []string, values []*uint6
 		c.Grid = append(c.Grid, mark{Y: y(value), Text: format(uint64(value))})
 	}
 	first, last := dots[0], dots[len(dots)-1]
-	c.Latest, c.Summary = known(values[len(values)-1], format), fmt.Sprintf("%s, from %s to %s", title, first.Text, last.Text)
-	c.Line = strings.Join(mapped(dots, func(m mark) string { return m.X + "," + m.Y }), " ")
+	c.Latest, c.Summary = phrase.Known(values[len(values)-1], format), fmt.Sprintf("%s, from %s to %s", title, first.Text, last.Text)
+	c.Line = strings.Join(lists.Map(dots, func(m mark) string { return m.X + "," + m.Y }), " ")
 	c.Area = fmt.Sprintf("%s,%s %s %s,%s", first.X, y(0), c.Line, last.X, y(0))
-	if c.Dots = dots; len(dots) > dottedPoints {
+	c.Dots = dots
+	if len(dots) > dottedPoints {
 		c.Dots = []mark{first, last}
 	}
 	return c

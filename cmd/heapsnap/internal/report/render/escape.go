@@ -1,18 +1,16 @@
-package report
+package render
 
 import (
 	"fmt"
 	"strings"
 	"unicode"
-
-	"github.com/heapsnap/heapsnap/internal/words"
 )
 
 // Inert returns text with its control characters spelt out, so that it stays on
 // one line and cannot drive a terminal.
 func Inert(text string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
-	if !strings.ContainsFunc(text, isControl) {
+	if !strings.ContainsFunc(text, IsControl) {
 		return text
 	}
 	var b strings.Builder
@@ -24,7 +22,7 @@ func Inert(text string) string {
 			b.WriteString(`\r`)
 		case r == '\t':
 			b.WriteString(`\t`)
-		case !isControl(r):
+		case !IsControl(r):
 			b.WriteRune(r)
 		case r < 0x80:
 			fmt.Fprintf(&b, `\x%02x`, r)
@@ -35,9 +33,9 @@ func Inert(text string) string {
 	return b.String()
 }
 
-// isControl also counts the characters that reorder text or break lines, and
-// the two that XML forbids.
-func isControl(r rune) bool {
+// IsControl reports whether a character must be escaped. It also counts those
+// that reorder text or break lines, and the two that XML forbids.
+func IsControl(r rune) bool {
 	return unicode.IsControl(r) || r == 0xFFFE || r == 0xFFFF ||
 		r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
@@ -55,13 +53,4 @@ func inertMarkdown(text string) string {
 		return `\` + text
 	}
 	return text
-}
-
-// commandLine returns a heapsnap command that can be pasted into a shell.
-func commandLine(args ...string) string {
-	line := []string{"heapsnap"}
-	for _, arg := range args {
-		line = append(line, words.Shell(arg))
-	}
-	return strings.Join(line, " ")
 }

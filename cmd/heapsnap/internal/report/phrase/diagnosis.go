@@ -1,0 +1,127 @@
+package phrase
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
+)
+
+// A Diagnosis is an analyze.Diagnosis put into words.
+type Diagnosis struct {
+	analyze.Diagnosis
+	Headline string    `json:"headline"`
+	Findings []Finding `json:"findings"`
+
+	Tone render.Tone `json:"-"` // of the headline
+}
+
+// NewDiagnosis puts a diagnosis into words. The file is the argument that names the heap.
+func NewDiagnosis(d analyze.Diagnosis, file string) Diagnosis {
+	explained := Diagnosis{Diagnosis: d, Findings: Findings(d.Findings, d.Subject, file)}
+	explained.Tone, explained.Headline = headline(&d)
+	return explained
+}
+
+// WorthFixing reports whether to show the plan. It keeps a plan for a few kilobytes
+// off the page of a healthy heap.
+func WorthFixing(d *analyze.Diagnosis) bool {
+	if d.Finding(analyze.ScatteredPins) != nil {
+		return true
+	}
+	return len(d.Plan) > 0 && (d.Plan[len(d.Plan)-1].CumulativeBytes >= d.Fragmentation.FootprintBytes/10 ||
+		slices.ContainsFunc(d.Findings, func(f analyze.Finding) bool { return f.Trapped() > 0 }))
+}
+
+// AfterPlan says what stays trapped once the plan is carried out. It is empty if
+// the plan recovers nine tenths of what is trapped.
+func AfterPlan(d *analyze.Diagnosis) string {
+	var left, byStacks uint64
+	for _, holder := range d.AfterPlan {
+		left += holder.Bytes
+		if slices.Contains(holder.Kinds, "stack") {
+			byStacks += holder.Bytes
+		}
+	}
+	if left <= d.Fragmentation.TrappedBytes/10 {
+		return ""
+	}
+	holders := ListSome(lists.Map(d.AfterPlan, func(h analyze.Heir) string { return Source(h.Source) }), 2)
+	if byStacks > left/2 {
+		return fmt.Sprintf("%s stays open for now, mostly under stack pins, which come and go: %s.", Size(left), holders)
+	}
+	return fmt.Sprintf("%s stays open, held by %s.", Size(left), holders)
+}
+
+func headline(d *analyze.Diagnosis) (render.Tone, string) {
+	switch d.Verdict {
+	case analyze.VerdictIncomplete:
+		if d.Snapshot == nil {
+			return render.Bad, "The input has no heap snapshot, so what is pinned is unknown."
+		}
+		return render.Bad, "The snapshot is incomplete, so there is no verdict: pins may be missing from it, and its counts are lower bounds."
+	case analyze.VerdictAllocationFailed:
+		return render.Bad, describeFailure(d)
+	case analyze.VerdictHealthy:
+		return render.Good, describeHealth(d)
+	}
+	f := d.Finding(analyze.FindingKind(d.Verdict))
+	text := summarize(*f)
+	if usage := d.Fragmentation; usage != nil && f.Trapped() >= usage.FootprintBytes/10 && f.Trapped() > 0 {
+		text += fmt.Sprintf(" That is %s of the %s heap.", Percent(f.Trapped(), usage.FootprintBytes), Size(usage.FootprintBytes))
+	}
+	return max(severityTones[f.Severity], render.Caution), text
+}
+
+func describeFailure(d *analyze.Diagnosis) string {
+	f := d.AllocationFailure
+	text := "An allocation of " + Size(f.Bytes)
+	if f.Site != nil {
+		text += " in " + *f.Site
+	}
+	switch {
+	case f.FreeBytes == nil:
+		return text + " failed."
+	case *f.FreeBytes < f.Bytes:
+		return fmt.Sprintf("%s failed: the heap was full, with %s free.", text, Size(*f.FreeBytes))
+	case *f.LargestHoleBytes >= f.Bytes:
+		return fmt.Sprintf("%s failed, although %s was free and the largest hole is %s.", text, Size(*f.FreeBytes), Size(*f.LargestHoleBytes))
+	}
+	hole := Size(*f.LargestHoleBytes)
+	if f.Space != nil {
+		hole += " in the " + *f.Space + " space"
+	}
+	return fmt.Sprintf("%s failed although %s was free: the largest hole, %s, was too small, and the heap could not grow. Pins hold %s open.",
+		text, Size(*f.FreeBytes), hole, Size(d.Fragmentation.TrappedBytes))
+}
+
+func describeHealth(d *analyze.Diagnosis) string {
+	pins := d.Pins
+	if pins.Objects == 0 {
+		return "No pin trouble: the application pins nothing."
+	}
+	text := fmt.Sprintf("No pin trouble: %s (%s)", Plural(pins.Objects, "pinned object"), Size(pins.Bytes))
+	switch trapped := pins.Trapped(); {
+	case pins.TrappedBytes == nil:
+		return fmt.Sprintf("No leak shows among %s (%s). Fragmentation was not recorded, so tholder cost is unknown.",
+			Plural(pins.Objects, "pinned object"), Size(pins.Bytes))
+	case trapped == 0:
+		return text + Verb(pins.Objects, " holds", " hold") + " nothing open."
+	case *d.StackTrappedBytes > trapped/2 && trapped >= d.Fragmentation.FootprintBytes/100:
+		return fmt.Sprintf("%s %s %s open, but %s of that is due to stack pins, which come and go.",
+			text, Verb(pins.Objects, "holds", "hold"), Size(trapped), Percent(*d.StackTrappedBytes, trapped))
+	default:
+		return fmt.Sprintf("%s %s %s open.", text, Verb(pins.Objects, "holds", "hold"), Size(trapped))
+	}
+}
+
+// Fix names the pins that one step of a plan releases.
+func Fix(fix analyze.Fix) string {
+	text := ListSome(lists.Map(fix.Sources, Source), 2)
+	if len(fix.Sources) > 1 {
+		text += ", together"
+	}
+	return text
+}

@@ -1,0 +1,66 @@
+package phrase
+
+import (
+	"fmt"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+)
+
+// A Difference is an analyze.Difference put into words.
+type Difference struct {
+	analyze.Difference
+	Headline     string    `json:"headline"`
+	NewFindings  []Finding `json:"new_findings"`
+	GoneFindings []Finding `json:"gone_findings"`
+
+	Tone render.Tone `json:"-"` // of the headline
+}
+
+// NewDifference puts a diff into words. The file is the argument that names the newer heap.
+func NewDifference(d analyze.Difference, file string) Difference {
+	explained := Difference{
+		Difference: d, NewFindings: Findings(d.NewFindings, d.After.Subject, file), GoneFindings: Findings(d.GoneFindings, d.Before.Subject, file),
+	}
+	for i := range explained.GoneFindings {
+		explained.GoneFindings[i].Command = ""
+	}
+	explained.Tone, explained.Headline = diffHeadline(&d)
+	return explained
+}
+
+var matchingWords = map[analyze.Matching]string{
+	analyze.ByMoves:      "by following each object through the moves",
+	analyze.ByAddress:    "pinned objects by address and pin; moves were " + NotRecorded,
+	analyze.ByAttributes: "by type, literal, site and owner, since addresses mean nothing between files",
+}
+
+func diffHeadline(d *analyze.Difference) (render.Tone, string) {
+	switch {
+	case d.Pins == nil:
+		return render.Bad, "A snapshot is missing or incomplete, so what changed is unknown."
+	case d.Unchanged():
+		return render.Good, "No difference."
+	}
+	text := fmt.Sprintf("%s added, %s released, %s kept.", Plural(d.Pins.Added, "pinned object"), Count(d.Pins.Released), Count(d.Pins.Kept))
+	if before, after := d.Before.Fragmentation, d.After.Fragmentation; before != nil && after != nil && before.TrappedBytes != after.TrappedBytes {
+		text += fmt.Sprintf(" The heap's trapped bytes went from %s to %s.", Size(before.TrappedBytes), Size(after.TrappedBytes))
+	}
+	if len(d.NewFindings) > 0 {
+		return severityTones[d.NewFindings[0].Severity], text
+	}
+	return render.Neutral, text
+}
+
+// DiffOverview says what was compared, and how objects were matched.
+func DiffOverview(d *analyze.Difference) []render.Field {
+	fields := []render.Field{{Name: "Before", Value: Subject(d.Before.Subject)}, {Name: "After", Value: Subject(d.After.Subject)}, {Name: "Matched", Value: matchingWords[d.MatchedBy]}}
+	if o := d.Objects; o != nil {
+		text := fmt.Sprintf("%s kept, %s new, %s gone", Count(o.Kept), Count(o.New), Count(o.Gone))
+		if !o.Exact {
+			text += " (roughly: deaths were " + NotRecorded + ")"
+		}
+		fields = append(fields, render.Field{Name: "Objects", Value: text})
+	}
+	return fields
+}

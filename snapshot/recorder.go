@@ -32,6 +32,7 @@ type Recorder struct {
 	err error
 
 	names      nameTable
+	spaces     spaceCheck
 	events     Events
 	inSnapshot bool
 	contents   contents
@@ -52,7 +53,8 @@ func (r *Recorder) Describe(origin Origin) {
 	r.send(origin)
 }
 
-// Space defines a space.
+// Space defines a space. A snapshot that ends with a block in an undefined
+// space is an error.
 func (r *Recorder) Space(space Space) {
 	space.Name = cleanText(space.Name)
 	r.send(space)
@@ -92,6 +94,13 @@ func (r *Recorder) flushEvents() {
 }
 
 func (r *Recorder) send(record Record) {
+	// A Writer makes this check itself, and also knows the spaces that were
+	// written to it directly.
+	if _, isWriter := r.to.(*Writer); !isWriter {
+		if err := r.spaces.take(record); err != nil {
+			r.fail(err.Error())
+		}
+	}
 	if r.err == nil {
 		r.err = r.to.Write(record)
 	}

@@ -87,6 +87,7 @@ func TestASnapshotListsThePinsThatAreOpen(t *testing.T) {
 	got := record(t, func(r *snapshot.Recorder) {
 		var now time.Duration
 		r.Clock = func() time.Duration { now++; return now }
+		r.Space(snapshot.Space{ID: 1})
 		r.Pinned(snapshot.Pin{Object: 0x20, Handle: 1})
 		r.Pinned(snapshot.Pin{Object: 0x10, Kind: snapshot.PinFlag})
 		r.Pinned(snapshot.Pin{Object: 0x10, Kind: snapshot.PinFlag})

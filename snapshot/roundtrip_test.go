@@ -52,7 +52,8 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 func drawStream(t *rapid.T) (records []snapshot.Record) {
 	some := func(kinds []snapshot.Record) {
 		for _, kind := range rapid.SliceOfN(rapid.SampledFrom(kinds), 0, 12).Draw(t, "kinds") {
-			records = append(records, drawRecord(t, kind))
+			record := drawRecord(t, kind)
+			records = append(append(records, record), spacesOf(record)...)
 		}
 	}
 	for range rapid.IntRange(0, 3).Draw(t, "snapshots") {
@@ -63,6 +64,17 @@ func drawStream(t *rapid.T) (records []snapshot.Record) {
 	}
 	some(anywhere)
 	return records
+}
+
+// spacesOf defines the spaces of a batch of blocks, as a Writer demands.
+func spacesOf(record snapshot.Record) (spaces []snapshot.Record) {
+	blocks, _ := record.(snapshot.Blocks)
+	for _, block := range blocks {
+		if block.Space != 0 {
+			spaces = append(spaces, snapshot.Space{ID: block.Space})
+		}
+	}
+	return spaces
 }
 
 func drawRecord(t *rapid.T, kind snapshot.Record) snapshot.Record {

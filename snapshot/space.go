@@ -54,7 +54,17 @@ const (
 	SizeClasses
 	// Copies moves every unpinned survivor out, and allocates between the pins.
 	Copies
+
+	// PolicyUnknown means that the policy was not recorded, so that what a pin
+	// costs is unknown. A file that leaves the policy out gives this value. In Go
+	// a producer must set it, because the zero Policy is NeverMoves.
+	PolicyUnknown Policy = unknownValue
 )
+
+// Known reports whether this release knows what the policy does. It is false
+// for PolicyUnknown, and for a policy from a later release, which keeps its
+// number so that it can be written again.
+func (p Policy) Known() bool { return p <= Copies }
 
 func (p Policy) String() string {
 	return enumName([]string{"never-moves", "slides-across-blocks", "slides-within-block", "size-classes", "copies"}, p)
@@ -66,8 +76,8 @@ type Block struct {
 	Reserved uint64
 	// Used is the extent in use, from Address. A SizeClasses block is used whole.
 	Used     uint64
-	Space    SpaceID
-	SlotSize uint32 // in a SizeClasses space
+	Space    SpaceID // defined before the snapshot ends, or 0 if it is not known
+	SlotSize uint32  // in a SizeClasses space
 	// Heap says which of the collector's heaps the block belongs to, from 1. Each
 	// heap is compacted by itself. Zero means unknown.
 	Heap uint32

@@ -72,9 +72,16 @@ func lossFromWire(l *pb.Loss) Loss {
 
 func spaceToWire(s Space) *pb.Space {
 	return &pb.Space{
-		Id: uint32(s.ID), Name: s.Name, Policy: kindToWire[pb.Policy](s.Policy), Young: s.Young,
+		Id: uint32(s.ID), Name: s.Name, Policy: policyToWire(s.Policy), Young: s.Young,
 		Estimated: s.Estimated, Alignment: s.Alignment, MinGap: s.MinGap, BlockHeader: s.BlockHeader, Refilled: s.Refilled,
 	}
+}
+
+func policyToWire(p Policy) pb.Policy {
+	if p == PolicyUnknown {
+		return pb.Policy_POLICY_UNSPECIFIED
+	}
+	return kindToWire[pb.Policy](p)
 }
 
 func spaceFromWire(s *pb.Space) Space {

@@ -33,6 +33,7 @@ type Writer struct {
 	err error
 
 	position position
+	spaces   spaceCheck
 	summary  Summary
 	codec    codec
 	open     *outgoingFrame
@@ -45,12 +46,16 @@ type Writer struct {
 func NewWriter(w io.Writer) *Writer { return &Writer{to: w} }
 
 // Write adds a record to the file. It refuses one that breaks the rules of
-// order or the limits, and splits a batch that is too large for a frame.
+// order or the limits, and splits a batch that is too large for a frame. A block
+// whose space is still undefined is refused at the end of its snapshot.
 func (w *Writer) Write(record Record) error {
 	if w.err != nil {
 		return w.err
 	}
 	if err := check(record); err != nil {
+		return w.refuse(err)
+	}
+	if err := w.spaces.take(record); err != nil {
 		return w.refuse(err)
 	}
 	if w.err = w.writeInBatches(record); w.err != nil {

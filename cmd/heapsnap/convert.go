@@ -39,7 +39,14 @@ or not at all; - is standard output.`,
 			var result conversion
 			err = a.writeFile(path, []string{in.Path}, func(w io.Writer) error {
 				result.writer = snapshot.NewWriter(w)
-				return a.convert(cmd.Context(), in, &result)
+				result.spaces = newSpaceFiller(result.writer)
+				if err := a.convert(cmd.Context(), in, &result); err != nil {
+					return err
+				}
+				if result.spaces.filled {
+					result.status.Warnings = append(result.status.Warnings, filledSpacesNote)
+				}
+				return nil
 			})
 			if err == nil && path != "-" {
 				err = report.Recorded(a.output(), path, &result.written, result.status)
@@ -54,12 +61,13 @@ or not at all; - is standard output.`,
 // A conversion is a Sink that writes a file and keeps its summary.
 type conversion struct {
 	writer  *snapshot.Writer
+	spaces  *spaceFiller // in front of the writer
 	written snapshot.Summary
 	status  analyze.Status
 }
 
 func (c *conversion) Write(record snapshot.Record) error {
-	if err := c.writer.Write(record); err != nil {
+	if err := c.spaces.Write(record); err != nil {
 		return err
 	}
 	return c.written.Write(record)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // An absurdStream obeys the format, and no collector's rules. Each byte makes one
@@ -93,7 +94,17 @@ func (s *absurdStream) label() snapshot.Label {
 }
 
 func (s *absurdStream) Send(_ context.Context, to snapshot.Sink) error {
-	*s = absurdStream{choices: s.choices, rest: s.choices, to: snapshot.NewRecorder(to)}
+	// Only the Recorder learns of this space, so that it lets blocks through
+	// whose space is undefined, as it did in release 1.0.
+	withheld := snapshot.Space{ID: 4}
+	recorder := snapshot.NewRecorder(heaptest.SinkFunc(func(record snapshot.Record) error {
+		if space, isSpace := record.(snapshot.Space); isSpace && space.ID == withheld.ID {
+			return nil
+		}
+		return to.Write(record)
+	}))
+	recorder.Space(withheld)
+	*s = absurdStream{choices: s.choices, rest: s.choices, to: recorder}
 	s.to.Describe(snapshot.Origin{Runtime: s.text(), Traits: ^snapshot.Traits(s.fewBits() << s.below(4))})
 	for id := range snapshot.SpaceID(3) {
 		s.defineSpace(id + 1)

@@ -44,7 +44,7 @@ func fileOf(t testing.TB, stream snapshot.Stream) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	writer := snapshot.NewWriter(&file)
-	if err := stream.Send(t.Context(), writer); err != nil {
+	if err := stream.Send(t.Context(), newSpaceFiller(writer)); err != nil {
 		t.Fatal(err)
 	}
 	if err := writer.Close(); err != nil {

@@ -33,9 +33,21 @@ func Repo(t testing.TB, elements ...string) string {
 // checkout. It skips the test where they are absent.
 func Shared(t testing.TB, elements ...string) string {
 	t.Helper()
-	dir := Repo(t, "..", "shared", "captures")
+	return besideCheckout(t, "captures", elements)
+}
+
+// Case returns a path inside ../shared/cases, which holds inputs that a release
+// got wrong. It skips the test where they are absent.
+func Case(t testing.TB, elements ...string) string {
+	t.Helper()
+	return besideCheckout(t, "cases", elements)
+}
+
+func besideCheckout(t testing.TB, folder string, elements []string) string {
+	t.Helper()
+	dir := Repo(t, "..", "shared", folder)
 	if _, err := os.Stat(dir); err != nil {
-		skip(t, "the reference captures are not in ../shared/captures")
+		Skip(t, "the reference "+folder+" are not in ../shared/"+folder)
 	}
 	return filepath.Join(append([]string{dir}, elements...)...)
 }
@@ -68,11 +80,12 @@ func Missing(t testing.TB, what string) {
 	if os.Getenv("HEAPSNAP_LIVE") == "require" {
 		t.Fatalf("%s is not installed, and HEAPSNAP_LIVE=require", what)
 	}
-	skip(t, what+" is not installed")
+	Skip(t, what+" is not installed")
 }
 
-// skip also tells make test the reason, which go test shows only with -v.
-func skip(t testing.TB, reason string) {
+// Skip ends a test, and has make test list the reason, which go test shows only
+// with -v.
+func Skip(t testing.TB, reason string) {
 	t.Helper()
 	if log, err := os.OpenFile(os.Getenv("HEAPSNAP_SKIP_LOG"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
 		fmt.Fprintln(log, reason)

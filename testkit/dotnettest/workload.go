@@ -96,11 +96,18 @@ func (r Runtime) Command(t testing.TB, steps ...string) *exec.Cmd {
 	return command
 }
 
+// Assembly returns the compiled workload.
+func Assembly(t testing.TB) string {
+	t.Helper()
+	return filepath.Join(Build(t, "dotnet"), "Workload.dll")
+}
+
 var building sync.Mutex
 
-// Assembly returns the compiled workload. It is kept beside the tools, under the
-// sum of its sources, so that the compiler runs once for all test packages.
-func Assembly(t testing.TB) string {
+// Build compiles a folder of testdata/workloads, and returns the folder of the
+// result. It is kept beside the tools, under the sum of its sources, so that the
+// compiler runs once for all test packages.
+func Build(t testing.TB, workload string) string {
 	t.Helper()
 	Net8.Host(t)
 	Net10.Host(t)
@@ -108,8 +115,8 @@ func Assembly(t testing.TB) string {
 	defer building.Unlock()
 	workloads := heaptest.Repo(t, "testdata", "workloads")
 	sum := sha256.New()
-	for _, folder := range []string{"common", "dotnet"} {
-		sources, _ := filepath.Glob(filepath.Join(workloads, folder, "*"))
+	for _, pattern := range []string{"compile.sh", "common/*", workload + "/*"} {
+		sources, _ := filepath.Glob(filepath.Join(workloads, pattern))
 		for _, source := range sources {
 			sum.Write(heaptest.ReadFile(t, source))
 		}
@@ -118,10 +125,10 @@ func Assembly(t testing.TB) string {
 	if _, err := os.Stat(dir); err != nil {
 		scratch := fmt.Sprint(dir, ".", os.Getpid())
 		defer os.RemoveAll(scratch) //nolint:errcheck // it is left only if another package's build won
-		if out, err := exec.Command("sh", filepath.Join(workloads, "dotnet", "build.sh"), scratch).CombinedOutput(); err != nil {
+		if out, err := exec.Command("sh", filepath.Join(workloads, workload, "build.sh"), scratch).CombinedOutput(); err != nil {
 			t.Fatalf("building the workload: %v\n%s", err, out)
 		}
 		_ = os.Rename(scratch, dir)
 	}
-	return filepath.Join(dir, "Workload.dll")
+	return dir
 }

@@ -23,6 +23,7 @@ type damage struct {
 const (
 	snapshotDamaged = "a part of the file that holds this snapshot is damaged; use another snapshot, or an intact copy"
 	snapshotCutOff  = "the file is cut off before the end of this snapshot; use an earlier one, or record again"
+	repairAdvice    = "`heapsnap convert` writes what is intact to a clean file"
 )
 
 // passOver notes a chunk that cannot be read.
@@ -141,7 +142,7 @@ func (p *playback) checksummed() bool { return p.framed || p.header.GetSectioned
 
 func (p *playback) advice() string {
 	if p.checksummed() {
-		return "`heapsnap convert` writes what is intact to a clean file"
+		return repairAdvice
 	}
 	return "copy or record it again"
 }

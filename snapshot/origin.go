@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"strings"
 	"time"
 )
 
@@ -112,6 +113,10 @@ type Loss struct {
 	// LossEvents follows if events or names are missing before the last record.
 	InContainer bool
 }
+
+// Fault returns the Text without the advice to repair the file, where it has
+// that. It is for a program that is doing the repair.
+func (l Loss) Fault() string { return strings.TrimSuffix(l.Text, "; "+repairAdvice) }
 
 // A LossKind says how far a Loss reaches.
 type LossKind uint8

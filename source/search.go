@@ -63,14 +63,27 @@ func (s *search) reportUnlessRefused(err error) {
 	}
 }
 
+// An InputError is an error whose text starts with the name of the input that it
+// is about.
+type InputError struct {
+	Name string // as in [Input]
+	Err  error
+}
+
+func (e *InputError) Error() string {
+	if e.Name == "-" {
+		return "- (standard input): " + e.Err.Error()
+	}
+	return e.Name + ": " + e.Err.Error()
+}
+
+func (e *InputError) Unwrap() error { return e.Err }
+
 func named(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if name == "-" {
-		name = "- (standard input)"
-	}
-	return fmt.Errorf("%s: %w", name, err)
+	return &InputError{name, err}
 }
 
 func (s *search) spec(spec string) error {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -60,6 +62,15 @@ func (a *app) conclude(status analyze.Status, reportErr error) error {
 		return exitIncomplete
 	}
 	return nil
+}
+
+// unlessPipeClosed is for a command whose exit code is a verdict. Other commands
+// exit 0 when their reader goes away, as head does; that must not hide a failure.
+func unlessPipeClosed(reportErr error) error {
+	if errors.Is(reportErr, syscall.EPIPE) {
+		return nil
+	}
+	return reportErr
 }
 
 // filtered applies --no-values to a sink.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -118,7 +117,8 @@ func (a *app) check(ctx context.Context, b analyze.Budget, spec, baselineSpec st
 	var baselines []measured
 	var err error
 	if baselineSpec != "" {
-		if baselines, err = a.measureAll(ctx, baselineSpec, &gate); err != nil {
+		baselines, err = a.measureAll(ctx, baselineSpec, &gate)
+		if err != nil {
 			return fmt.Errorf("baseline: %w", err)
 		}
 		if growth < 0 {
@@ -134,11 +134,9 @@ func (a *app) check(ctx context.Context, b analyze.Budget, spec, baselineSpec st
 		checked := report.Checked{Check: b.Check(capture.Measurement, old.Measurement), Name: capture.name, BaselineName: old.name}
 		gate.Add(checked, len(captures) > 1)
 	}
-	// A reader that has gone away must not turn a failure into exit 0.
-	if err = report.Check(a.output(), gate); errors.Is(err, syscall.EPIPE) {
-		err = nil
-	}
-	if err = a.conclude(gate.Status, err); err == nil && !gate.Passed() {
+	err = unlessPipeClosed(report.Check(a.output(), gate))
+	err = a.conclude(gate.Status, err)
+	if err == nil && !gate.Passed() {
 		return exitFailed
 	}
 	return err
@@ -151,7 +149,8 @@ type measured struct {
 	member string // its path inside its archive or folder
 }
 
-// measureAll fails only if no capture can be read. The gate is told of the others.
+// measureAll measures each capture that an argument names, and tells the gate of
+// those that cannot be read. It fails only if none can be.
 func (a *app) measureAll(ctx context.Context, spec string, gate *report.Gate) (all []measured, _ error) {
 	a.working("Reading")
 	var failures []error

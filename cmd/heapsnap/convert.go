@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/repair"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source"
@@ -31,76 +32,58 @@ or not at all; - is standard output.`,
   heapsnap convert app.mlpd@-1 --no-values -o for-the-bug-report.heapsnap`,
 		Args: wantArgs(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := a.open(args[0])
-			if err != nil {
-				return err
-			}
-			defer func() { _ = in.Close() }() // it was only read
-			var result conversion
-			err = a.writeFile(path, []string{in.Path}, func(w io.Writer) error {
-				result.writer = snapshot.NewWriter(w)
-				result.spaces = newSpaceFiller(result.writer)
-				if err := a.convert(cmd.Context(), in, &result); err != nil {
-					return err
-				}
-				if result.spaces.filled {
-					result.status.Warnings = append(result.status.Warnings, filledSpacesNote)
-				}
-				return nil
-			})
-			if err == nil && path != "-" {
-				err = report.Recorded(a.output(), path, &result.written, result.status)
-			}
-			return a.conclude(result.status, err)
+			return a.withInput(args[0], func(in *source.Input) error { return a.convert(cmd.Context(), in, path) })
 		},
 	}
 	addOutputFlag(cmd, &path, "write the recording to `OUT`")
 	return cmd
 }
 
-// A conversion is a Sink that writes a file and keeps its summary.
-type conversion struct {
-	writer  *snapshot.Writer
-	spaces  *spaceFiller // in front of the writer
-	written snapshot.Summary
-	status  analyze.Status
-}
-
-func (c *conversion) Write(record snapshot.Record) error {
-	if err := c.spaces.Write(record); err != nil {
-		return err
-	}
-	return c.written.Write(record)
-}
-
-func (a *app) convert(ctx context.Context, in *source.Input, result *conversion) error {
-	if in.Format != "heapsnap" && in.Snapshot == 0 {
-		if err := in.Send(ctx, a.filtered(result)); err != nil {
+func (a *app) convert(ctx context.Context, in *source.Input, path string) error {
+	var file summarizingWriter
+	var status analyze.Status
+	err := a.writeFile(path, []string{in.Path}, func(w io.Writer) (err error) {
+		file.writer = snapshot.NewWriter(w)
+		spaces := repair.NewSpaceFiller(&file)
+		if in.Format == "heapsnap" || in.Snapshot != 0 {
+			status, err = a.sendRepaired(ctx, in, a.filtered(spaces))
+		} else { // all of a raw capture is kept, so one reading is enough
+			err = in.Send(ctx, a.filtered(spaces))
+			status = analyze.StatusOf(&file.summary)
+		}
+		if err != nil {
 			return err
 		}
-		result.status = analyze.StatusOf(&result.written)
-		return result.writer.Close()
+		status.Warnings = append(status.Warnings, spaces.Warnings()...)
+		return file.writer.Close()
+	})
+	if err == nil && path != "-" {
+		err = report.Recorded(a.output(), path, &file.summary, status)
+	}
+	return a.conclude(status, err)
+}
+
+// sendRepaired sends the snapshot that was asked for, or else all that is intact.
+func (a *app) sendRepaired(ctx context.Context, in *source.Input, to snapshot.Sink) (analyze.Status, error) {
+	if err := in.Hold(ctx); err != nil {
+		return analyze.Status{}, err
 	}
 	only, err := chooseSnapshot(ctx, in)
 	if err != nil {
-		return err
+		return analyze.Status{}, err
 	}
-	survey := newSurvey()
+	survey := repair.NewSurvey()
 	if err := sendAtLeast(ctx, in, only, survey); err != nil {
-		return err
+		return analyze.Status{}, err
 	}
 	a.working("Writing")
-	excerpt := newExcerpt(survey, only, a.filtered(result))
-	if err := sendAtLeast(ctx, in, only, excerpt); err != nil {
-		return err
+	filter := repair.NewFilter(survey, only, to)
+	if err := sendAtLeast(ctx, in, only, filter); err != nil {
+		return analyze.Status{}, err
 	}
-	result.status = statusOfPart(&survey.summary, only)
-	if excerpt.repairs {
-		note := snapshot.Note{Text: excerpt.repairNote()}
-		result.status.Warnings = excerpt.warnings(note.Text)
-		if err := result.Write(note); err != nil {
-			return err
-		}
+	status := statusOfPart(survey.Summary(), only)
+	if filter.Repairs() {
+		status.Warnings = filter.Warnings()
 	}
-	return result.writer.Close()
+	return status, filter.Finish()
 }

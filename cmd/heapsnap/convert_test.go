@@ -96,6 +96,9 @@ func TestConvertKeepsWhatIsIntact(t *testing.T) {
 		if got.code != test.code || labels != test.labels || !slices.Equal(losses, test.losses) || !strings.Contains(got.stderr, test.says) {
 			t.Errorf("%s: exit code %d, snapshots %q, losses %v\n%s", test.name, got.code, labels, written.Losses, got.stderr)
 		}
+		if repaired := test.spec != "-@-1"; strings.Contains(got.stderr, "`heapsnap convert`") == repaired {
+			t.Errorf("%s: the advice to convert belongs only with a file that is still damaged:\n%s", test.name, got.stderr)
+		}
 		if _, indexed := snapshot.NewReader(strings.NewReader(got.stdout)).Index(); !indexed {
 			t.Errorf("%s: the new file has no index", test.name)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,7 +47,8 @@ literal, site and owner. A difference does not fail the command; use check for t
 	return cmd
 }
 
-// diff also returns the argument that names the newer heap.
+// diff compares the heaps that one or two arguments name. It also returns
+// the argument that names the newer heap.
 func (a *app) diff(ctx context.Context, specs []string, options analyze.DiffOptions) (none analyze.Difference, name string, err error) {
 	older, err := a.open(specs[0])
 	if err != nil {
@@ -57,10 +59,15 @@ func (a *app) diff(ctx context.Context, specs []string, options analyze.DiffOpti
 		options.Before, options.FirstToLast = older.Snapshot, older.Snapshot == 0
 		return diffWithin(ctx, older, options)
 	}
-	// A pipe cannot be opened twice.
-	if rest, ok := strings.CutPrefix(specs[1], older.Name+"@"); ok && older.Path == "" || specs[1] == older.Name {
+	if specs[1] == older.Name {
 		options.Before = older.Snapshot
-		if _, err := fmt.Sscanf(rest, "%d\n", &options.After); err != nil && specs[1] != older.Name {
+		return diffWithin(ctx, older, options)
+	}
+	// Standard input cannot be opened twice, so its second @N is read here.
+	if number, ok := strings.CutPrefix(specs[1], older.Name+"@"); ok && older.Path == "" {
+		options.Before = older.Snapshot
+		options.After, err = strconv.Atoi(number)
+		if err != nil {
 			return none, "", fmt.Errorf("%s: write a snapshot's number after the @", specs[1])
 		}
 		return diffWithin(ctx, older, options)

@@ -24,23 +24,15 @@ of each kind in each snapshot, and counts the rest.`,
   heapsnap dump app.mlpd --format json | jq '.records[] | select(.record == "pin")'`,
 		Args: wantArgs(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := a.open(args[0])
-			if err != nil {
-				return err
-			}
-			defer func() { _ = in.Close() }() // it was only read
-			return a.dump(cmd.Context(), in)
+			return a.withInput(args[0], func(in *source.Input) error { return a.dump(cmd.Context(), in) })
 		},
 	}
 }
 
 func (a *app) dump(ctx context.Context, in *source.Input) error {
-	var only int
-	if in.Snapshot != 0 {
-		var err error
-		if only, err = chooseSnapshot(ctx, in); err != nil {
-			return err
-		}
+	only, err := chooseSnapshot(ctx, in)
+	if err != nil {
+		return err
 	}
 	printer := dump.NewPrinter(a.output(), only)
 	if err := sendAtLeast(ctx, in, only, a.filtered(printer)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/export"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/source"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -36,13 +37,13 @@ of many recordings can be queried as one.`,
 		case target == "":
 			return errors.New("no target is named; add --to pprof or --to parquet")
 		case target == "pprof":
-			return a.exportPprof(cmd.Context(), args[0], output, where.all)
+			return a.withInput(args[0], func(in *source.Input) error { return a.exportPprof(cmd.Context(), in, output, where.all) })
 		case target != "parquet":
 			return fmt.Errorf("cannot export to %q; use --to pprof or --to parquet", target)
 		case cmd.Flags().Changed("where"):
 			return errors.New("--where is for --to pprof; narrow the tables in the query instead")
 		}
-		return a.exportParquet(cmd.Context(), args[0], output)
+		return a.withInput(args[0], func(in *source.Input) error { return a.exportParquet(cmd.Context(), in, output) })
 	}
 	cmd.Flags().StringVar(&target, "to", "", "the `TARGET`: pprof or parquet")
 	complete(cmd, "to", "pprof", "parquet")
@@ -50,14 +51,9 @@ of many recordings can be queried as one.`,
 	return cmd
 }
 
-func (a *app) exportPprof(ctx context.Context, spec, output string, where analyze.Selector) error {
-	in, err := a.open(spec)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = in.Close() }()
+func (a *app) exportPprof(ctx context.Context, in *source.Input, output string, where analyze.Selector) error {
 	var profile analyze.Profile
-	err = a.writeFile(output, []string{in.Path}, func(w io.Writer) error {
+	err := a.writeFile(output, []string{in.Path}, func(w io.Writer) error {
 		heap, err := a.loadFrom(ctx, in, analyze.NoHistory)
 		if err != nil {
 			return err
@@ -71,14 +67,9 @@ func (a *app) exportPprof(ctx context.Context, spec, output string, where analyz
 	return a.conclude(profile.Status, err)
 }
 
-func (a *app) exportParquet(ctx context.Context, spec, output string) error {
-	in, err := a.open(spec)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = in.Close() }()
+func (a *app) exportParquet(ctx context.Context, in *source.Input, output string) error {
 	result := report.Tables{Folder: output}
-	err = a.writeFolder(output, []string{in.Path}, func(folder string) error {
+	err := a.writeFolder(output, []string{in.Path}, func(folder string) error {
 		if err := in.Hold(ctx); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/repair"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 	"github.com/heapsnap/heapsnap/sim"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -44,7 +45,7 @@ func fileOf(t testing.TB, stream snapshot.Stream) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	writer := snapshot.NewWriter(&file)
-	if err := stream.Send(t.Context(), newSpaceFiller(writer)); err != nil {
+	if err := stream.Send(t.Context(), repair.NewSpaceFiller(writer)); err != nil {
 		t.Fatal(err)
 	}
 	if err := writer.Close(); err != nil {

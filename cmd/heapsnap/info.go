@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,7 +36,7 @@ read makes the list incomplete (exit 3).`,
 	}
 }
 
-// list fails only if no capture can be read.
+// list describes each capture that an argument names. It fails only if none can be read.
 func (a *app) list(ctx context.Context, spec string) (report.Listing, error) {
 	a.working("Reading")
 	listing := report.Listing{Name: spec}
@@ -72,31 +71,6 @@ func (a *app) describe(ctx context.Context, in *source.Input) (report.Capture, e
 		capture.Summary.Origin.CommandLine = ""
 	}
 	return capture, err
-}
-
-// namedSnapshot returns the number from 1 of the input's @N, or 0 if it has none.
-func namedSnapshot(in *source.Input, summary *snapshot.Summary) (int, error) {
-	number, held := in.Snapshot, len(summary.Snapshots)
-	if number < 0 {
-		number += held + 1
-	}
-	if in.Snapshot != 0 && (number < 1 || number > held) {
-		if lost := len(summary.Losses); lost > 0 {
-			return 0, fmt.Errorf("%s: snapshot @%d is not among the %d that can be read: %s", in.Name, in.Snapshot, held, summary.Losses[lost-1].Text)
-		}
-		return 0, fmt.Errorf("%s: has no snapshot @%d, as it holds %d; `heapsnap info` lists them", in.Name, in.Snapshot, held)
-	}
-	return number, nil
-}
-
-// statusOfPart is analyze.StatusOf for one snapshot, or for all if only is 0.
-func statusOfPart(summary *snapshot.Summary, only int) analyze.Status {
-	part := *summary
-	if only > 0 {
-		part.Snapshots = make([]snapshot.SnapshotSummary, only)
-		part.Snapshots[only-1] = summary.Snapshots[only-1]
-	}
-	return analyze.StatusOf(&part)
 }
 
 func combinedStatus(captures []report.Capture, failures []error) analyze.Status {

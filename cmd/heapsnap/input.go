@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/source"
@@ -13,6 +13,16 @@ import (
 func (a *app) open(spec string) (*source.Input, error) {
 	a.working("Reading")
 	return source.Open(spec, a.sourceOptions())
+}
+
+// withInput opens the capture that an argument names, uses it and closes it.
+func (a *app) withInput(spec string, use func(*source.Input) error) error {
+	in, err := a.open(spec)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }() // it was only read
+	return use(in)
 }
 
 func (a *app) sourceOptions() source.Options {
@@ -38,9 +48,9 @@ func (a *app) loadFrom(ctx context.Context, in *source.Input, history analyze.Hi
 	return heap, nil
 }
 
-// withName makes an error say which input it is about.
+// withName makes an error say which input it is about, unless it does already.
 func withName(in *source.Input, err error) error {
-	if strings.HasPrefix(err.Error(), in.Name+":") || strings.HasPrefix(err.Error(), in.Name+" (") {
+	if named, ok := errors.AsType[*source.InputError](err); ok && named.Name == in.Name {
 		return err
 	}
 	return fmt.Errorf("%s: %w", in.Name, err)

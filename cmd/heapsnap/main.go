@@ -1,5 +1,9 @@
 // Command heapsnap says what is pinned in a heap, who pinned it, what keeps it
 // alive, what it costs and what to fix first.
+//
+// This package is flags and wiring, with one file for each command. A command opens
+// its input with source, asks analyze its question, and hands the result to report.
+// Then app.conclude shows the warnings and chooses the exit code.
 package main
 
 import (
@@ -14,7 +18,8 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
-// An exitCode is also the error of a command that has said all it has to say.
+// An exitCode is how the process ends. A command that has already explained its
+// failure returns one as its error, so that nothing more is printed.
 type exitCode int
 
 const (
@@ -62,7 +67,8 @@ func (a *app) run(args []string) exitCode {
 		case err := <-done:
 			return a.exitCodeOf(err)
 		case <-interrupts:
-			if !a.finishesOnInterrupt.Swap(false) {
+			wantsToFinish := a.finishesOnInterrupt.Swap(false)
+			if !wantsToFinish {
 				return exitInterrupted
 			}
 			cancel()

@@ -14,8 +14,8 @@ import (
 
 var errNoOutput = errors.New("no output file is named; add -o FILE")
 
-// anyoneMay is the mode of a new file, before the umask.
-const anyoneMay fs.FileMode = 0o666
+// newFileMode is the mode of a new file, before the umask.
+const newFileMode fs.FileMode = 0o666
 
 // writeFile makes a file that appears whole or not at all, and that replaces
 // none of the inputs.
@@ -31,9 +31,9 @@ func (a *app) writeFile(path string, inputs []string, write func(io.Writer) erro
 	case err == nil && info.IsDir():
 		return fmt.Errorf("%s is a folder; name a file with -o", path)
 	case err == nil && !info.Mode().IsRegular(): // a device or a pipe cannot be replaced
-		return createAndWrite(path, anyoneMay, write)
+		return createAndWrite(path, newFileMode, write)
 	}
-	mode := anyoneMay
+	mode := newFileMode
 	if err == nil { // a private file stays private
 		mode = info.Mode().Perm()
 	}
@@ -122,7 +122,7 @@ func (a *app) temporaryIn(folder string) string {
 
 // withFinalName keeps a temporary name out of an error.
 func withFinalName(err error, temporary, path string) error {
-	if failed := (*fs.PathError)(nil); errors.As(err, &failed) && failed.Path == temporary {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == temporary {
 		return fmt.Errorf("cannot write %s: %w", path, failed.Err)
 	}
 	return err
@@ -134,7 +134,8 @@ func createAndWrite(path string, mode fs.FileMode, write func(io.Writer) error) 
 		return err
 	}
 	buffered := bufio.NewWriterSize(file, 1<<16)
-	if err = write(buffered); err == nil {
+	err = write(buffered)
+	if err == nil {
 		err = buffered.Flush()
 	}
 	if closeErr := file.Close(); err == nil {

@@ -31,9 +31,9 @@ Warning: ` + monoPortWarning + `.
 Anyone who reaches its port can make the program stop for snapshots. Record
 behind a firewall.`
 
-	// monoPatience is how long a command may run without a log before heapsnap
+	// monoLogTimeout is how long a command may run without a log before heapsnap
 	// speaks up. Mono itself says nothing when its profiler is missing.
-	monoPatience = 5 * time.Second
+	monoLogTimeout = 5 * time.Second
 )
 
 func (a *app) recordMonoCommand() *cobra.Command {
@@ -69,7 +69,8 @@ func (a *app) recordMono(ctx context.Context, args []string, options source.Mono
 	}
 	var run *source.MonoRun
 	summary, err := a.record(path, func(to snapshot.Sink) (err error) {
-		if run, err = a.startMono(args, options); err != nil {
+		run, err = a.startMono(args, options)
+		if err != nil {
 			return err
 		}
 		return a.followMono(ctx, run, to)
@@ -113,12 +114,12 @@ func (a *app) startMono(args []string, options source.MonoOptions) (*source.Mono
 
 // followMono reports trouble when it arises, since the program may run on for hours.
 func (a *app) followMono(ctx context.Context, run *source.MonoRun, to snapshot.Sink) error {
-	impatience := time.AfterFunc(monoPatience, func() {
+	noLogWarning := time.AfterFunc(monoLogTimeout, func() {
 		if run.Processes() == 0 {
 			a.say("warning: so far, %v", source.ErrNoMonoLog)
 		}
 	})
-	defer impatience.Stop()
+	defer noLogWarning.Stop()
 	err := run.Send(ctx, to)
 	if err != nil && run.Running() {
 		a.say("recording has stopped, and the program runs on: %v", err)

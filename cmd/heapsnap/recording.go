@@ -46,12 +46,24 @@ func (a *app) checkRecordingPath(path string, args []string) error {
 	return a.checkOutput(path, args)
 }
 
-// A recording is a Sink that creates its file at the first record.
-type recording struct {
-	path    string
-	file    io.Closer
+// A summarizingWriter is a Sink that writes a .heapsnap file and keeps its summary.
+type summarizingWriter struct {
 	writer  *snapshot.Writer
 	summary snapshot.Summary
+}
+
+func (w *summarizingWriter) Write(record snapshot.Record) error {
+	if err := w.writer.Write(record); err != nil {
+		return err
+	}
+	return w.summary.Write(record)
+}
+
+// A recording is a Sink that creates its file at the first record.
+type recording struct {
+	path string
+	file io.Closer
+	summarizingWriter
 }
 
 func (r *recording) Write(record snapshot.Record) error {
@@ -62,10 +74,7 @@ func (r *recording) Write(record snapshot.Record) error {
 		}
 		r.file, r.writer = file, snapshot.NewWriter(file)
 	}
-	if err := r.writer.Write(record); err != nil {
-		return err
-	}
-	return r.summary.Write(record)
+	return r.summarizingWriter.Write(record)
 }
 
 // close ends the file. After a failure it first marks the file as cut off, so

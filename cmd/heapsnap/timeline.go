@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/source"
 )
 
 func (a *app) timelineCommand() *cobra.Command {
@@ -32,19 +34,18 @@ Any lost event makes the answer incomplete (exit 3).`,
   heapsnap timeline app.mlpd --top 0 --format json`,
 		Args: wantArgs(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := a.open(args[0])
-			if err != nil {
-				return err
-			}
-			defer func() { _ = in.Close() }()
-			timeline, err := analyze.ReadTimeline(cmd.Context(), in)
-			if err != nil {
-				return err
-			}
-			if in.Snapshot != 0 {
-				timeline.Warnings = append(timeline.Warnings, fmt.Sprintf("a timeline covers the whole recording, so @%d has no effect", in.Snapshot))
-			}
-			return a.conclude(timeline.Status, report.Timeline(a.output(), timeline))
+			return a.withInput(args[0], func(in *source.Input) error { return a.timeline(cmd.Context(), in) })
 		},
 	}
+}
+
+func (a *app) timeline(ctx context.Context, in *source.Input) error {
+	timeline, err := analyze.ReadTimeline(ctx, in)
+	if err != nil {
+		return err
+	}
+	if in.Snapshot != 0 {
+		timeline.Warnings = append(timeline.Warnings, fmt.Sprintf("a timeline covers the whole recording, so @%d has no effect", in.Snapshot))
+	}
+	return a.conclude(timeline.Status, report.Timeline(a.output(), timeline))
 }

@@ -35,12 +35,7 @@ The copy is never compressed. That of a composed image is a folder.`,
 				return err
 			}
 		}
-		in, err := a.open(args[0])
-		if err != nil {
-			return err
-		}
-		defer func() { _ = in.Close() }() // it was only read
-		return a.unpin(cmd.Context(), in, where.all, output)
+		return a.withInput(args[0], func(in *source.Input) error { return a.unpin(cmd.Context(), in, where.all, output) })
 	}
 	return cmd
 }
@@ -92,7 +87,7 @@ func (a *app) writeImage(output, input string, files []source.ImageFile) error {
 	}
 	return a.writeFolder(output, []string{input}, func(folder string) error {
 		for _, file := range files {
-			if err := createAndWrite(filepath.Join(folder, file.Name), anyoneMay, write(file)); err != nil {
+			if err := createAndWrite(filepath.Join(folder, file.Name), newFileMode, write(file)); err != nil {
 				return err
 			}
 		}

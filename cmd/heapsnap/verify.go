@@ -1,13 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/source"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -35,26 +36,22 @@ the input is cut off or damaged, lost events or has no snapshot (exit 3).`,
 	cmd.Flags().Var(&scope, "scope", "what to check: all, spaces or roots")
 	complete(cmd, "scope", string(analyze.ScopeAll), string(analyze.ScopeSpaces), string(analyze.ScopeRoots))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		in, err := a.open(args[0])
-		if err != nil {
-			return err
-		}
-		defer func() { _ = in.Close() }() // it was only read
-		result, err := analyze.Verify(cmd.Context(), in, analyze.VerifyOptions{Scope: analyze.Scope(scope), Snapshot: in.Snapshot})
-		if err != nil {
-			return withName(in, err)
-		}
-		// A reader that has gone away must not turn the verdict into exit 0.
-		if err = report.Verification(a.output(), result); errors.Is(err, syscall.EPIPE) {
-			err = nil
-		}
-		err = a.conclude(result.Status, err)
-		if result.Verdict == analyze.SoundnessCorrupt && (err == nil || errors.Is(err, exitIncomplete)) {
-			return exitFailed
-		}
-		return err
+		return a.withInput(args[0], func(in *source.Input) error { return a.verify(cmd.Context(), in, analyze.Scope(scope)) })
 	}
 	return cmd
+}
+
+func (a *app) verify(ctx context.Context, in *source.Input, scope analyze.Scope) error {
+	result, err := analyze.Verify(ctx, in, analyze.VerifyOptions{Scope: scope, Snapshot: in.Snapshot})
+	if err != nil {
+		return withName(in, err)
+	}
+	err = unlessPipeClosed(report.Verification(a.output(), result))
+	err = a.conclude(result.Status, err)
+	if result.Verdict == analyze.SoundnessCorrupt && (err == nil || errors.Is(err, exitIncomplete)) {
+		return exitFailed
+	}
+	return err
 }
 
 // scopeFlag is the value of --scope.

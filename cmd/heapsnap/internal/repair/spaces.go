@@ -1,4 +1,4 @@
-package main
+package repair
 
 import (
 	"fmt"
@@ -8,10 +8,10 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A spaceFiller is a Sink that defines the spaces that a producer forgot, with
+// A SpaceFiller is a Sink that defines the spaces that a producer forgot, with
 // an unknown policy. Release 1.0 wrote such files, and a Writer now refuses them.
 // If the real definition comes later, it replaces the one made here.
-type spaceFiller struct {
+type SpaceFiller struct {
 	to      snapshot.Sink
 	defined map[snapshot.SpaceID]bool
 	missing map[snapshot.SpaceID]bool // so far, in the open snapshot
@@ -21,11 +21,21 @@ type spaceFiller struct {
 const filledSpacesNote = "The producer recorded blocks in a space that it had not defined. " +
 	"The blocks were kept, and the space's policy is unknown until the producer defines it."
 
-func newSpaceFiller(to snapshot.Sink) *spaceFiller {
-	return &spaceFiller{to: to, defined: make(map[snapshot.SpaceID]bool), missing: make(map[snapshot.SpaceID]bool)}
+// NewSpaceFiller returns a SpaceFiller that passes all records on to a sink.
+func NewSpaceFiller(to snapshot.Sink) *SpaceFiller {
+	return &SpaceFiller{to: to, defined: make(map[snapshot.SpaceID]bool), missing: make(map[snapshot.SpaceID]bool)}
 }
 
-func (f *spaceFiller) Write(record snapshot.Record) error {
+// Warnings says whether a space had to be defined.
+func (f *SpaceFiller) Warnings() []string {
+	if !f.filled {
+		return nil
+	}
+	return []string{filledSpacesNote}
+}
+
+// Write passes a record on. Before a snapshot's end it defines the missing spaces.
+func (f *SpaceFiller) Write(record snapshot.Record) error {
 	switch r := record.(type) {
 	case snapshot.Space:
 		f.defined[r.ID] = true
@@ -49,7 +59,7 @@ func (f *spaceFiller) Write(record snapshot.Record) error {
 	return f.to.Write(record)
 }
 
-func (f *spaceFiller) fill() error {
+func (f *SpaceFiller) fill() error {
 	if len(f.missing) == 0 {
 		return nil
 	}

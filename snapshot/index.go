@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 )
 
@@ -45,16 +46,16 @@ func (s Selection) parts() map[part]bool {
 func (x index) encode() ([]byte, error) {
 	s := x.summary
 	payload, err := proto.Marshal(&pb.Index{
-		Spans: mapRows(x.spans, func(s span) *pb.Span {
+		Spans: lists.Map(x.spans, func(s span) *pb.Span {
 			return &pb.Span{Length: uint64(s.length), Sections: s.sections, Events: s.part.events, Snapshot: s.part.snapshot}
 		}),
-		Snapshots: mapRows(s.Snapshots, func(s SnapshotSummary) *pb.SnapshotSummary {
+		Snapshots: lists.Map(s.Snapshots, func(s SnapshotSummary) *pb.SnapshotSummary {
 			return &pb.SnapshotSummary{
 				Start: snapshotStartToWire(s.SnapshotStart), End: snapshotEndToWire(s.SnapshotEnd),
 				Objects: s.Objects, Bytes: s.Bytes, Edges: s.Edges, Pins: s.Pins,
 			}
 		}),
-		Origin: originToWire(s.Origin), Notes: mapRows(s.Notes, noteToWire), Losses: mapRows(s.Losses, lossToWire),
+		Origin: originToWire(s.Origin), Notes: lists.Map(s.Notes, noteToWire), Losses: lists.Map(s.Losses, lossToWire),
 		Events: s.Events, Duration: int64(s.Duration), FailedAllocations: s.FailedAllocations,
 	})
 	if err != nil || len(payload)+indexTailSize > limit.FrameBytes {
@@ -107,18 +108,18 @@ func readAt(file io.ReaderAt, into []byte, offset int64) bool {
 
 func indexFromWire(wire *pb.Index) *index {
 	return &index{
-		spans: mapRows(wire.GetSpans(), func(s *pb.Span) span {
+		spans: lists.Map(wire.GetSpans(), func(s *pb.Span) span {
 			return span{part{s.GetEvents(), s.GetSnapshot()}, int64(s.GetLength()), s.GetSections()}
 		}),
 		summary: &Summary{
-			Snapshots: mapRows(wire.GetSnapshots(), func(s *pb.SnapshotSummary) SnapshotSummary {
+			Snapshots: lists.Map(wire.GetSnapshots(), func(s *pb.SnapshotSummary) SnapshotSummary {
 				return SnapshotSummary{
 					SnapshotStart: snapshotStartFromWire(s.GetStart()), SnapshotEnd: snapshotEndFromWire(s.GetEnd()),
 					Objects: s.GetObjects(), Bytes: s.GetBytes(), Edges: s.GetEdges(), Pins: s.GetPins(),
 				}
 			}),
 			Origin: originFromWire(wire.GetOrigin()),
-			Notes:  mapRows(wire.GetNotes(), noteFromWire), Losses: mapRows(wire.GetLosses(), lossFromWire),
+			Notes:  lists.Map(wire.GetNotes(), noteFromWire), Losses: lists.Map(wire.GetLosses(), lossFromWire),
 			Events: wire.GetEvents(), Duration: time.Duration(wire.GetDuration()), FailedAllocations: wire.GetFailedAllocations(),
 		},
 	}

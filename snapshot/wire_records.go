@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"github.com/heapsnap/heapsnap/internal/lists"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 )
 
@@ -23,27 +24,27 @@ func recordToWire(record Record) *pb.Record {
 	case Remembered:
 		wire.Kind = &pb.Record_Remembered{Remembered: rememberedToWire(r)}
 	case Types:
-		wire.Kind = &pb.Record_Types{Types: &pb.Types{Rows: mapRows(r, typeToWire)}}
+		wire.Kind = &pb.Record_Types{Types: &pb.Types{Rows: lists.Map(r, typeToWire)}}
 	case Symbols:
-		wire.Kind = &pb.Record_Symbols{Symbols: &pb.Symbols{Rows: mapRows(r, symbolToWire)}}
+		wire.Kind = &pb.Record_Symbols{Symbols: &pb.Symbols{Rows: lists.Map(r, symbolToWire)}}
 	case Stacks:
-		wire.Kind = &pb.Record_Stacks{Stacks: &pb.Stacks{Rows: mapRows(r, stackToWire)}}
+		wire.Kind = &pb.Record_Stacks{Stacks: &pb.Stacks{Rows: lists.Map(r, stackToWire)}}
 	case Threads:
-		wire.Kind = &pb.Record_Threads{Threads: &pb.Threads{Rows: mapRows(r, threadToWire)}}
+		wire.Kind = &pb.Record_Threads{Threads: &pb.Threads{Rows: lists.Map(r, threadToWire)}}
 	case Blocks:
-		wire.Kind = &pb.Record_Blocks{Blocks: &pb.Blocks{Rows: mapRows(r, blockToWire)}}
+		wire.Kind = &pb.Record_Blocks{Blocks: &pb.Blocks{Rows: lists.Map(r, blockToWire)}}
 	case Links:
-		wire.Kind = &pb.Record_Links{Links: &pb.Links{Rows: mapRows(r, linkToWire)}}
+		wire.Kind = &pb.Record_Links{Links: &pb.Links{Rows: lists.Map(r, linkToWire)}}
 	case Roots:
-		wire.Kind = &pb.Record_Roots{Roots: &pb.Roots{Rows: mapRows(r, rootToWire)}}
+		wire.Kind = &pb.Record_Roots{Roots: &pb.Roots{Rows: lists.Map(r, rootToWire)}}
 	case Pins:
-		wire.Kind = &pb.Record_Pins{Pins: &pb.Pins{Rows: mapRows(r, pinToWire)}}
+		wire.Kind = &pb.Record_Pins{Pins: &pb.Pins{Rows: lists.Map(r, pinToWire)}}
 	case Annotations:
-		wire.Kind = &pb.Record_Annotations{Annotations: &pb.Annotations{Rows: mapRows(r, annotationToWire)}}
+		wire.Kind = &pb.Record_Annotations{Annotations: &pb.Annotations{Rows: lists.Map(r, annotationToWire)}}
 	case Figures:
-		wire.Kind = &pb.Record_Figures{Figures: &pb.Figures{Rows: mapRows(r, figureToWire)}}
+		wire.Kind = &pb.Record_Figures{Figures: &pb.Figures{Rows: lists.Map(r, figureToWire)}}
 	case Problems:
-		wire.Kind = &pb.Record_Problems{Problems: &pb.Problems{Rows: mapRows(r, problemToWire)}}
+		wire.Kind = &pb.Record_Problems{Problems: &pb.Problems{Rows: lists.Map(r, problemToWire)}}
 	}
 	return wire
 }
@@ -66,40 +67,29 @@ func recordFromWire(wire *pb.Record) Record {
 	case *pb.Record_Remembered:
 		return rememberedFromWire(r.Remembered)
 	case *pb.Record_Types:
-		return Types(mapRows(r.Types.GetRows(), typeFromWire))
+		return Types(lists.Map(r.Types.GetRows(), typeFromWire))
 	case *pb.Record_Symbols:
-		return Symbols(mapRows(r.Symbols.GetRows(), symbolFromWire))
+		return Symbols(lists.Map(r.Symbols.GetRows(), symbolFromWire))
 	case *pb.Record_Stacks:
-		return Stacks(mapRows(r.Stacks.GetRows(), stackFromWire))
+		return Stacks(lists.Map(r.Stacks.GetRows(), stackFromWire))
 	case *pb.Record_Threads:
-		return Threads(mapRows(r.Threads.GetRows(), threadFromWire))
+		return Threads(lists.Map(r.Threads.GetRows(), threadFromWire))
 	case *pb.Record_Blocks:
-		return Blocks(mapRows(r.Blocks.GetRows(), blockFromWire))
+		return Blocks(lists.Map(r.Blocks.GetRows(), blockFromWire))
 	case *pb.Record_Links:
-		return Links(mapRows(r.Links.GetRows(), linkFromWire))
+		return Links(lists.Map(r.Links.GetRows(), linkFromWire))
 	case *pb.Record_Roots:
-		return Roots(mapRows(r.Roots.GetRows(), rootFromWire))
+		return Roots(lists.Map(r.Roots.GetRows(), rootFromWire))
 	case *pb.Record_Pins:
-		return Pins(mapRows(r.Pins.GetRows(), pinFromWire))
+		return Pins(lists.Map(r.Pins.GetRows(), pinFromWire))
 	case *pb.Record_Annotations:
-		return Annotations(mapRows(r.Annotations.GetRows(), annotationFromWire))
+		return Annotations(lists.Map(r.Annotations.GetRows(), annotationFromWire))
 	case *pb.Record_Figures:
-		return Figures(mapRows(r.Figures.GetRows(), figureFromWire))
+		return Figures(lists.Map(r.Figures.GetRows(), figureFromWire))
 	case *pb.Record_Problems:
-		return Problems(mapRows(r.Problems.GetRows(), problemFromWire))
+		return Problems(lists.Map(r.Problems.GetRows(), problemFromWire))
 	}
 	return nil
-}
-
-func mapRows[From, To any](rows []From, convert func(From) To) []To {
-	if len(rows) == 0 {
-		return nil
-	}
-	converted := make([]To, len(rows))
-	for i, row := range rows {
-		converted[i] = convert(row)
-	}
-	return converted
 }
 
 // A codec converts records to and from their encoding, in buffers that it reuses.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"time"
 
+	"github.com/heapsnap/heapsnap/internal/lists"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 )
 
@@ -30,16 +31,16 @@ func originFromWire(o *pb.Origin) Origin {
 }
 
 func stackToWire(s Stack) *pb.Stack {
-	return &pb.Stack{Id: uint32(s.ID), Frames: mapRows(s.Frames, func(id SymbolID) uint32 { return uint32(id) })}
+	return &pb.Stack{Id: uint32(s.ID), Frames: lists.Map(s.Frames, func(id SymbolID) uint32 { return uint32(id) })}
 }
 
 func stackFromWire(s *pb.Stack) Stack {
-	return Stack{ID: StackID(s.GetId()), Frames: mapRows(s.GetFrames(), func(id uint32) SymbolID { return SymbolID(id) })}
+	return Stack{ID: StackID(s.GetId()), Frames: lists.Map(s.GetFrames(), func(id uint32) SymbolID { return SymbolID(id) })}
 }
 
 func rememberedToWire(objects Remembered) *pb.Remembered {
 	var before Address
-	return &pb.Remembered{AddressDeltas: mapRows(objects, func(object Address) int64 {
+	return &pb.Remembered{AddressDeltas: lists.Map(objects, func(object Address) int64 {
 		delta := int64(object - before)
 		before = object
 		return delta
@@ -48,7 +49,7 @@ func rememberedToWire(objects Remembered) *pb.Remembered {
 
 func rememberedFromWire(r *pb.Remembered) Remembered {
 	var object Address
-	return mapRows(r.GetAddressDeltas(), func(delta int64) Address {
+	return lists.Map(r.GetAddressDeltas(), func(delta int64) Address {
 		object += Address(delta)
 		return object
 	})

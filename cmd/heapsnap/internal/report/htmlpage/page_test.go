@@ -1,7 +1,6 @@
 package htmlpage
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -12,50 +11,8 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
-
-const hostileName = `</script><img src=x onerror="document.title='broken'"><!--` + "\x1b\u202e"
-
-// A pagedHeap has blocks of 10 kB. Each of the first has a hole and above it a
-// pinned object; the others have one live object.
-type pagedHeap struct {
-	blocks, pins int
-	name         func(pin int) (typ, site string)
-	end          snapshot.SnapshotEnd
-}
-
-// pagedHole is the hole under a pin: 9 kB, 8 kB, and so on down, and again.
-func pagedHole(pin int) uint64 { return uint64(9000 - pin%9*1000) }
-
-func (h pagedHeap) Send(_ context.Context, to snapshot.Sink) error {
-	r := snapshot.NewRecorder(to)
-	r.Describe(snapshot.Origin{Runtime: "test", Details: hostileName})
-	r.Space(snapshot.Space{ID: 1, Name: hostileName, Policy: snapshot.SlidesWithinBlock})
-	r.Note(snapshot.TopicGeneral, hostileName)
-	filler := r.Type("Filler")
-	r.BeginSnapshot(snapshot.SnapshotStart{})
-	for i := range h.blocks {
-		block := snapshot.Address(0x7f00_0000_0000 + i<<16)
-		object, size, typ, owner := block, uint64(10_000), filler, "Fillers"
-		if i < h.pins {
-			typeName, site := h.name(i)
-			object, size, typ, owner = block+snapshot.Address(pagedHole(i)), size-pagedHole(i), r.Type(typeName), "Owner of "+site
-			r.Pin(snapshot.Pin{Object: object, Stack: r.Stack(r.Symbol(site), r.Symbol("Main"))})
-		}
-		r.Object(object, size, typ, 0)
-		r.Root(snapshot.Root{Object: object, Kind: snapshot.OwnerStatic, Name: r.Symbol(owner)})
-		if !h.end.NoBlocks {
-			r.Block(snapshot.Block{Address: block, Reserved: 10_000, Used: 10_000, Space: 1})
-		}
-	}
-	r.EndSnapshot(h.end)
-	return r.Flush()
-}
-
-// threePins are, by cost, from Zebra, from the hostile name and from Apple.
-var threePins = pagedHeap{blocks: 4, pins: 3, name: func(pin int) (string, string) {
-	return []string{"Buffer", hostileName, "Bitmap"}[pin], []string{"Zebra.Read", "Mango" + hostileName, "Apple.Draw"}[pin]
-}}
 
 func loadForPage(t testing.TB, stream snapshot.Stream) *analyze.Heap {
 	t.Helper()
@@ -79,7 +36,7 @@ func differenceHTML(t testing.TB, before, after *analyze.Heap) string {
 	t.Helper()
 	var page strings.Builder
 	var all analyze.Selector
-	if err := Difference(render.Output{Writer: &page, Format: render.HTML}, analyze.Diff(before, after, all), all, []string{"old", hostileName}, hostileName); err != nil {
+	if err := Difference(render.Output{Writer: &page, Format: render.HTML}, analyze.Diff(before, after, all), all, []string{"old", heaptest.HostileName}, heaptest.HostileName); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()
@@ -105,39 +62,39 @@ func mappedBytes(t *testing.T, page string) (footprint, trapped uint64) {
 
 func TestPagesOfHugeHeapsAreSmallAndLoseNoByte(t *testing.T) {
 	// Every pin has names of its own, which grow when they are escaped.
-	huge := pagedHeap{blocks: 70_000, pins: 12_000, name: func(pin int) (string, string) {
+	huge := heaptest.HeapWithHoles{Blocks: 70_000, Pins: 12_000, Names: func(pin int) (string, string) {
 		name := fmt.Sprint(pin, strings.Repeat("<+>", 40))
 		return "Type" + name, "Site" + name
 	}}
 	var wantTrapped uint64
-	for pin := range huge.pins {
-		wantTrapped += pagedHole(pin)
+	for pin := range huge.Pins {
+		wantTrapped += huge.Hole(pin)
 	}
 	heap := loadForPage(t, huge)
-	for name, page := range map[string]string{"analyze": diagnosisHTML(t, heap), "diff": differenceHTML(t, loadForPage(t, threePins), heap)} {
+	for name, page := range map[string]string{"analyze": diagnosisHTML(t, heap), "diff": differenceHTML(t, loadForPage(t, heaptest.ThreePins()), heap)} {
 		if len(page) > 5_000_000 {
 			t.Errorf("%s: the page has %d bytes", name, len(page))
 		}
-		if footprint, trapped := mappedBytes(t, page); footprint != uint64(huge.blocks)*10_000 || trapped != wantTrapped {
+		if footprint, trapped := mappedBytes(t, page); footprint != uint64(huge.Blocks)*10_000 || trapped != wantTrapped {
 			t.Errorf("%s: the map shows %d bytes, %d trapped; want %d trapped", name, footprint, trapped, wantTrapped)
 		}
 		rows := strings.Count(page, `<tbody id="g`)
-		if note := phrase.Count(huge.pins-rows) + " more groups are left out"; rows < 100 || !strings.Contains(page, note) {
+		if note := phrase.Count(huge.Pins-rows) + " more groups are left out"; rows < 100 || !strings.Contains(page, note) {
 			t.Errorf("%s: the page has %d groups, and does not say %q", name, rows, note)
 		}
 	}
 }
 
 func TestPagesSayWhatIsUnknown(t *testing.T) {
-	partial, blockless := threePins, threePins
-	partial.end.Incomplete, blockless.end.NoBlocks = "it was cut", true
+	partial, blockless := heaptest.ThreePins(), heaptest.ThreePins()
+	partial.End.Incomplete, blockless.End.NoBlocks = "it was cut", true
 	for _, test := range []struct {
 		page string
 		want []string
 	}{
 		{diagnosisHTML(t, loadForPage(t, partial)), []string{"there is no verdict", "it was cut", "at least 3", "Heap map: there is none"}},
 		{diagnosisHTML(t, loadForPage(t, blockless)), []string{">Unknown<", "Heap map: there is none", "Owner of Zebra.Read"}},
-		{differenceHTML(t, loadForPage(t, threePins), loadForPage(t, partial)), []string{"what changed is unknown"}},
+		{differenceHTML(t, loadForPage(t, heaptest.ThreePins()), loadForPage(t, partial)), []string{"what changed is unknown"}},
 		{differenceHTML(t, loadForPage(t, blockless), loadForPage(t, blockless)), []string{"No difference.", "<b>not recorded</b>"}},
 	} {
 		for _, want := range test.want {
@@ -164,7 +121,7 @@ func TestChartsAreToScaleAndBounded(t *testing.T) {
 }
 
 func BenchmarkDiagnosisPage(b *testing.B) {
-	heap := loadForPage(b, pagedHeap{blocks: 1_000_000, pins: 100_000, name: func(pin int) (string, string) {
+	heap := loadForPage(b, heaptest.HeapWithHoles{Blocks: 1_000_000, Pins: 100_000, Names: func(pin int) (string, string) {
 		return fmt.Sprint("Type", pin%500), fmt.Sprint("Site", pin)
 	}})
 	for b.Loop() {

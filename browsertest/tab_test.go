@@ -1,4 +1,4 @@
-package htmlpage
+package browsertest
 
 import (
 	"context"
@@ -67,14 +67,15 @@ func openTab(browser context.Context, t *testing.T, page string) *tab {
 			t.Error(complaints)
 		}
 	})
-	b.must(chromedp.Listen(ctx, b.hear))
+	b.must(chromedp.Listen(ctx, b.noteComplaint))
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	b.must(err)
 	b.do(chromedp.Navigate(b.url))
 	return b
 }
 
-func (b *tab) hear(event any) {
+// noteComplaint keeps each event that should fail the test.
+func (b *tab) noteComplaint(event any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch e := event.(type) {
@@ -151,7 +152,8 @@ func (b *tab) pressEnter() {
 func (b *tab) tabTo(selector string) {
 	b.Helper()
 	for range 50 {
-		if b.press("\t"); evaluate[bool](b, fmt.Sprintf("document.activeElement.matches(%q)", selector)) {
+		b.press("\t")
+		if evaluate[bool](b, fmt.Sprintf("document.activeElement.matches(%q)", selector)) {
 			return
 		}
 	}

@@ -1,4 +1,4 @@
-package htmlpage
+package browsertest
 
 import (
 	"strings"
@@ -9,13 +9,18 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
+
+// shownName is heaptest.HostileName as a page must show it: as text, with its
+// control characters spelt out.
+const shownName = `</script><img src=x onerror="document.title='broken'"><!--\x1b\u202e`
 
 func TestPageInABrowser(t *testing.T) {
 	browser := startBrowser(t)
-	heap := loadForPage(t, threePins)
-	page := diagnosisHTML(t, heap)
+	files := newWorkspace(t)
+	files.save(t, "app.heapsnap", heaptest.ThreePins())
+	page := files.page(t, "analyze", "app.heapsnap")
 	for name, test := range map[string]func(*tab){
 		"pointer": pointAtTheMap, "keyboard on the map": keyThroughTheMap, "keyboard on the table": keyThroughTheTable,
 		"themes": switchThemes, "no script": readWithoutScript, "policy": runIntoThePolicy, "phone": fitAPhone,
@@ -23,15 +28,17 @@ func TestPageInABrowser(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(openTab(browser, t, page)) })
 	}
 	t.Run("diff", func(t *testing.T) {
-		onePin := threePins
-		onePin.pins = 1
-		b := openTab(browser, t, differenceHTML(t, loadForPage(t, onePin), heap))
+		onePin := heaptest.ThreePins()
+		onePin.Pins = 1
+		files.save(t, "old", onePin)
+		files.save(t, heaptest.HostileName, heaptest.ThreePins()) // the page shows the file's name too
+		b := openTab(browser, t, files.page(t, "diff", "old", heaptest.HostileName))
 		b.expect("h1", "2 pinned objects added, 0 released, 1 kept")
-		b.expect("#changes", "Apple.Draw", render.Inert(hostileName), "+8 kB")
+		b.expect("#changes", "Apple.Draw", shownName, "+8 kB")
 		b.expect("#trend figcaption", "40 kB", "24 kB")
 		b.tabTo("#map1 canvas")
 		b.press(kb.ArrowRight + kb.ArrowRight)
-		b.expect("#map1 .tip", render.Inert(hostileName))
+		b.expect("#map1 .tip", shownName)
 		expectNoInjection(b)
 	})
 }
@@ -51,7 +58,7 @@ func pointAtTheMap(b *tab) {
 	pointAt(4_000)
 	b.expect(".tip", "9 kB trapped", "at 0x7f0000000000", "Buffer, 1 kB", "0x7f0000002328", "Zebra.Read", "static Owner of Zebra.Read")
 	pointAt(12_000)
-	b.expect(".tip", "8 kB trapped", render.Inert(hostileName)+", 2 kB")
+	b.expect(".tip", "8 kB trapped", shownName+", 2 kB")
 	expectNoInjection(b)
 	pointAt(36_000)
 	if tip := b.seen(".tip"); tip != "10 kB live at 0x7f0000030000" {
@@ -79,7 +86,8 @@ func keyThroughTheMap(b *tab) {
 	b.expect(".controls output", "5 kB of 40 kB in view")
 	b.press(kb.End)
 	b.expect(".tip", "10 kB live")
-	if b.press("0"); b.seen(".controls output") != "" {
+	b.press("0")
+	if b.seen(".controls output") != "" {
 		b.Error("0 does not reset the zoom")
 	}
 	b.press(kb.Home)
@@ -119,8 +127,8 @@ func keyThroughTheTable(b *tab) {
 		b.Error("a group is open from the start")
 	}
 	b.pressEnter()
-	b.expect("#g1 .paths", render.Inert(hostileName))
-	b.expect("#g1 .stacks", "Mango"+render.Inert(hostileName), "Main")
+	b.expect("#g1 .paths", shownName)
+	b.expect("#g1 .stacks", "Mango"+shownName, "Main")
 	expectNoInjection(b)
 }
 
@@ -143,7 +151,8 @@ func switchThemes(b *tab) {
 	}
 	light, dark := prefer("light"), prefer("dark")
 	b.tabTo("#theme")
-	if b.pressEnter(); light == dark || colors() != light {
+	b.pressEnter()
+	if light == dark || colors() != light {
 		b.Errorf("light is %s and dark %s, and the switch gives %s", light, dark, colors())
 	}
 }

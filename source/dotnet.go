@@ -96,11 +96,19 @@ func (p DotnetProcess) Record(ctx context.Context, to snapshot.Sink, options Dot
 	return options.record(ctx, target, to)
 }
 
+// EnableDotnetResumer protects the descendants of a [DotnetRun] after the calling
+// program has exited or been killed. Call it first in main.
+//
+// From then on, StartDotnet runs a second copy of the program, which stays for as
+// long as the command or any descendant does, and lets each of them start. In that
+// copy EnableDotnetResumer does not return. On Windows it does nothing.
+func EnableDotnetResumer() { live.EnableResumer() }
+
 // A DotnetRun is a command, one of whose .NET processes can be recorded from its start.
 //
-// On Unix, StartDotnet runs a second copy of the calling program, which this
-// package takes over before main. It stays for as long as the command or any
-// descendant does, so that none waits at its start for a recorder that has gone.
+// Each .NET descendant of the command waits at its start until the calling program
+// has seen it. On Unix that goes on after Close, and on Windows it ends there. A
+// program that may exit while descendants still start calls [EnableDotnetResumer].
 type DotnetRun struct {
 	launch *live.Launch
 	name   string

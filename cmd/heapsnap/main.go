@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/source"
 )
 
 // An exitCode is how the process ends. A command that has already explained its
@@ -37,6 +38,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 const gcPercent = 40
 
 func main() {
+	source.EnableDotnetResumer()
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}

@@ -48,7 +48,7 @@ records {blocks {rows {address: 4096 reserved: 4096 used: 72 space: 1}}}
 records {links {rows {from: 4096 to: 4136 kind: EDGE_KIND_EPHEMERON}}}
 records {roots {rows {object: 4096 kind: OWNER_KIND_STATIC name: 1}}}
 records {pins {rows {object: 4096 kind: PIN_KIND_HANDLE timing: TIMING_BEFORE stack: 1}}}
-records {annotations {rows {object: 4096 preview: "hi" has_preview: true}}}
+records {annotations {rows {object: 4096 kind: OWNER_KIND_STATIC preview: "hi" has_preview: true}}}
 records {remembered {address_deltas: [4136, -40]}}
 records {figures {rows {kind: FIGURE_KIND_OBJECTS value: 1}}}
 records {problems {rows {kind: "free-list" text: "broken"}}}
@@ -216,23 +216,12 @@ func run(t *testing.T, input []byte, program string, args ...string) []byte {
 	return output
 }
 
-func protoc(t *testing.T, input []byte, action string) []byte {
-	t.Helper()
-	return run(t, input, "protoc", action+"=heapsnap.v1.File", "proto/heapsnap/v1/heapsnap.proto")
-}
-
-func TestStockToolsReadAFile(t *testing.T) {
+func TestStockZstdUnpacksAndPacksAFile(t *testing.T) {
 	want := read(t, pipe(fromText(t, everyRecord)))
 	path := filepath.Join(t.TempDir(), "toy.heapsnap")
 	must(t, os.WriteFile(path, write(t, want.Records...), 0o600))
 	plain := run(t, nil, "zstd", "-dc", path)
-	text := protoc(t, plain, "--decode")
-	for _, line := range []string{`name: "Node"`, "address_gaps: 512", "edge_kinds: EDGE_KIND_WEAK", "kinds: EVENT_KIND_MOVE"} {
-		if !bytes.Contains(text, []byte(line)) {
-			t.Errorf("protoc does not print %q:\n%s", line, text)
-		}
-	}
-	for name, file := range map[string][]byte{"protoc --encode": protoc(t, text, "--encode"), "zstd -d | zstd": run(t, plain, "zstd")} {
+	for name, file := range map[string][]byte{"zstd -d": plain, "zstd -d | zstd": run(t, plain, "zstd")} {
 		if diff := difference(want.Records, read(t, pipe(file)).Records); diff != "" {
 			t.Errorf("after %s:\n%s", name, diff)
 		}

@@ -5,6 +5,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -23,6 +24,10 @@ linters:
         - fmt.Fprintln
         - (io.Closer).Close
         - (io.ReadCloser).Close
+    forbidigo:
+      forbid:
+        - pattern: ^[tbf]\.Skip
+          msg: use heaptest.Skip or heaptest.Missing, so that make test lists the skip
 formatters:
   enable:
     - gofmt

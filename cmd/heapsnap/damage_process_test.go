@@ -22,6 +22,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/sim"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // limited prepares heapsnap as a process of its own, under the given options of ulimit.
@@ -234,7 +235,7 @@ func TestClosedPipeEndsQuietly(t *testing.T) {
 func TestFullDeviceIsAnError(t *testing.T) {
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 	if err != nil {
-		t.Skip("there is no /dev/full")
+		heaptest.Skip(t, "there is no /dev/full")
 	}
 	defer func() { _ = full.Close() }()
 	path := savedAs(t, "run.heapsnap", fileOf(t, tinyRun(sim.Regions)))

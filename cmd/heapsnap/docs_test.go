@@ -33,7 +33,7 @@ func TestManualTranscripts(t *testing.T) {
 	eachManualPage(t, func(t *testing.T, path, text string) {
 		folder := t.TempDir()
 		if err := os.Symlink(heaptest.Repo(t, "testdata"), filepath.Join(folder, "testdata")); err != nil {
-			t.Skip(err)
+			heaptest.Skip(t, "symbolic links are not permitted")
 		}
 		rewritten := consoleBlock.ReplaceAllStringFunc(text, func(block string) string {
 			return consoleStep.ReplaceAllStringFunc(block, func(step string) string {

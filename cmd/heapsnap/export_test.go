@@ -229,7 +229,7 @@ func TestProfileAddsUpToTheAnalysis(t *testing.T) {
 
 func TestGoToolPprofReadsTheProfile(t *testing.T) {
 	if testing.Short() {
-		t.Skip("the go command may have to build pprof first")
+		heaptest.Skip(t, "the go command may have to build pprof first")
 	}
 	path, _ := exportProfile(t, awkwardRecording(t))
 	var complaints strings.Builder

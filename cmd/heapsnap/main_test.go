@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,25 +24,56 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs testdata/script. Scripts find the project's captures in
-// $TESTDATA, and the reference captures in $SHARED if the condition [shared]
-// holds. "exits N ARGS..." runs heapsnap and checks its exit code, and
-// "sketch TEXT FILE" makes a .heapsnap file from a heaptest.Sketch.
+// $TESTDATA, and have three commands of their own:
+//
+//   - "exits N ARGS..." runs heapsnap and checks its exit code.
+//   - "sketch TEXT FILE" makes a .heapsnap file from a heaptest.Sketch.
+//   - "needs WHAT" skips the rest of the script if something is missing, and has
+//     make test list it. WHAT is "shared" for the reference captures, which are
+//     then in $SHARED, "cases" for those in $CASES, or the name of a program.
 func TestScripts(t *testing.T) {
-	shared := heaptest.Repo(t, "..", "shared", "captures")
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata/script",
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("TESTDATA", heaptest.Repo(t, "testdata"))
-			env.Setenv("SHARED", shared)
+			env.Values[scriptTest{}] = env.T()
 			return nil
 		},
-		Condition: func(condition string) (bool, error) {
-			_, err := os.Stat(shared)
-			return condition == "shared" && err == nil, nil
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": scriptExits, "sketch": scriptSketch},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": scriptExits, "sketch": scriptSketch, "needs": scriptNeeds},
 	})
+}
+
+// scriptTest is the key under which a script keeps its own test.
+type scriptTest struct{}
+
+func scriptNeeds(ts *testscript.TestScript, _ bool, args []string) {
+	t := ts.Value(scriptTest{}).(testing.TB)
+	switch what := args[0]; what {
+	case "shared":
+		ts.Setenv("SHARED", heaptest.Shared(t))
+	case "cases":
+		ts.Setenv("CASES", heaptest.Case(t))
+	default:
+		if _, err := exec.LookPath(what); err != nil {
+			heaptest.Missing(t, what)
+		}
+	}
+}
+
+// A script that stops early would pass as if all of it had run.
+func TestNoScriptEndsEarlyInSilence(t *testing.T) {
+	endsEarly := regexp.MustCompile(`(?m)^(\[.*\] +)*(stop|skip)\b|^\[!?exec:.*`)
+	scripts, err := filepath.Glob("testdata/script/*.txtar")
+	if err != nil || len(scripts) == 0 {
+		t.Fatalf("no scripts: %v", err)
+	}
+	for _, script := range scripts {
+		commands, _, _ := strings.Cut(string(heaptest.ReadFile(t, script)), "\n-- ")
+		if line := endsEarly.FindString(commands); line != "" {
+			t.Errorf(`%s has %q; write "needs WHAT", so that make test lists the skip`, script, line)
+		}
+	}
 }
 
 func scriptExits(ts *testscript.TestScript, _ bool, args []string) {

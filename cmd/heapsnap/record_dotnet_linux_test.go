@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/testkit/dotnettest"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // privileged returns a command under a wrapper that needs privileges, or skips the test.
@@ -19,7 +20,8 @@ func privileged(t *testing.T, wrapper string, args ...string) *exec.Cmd {
 	t.Helper()
 	words := strings.Fields(wrapper)
 	if out, err := exec.Command(words[0], append(words[1:], "true")...).CombinedOutput(); err != nil {
-		t.Skipf("%s is not permitted here: %v %s", wrapper, err, out)
+		t.Logf("%s: %v %s", wrapper, err, out)
+		heaptest.Skip(t, words[0]+" is missing, or is not permitted")
 	}
 	return exec.Command(words[0], slices.Concat(words[1:], args)...)
 }
@@ -35,7 +37,7 @@ func TestDotnetInAContainer(t *testing.T) {
 	p := dotnettest.Spawn(t, command).Ready()
 	children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", command.Process.Pid))
 	if err != nil {
-		t.Skipf("the kernel does not list a process's children: %v", err)
+		heaptest.Skip(t, "the kernel does not list a process's children")
 	}
 	recorder := startDotnetRecorder(t, nil, "--pid", strings.TrimSpace(string(children)), "--pin-stacks", "--every", "100ms")
 	recorder.Until("took snapshot 1")

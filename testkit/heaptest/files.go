@@ -91,5 +91,5 @@ func Skip(t testing.TB, reason string) {
 		fmt.Fprintln(log, reason)
 		_ = log.Close() // the reason is shown either way with -v
 	}
-	t.Skip(reason)
+	t.Skip(reason) //nolint:forbidigo // every other skip comes through here
 }

@@ -131,9 +131,11 @@ func (g *Gate) verdict() (render.Tone, string) {
 	case len(g.Budget.Limits) == 0 && failed == 0:
 		return render.Good, "Passed: no finding is an error."
 	case over > 0:
-		return render.Bad, fmt.Sprintf("Failed: %s of %s %s broken.", phrase.Count(over), phrase.Plural(results, "limit"), phrase.Verb(over, "is", "are"))
+		return render.Bad, fmt.Sprintf("Failed: %s of %s %s broken.",
+			phrase.Count(over), phrase.Plural(results, "limit"), phrase.Verb(over, "is", "are"))
 	case undecided > 0:
-		return render.Bad, fmt.Sprintf("Failed: too little was recorded to check %s of %s.", phrase.Count(undecided), phrase.Plural(results, "limit"))
+		return render.Bad, fmt.Sprintf("Failed: too little was recorded to check %s of %s.",
+			phrase.Count(undecided), phrase.Plural(results, "limit"))
 	}
 	return render.Good, "Passed: " + phrase.Verb(results, "the limit holds.", "all "+phrase.Plural(results, "limit")+" hold.")
 }

@@ -55,12 +55,19 @@ func describeLimit(r analyze.LimitResult) string {
 }
 
 func resultTable(c Checked) render.Table {
-	t := render.NewTable(render.TextColumn("Result"), render.TextColumn("Metric"), render.FigureColumn("Value"), render.FigureColumn("Limit"))
+	t := render.NewTable(render.TextColumn("Result"), render.TextColumn("Metric"), render.FigureColumn("Value"),
+		render.FigureColumn("Limit"))
 	if c.BaselineName != "" {
 		t.Columns = append(t.Columns, render.FigureColumn("Baseline"))
 	}
 	for _, r := range c.Results {
-		row := []string{outcomeWords[r.Outcome], string(r.Metric), describeResultValue(r), describeLimit(r), phrase.Known(r.Baseline, amounts(r))}
+		row := []string{
+			outcomeWords[r.Outcome],
+			string(r.Metric),
+			describeResultValue(r),
+			describeLimit(r),
+			phrase.Known(r.Baseline, amounts(r)),
+		}
 		t.Add(row[:len(t.Columns)]...)
 	}
 	return t
@@ -77,7 +84,8 @@ func describeResult(r analyze.LimitResult) string {
 	case r.Outcome == analyze.OutcomeWithin:
 		return fmt.Sprintf("%s, within the limit of %s.", value, describeLimit(r))
 	case isGrowth(r):
-		return fmt.Sprintf("%s grew from %s to %s, over the limit of %s.", r.Metric, amounts(r)(*r.Baseline), describeResultValue(r), r.LimitText)
+		return fmt.Sprintf("%s grew from %s to %s, over the limit of %s.",
+			r.Metric, amounts(r)(*r.Baseline), describeResultValue(r), r.LimitText)
 	}
 	return fmt.Sprintf("%s, over the limit of %s.", value, describeLimit(r))
 }
@@ -103,7 +111,8 @@ func (p *page) failure(c Checked, r analyze.LimitResult) {
 }
 
 func culpritTable(culprits []analyze.Culprit, amount func(uint64) string) render.Table {
-	t := render.NewTable(render.FigureColumn("Value"), render.FigureColumn("Baseline"), render.TextColumn("Type"), render.TextColumn("Site or owner"))
+	t := render.NewTable(render.FigureColumn("Value"), render.FigureColumn("Baseline"), render.TextColumn("Type"),
+		render.TextColumn("Site or owner"))
 	grew := slices.ContainsFunc(culprits, func(c analyze.Culprit) bool { return c.Baseline != nil })
 	for _, c := range culprits {
 		t.Add(amount(c.Value), phrase.Known(c.Baseline, amount), phrase.ListSome(c.Types, 1), describeCulprit(c))
@@ -123,9 +132,15 @@ func describeCulprit(c analyze.Culprit) string {
 
 func (p *page) ignored(all []analyze.Ignored) {
 	for _, i := range all {
-		it := render.Item{Tone: render.Caution, Label: "ignored: " + i.Where, Text: "Matched nothing.", Details: []string{"Reason: " + i.Reason}}
+		it := render.Item{
+			Tone:    render.Caution,
+			Label:   "ignored: " + i.Where,
+			Text:    "Matched nothing.",
+			Details: []string{"Reason: " + i.Reason},
+		}
 		if i.Pins > 0 {
-			it.Tone, it.Text = render.Neutral, fmt.Sprintf("%s on %s (%s)", phrase.Plural(i.Pins, "pin"), phrase.Plural(i.Objects, "object"), phrase.Size(i.Bytes))
+			it.Tone = render.Neutral
+			it.Text = fmt.Sprintf("%s on %s (%s)", phrase.Plural(i.Pins, "pin"), phrase.Plural(i.Objects, "object"), phrase.Size(i.Bytes))
 			if i.TrappedBytes != nil {
 				it.Text += ", " + phrase.Size(i.Trapped()) + " trapped"
 			}

@@ -79,7 +79,8 @@ func (p *page) plan(d *analyze.Diagnosis) {
 func overview(d *analyze.Diagnosis) []render.Field {
 	fields := []render.Field{
 		{Name: "Runtime", Value: phrase.Subject(d.Subject)},
-		{Name: "Heap", Value: fmt.Sprintf("%s%s, %s", phrase.AtLeast(d.Subject), phrase.Plural(d.Heap.Objects, "object"), phrase.Size(d.Heap.Bytes))},
+		{Name: "Heap", Value: fmt.Sprintf("%s%s, %s",
+			phrase.AtLeast(d.Subject), phrase.Plural(d.Heap.Objects, "object"), phrase.Size(d.Heap.Bytes))},
 		{Name: "Pinned", Value: phrase.Pins(d.Subject, d.Pins)},
 	}
 	if others := phrase.OtherPins(d.Pins); others != "" {
@@ -96,11 +97,13 @@ func overview(d *analyze.Diagnosis) []render.Field {
 
 func describeUsage(u *analyze.Usage) string {
 	return fmt.Sprintf("%s: %s free, %s garbage; %s trapped by pins (%s)", phrase.Size(u.FootprintBytes),
-		phrase.Size(u.FreeBytes), phrase.Size(u.GarbageBytes), phrase.Size(u.TrappedBytes), phrase.Percent(u.TrappedBytes, u.FootprintBytes))
+		phrase.Size(u.FreeBytes), phrase.Size(u.GarbageBytes), phrase.Size(u.TrappedBytes),
+		phrase.Percent(u.TrappedBytes, u.FootprintBytes))
 }
 
 func planTable(plan []analyze.Fix) render.Table {
-	t := render.NewTable(render.FigureColumn("Step"), render.FigureColumn("Gain"), render.FigureColumn("In all"), render.FigureColumn("Objects"), render.TextColumn("Stop pinning"))
+	t := render.NewTable(render.FigureColumn("Step"), render.FigureColumn("Gain"), render.FigureColumn("In all"),
+		render.FigureColumn("Objects"), render.TextColumn("Stop pinning"))
 	for i, fix := range plan {
 		t.Add(phrase.Count(i+1), phrase.Size(fix.GainBytes), phrase.Size(fix.CumulativeBytes), phrase.Count(fix.Objects), phrase.Fix(fix))
 	}
@@ -108,9 +111,11 @@ func planTable(plan []analyze.Fix) render.Table {
 }
 
 func suspectTable(suspects []analyze.Suspect) render.Table {
-	t := render.NewTable(render.FigureColumn("Trapped"), render.FigureColumn("Objects"), render.FigureColumn("Bytes"), render.TextColumn("Kind"), render.TextColumn("Site or owner"))
+	t := render.NewTable(render.FigureColumn("Trapped"), render.FigureColumn("Objects"), render.FigureColumn("Bytes"),
+		render.TextColumn("Kind"), render.TextColumn("Site or owner"))
 	for _, s := range suspects {
-		t.Add(phrase.Known(s.TrappedBytes, phrase.Size), phrase.Count(s.Objects), phrase.Size(s.Bytes), strings.Join(s.Kinds, ", "), phrase.Source(s.Source))
+		t.Add(phrase.Known(s.TrappedBytes, phrase.Size), phrase.Count(s.Objects), phrase.Size(s.Bytes),
+			strings.Join(s.Kinds, ", "), phrase.Source(s.Source))
 	}
 	return t
 }

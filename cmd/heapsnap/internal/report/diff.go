@@ -67,7 +67,8 @@ func Difference(out render.Output, result analyze.Difference, file string) error
 }
 
 func totalsTable(d *analyze.Difference) render.Table {
-	t := render.NewTable(render.TextColumn("Total"), render.FigureColumn("Before"), render.FigureColumn("After"), render.FigureColumn("Change"))
+	t := render.NewTable(render.TextColumn("Total"), render.FigureColumn("Before"), render.FigureColumn("After"),
+		render.FigureColumn("Change"))
 	add := func(name string, before, after uint64, format func(uint64) string) {
 		t.Add(name, format(before), format(after), phrase.Change(before, after, format))
 	}
@@ -93,7 +94,8 @@ func totalsTable(d *analyze.Difference) render.Table {
 }
 
 func groupChangeTable(groups []analyze.GroupChange) render.Table {
-	t := render.NewTable(render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"), render.FigureColumn("Trapped"), render.TextColumn("Type"), render.TextColumn("Site or owner"))
+	t := render.NewTable(render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"),
+		render.FigureColumn("Trapped"), render.TextColumn("Type"), render.TextColumn("Site or owner"))
 	for _, g := range groups {
 		trapped := render.Unknown
 		if g.TrappedBefore != nil && g.TrappedAfter != nil {
@@ -105,9 +107,12 @@ func groupChangeTable(groups []analyze.GroupChange) render.Table {
 }
 
 func typeChangeTable(types []analyze.TypeChange) render.Table {
-	t := render.NewTable(render.FigureColumn("Bytes"), render.FigureColumn("Objects"), render.FigureColumn("Bytes after"), render.FigureColumn("Objects after"), render.TextColumn("Type"))
+	t := render.NewTable(render.FigureColumn("Bytes"), render.FigureColumn("Objects"),
+		render.FigureColumn("Bytes after"), render.FigureColumn("Objects after"), render.TextColumn("Type"))
 	for _, c := range types {
-		t.Add(phrase.Change(c.Before.Bytes, c.After.Bytes, phrase.Size), phrase.Change(c.Before.Objects, c.After.Objects, phrase.Count), phrase.Size(c.After.Bytes), phrase.Count(c.After.Objects), c.Type)
+		t.Add(phrase.Change(c.Before.Bytes, c.After.Bytes, phrase.Size),
+			phrase.Change(c.Before.Objects, c.After.Objects, phrase.Count), phrase.Size(c.After.Bytes),
+			phrase.Count(c.After.Objects), c.Type)
 	}
 	return t
 }

@@ -56,7 +56,8 @@ func Fragmentation(out render.Output, result analyze.Fragmentation, mapBlock Blo
 }
 
 func spaceTable(spaces []analyze.SpaceUsage) render.Table {
-	t := render.NewTable(render.FigureColumn("Footprint"), render.FigureColumn("Free"), render.FigureColumn("Garbage"), render.FigureColumn("Trapped"),
+	t := render.NewTable(render.FigureColumn("Footprint"), render.FigureColumn("Free"), render.FigureColumn("Garbage"),
+		render.FigureColumn("Trapped"),
 		render.FigureColumn("Holes"), render.FigureColumn("Largest"), render.FigureColumn("Blocks"), render.TextColumn("Space"))
 	for _, s := range spaces {
 		t.Add(phrase.Size(s.FootprintBytes), phrase.Size(s.FreeBytes), phrase.Size(s.GarbageBytes), phrase.Size(s.TrappedBytes),
@@ -68,9 +69,11 @@ func spaceTable(spaces []analyze.SpaceUsage) render.Table {
 func (p *page) whatIf(w *analyze.WhatIf, now *analyze.Usage) {
 	p.Heading("What if (a prediction)")
 	fields := []render.Field{
-		{Name: "Unpin", Value: fmt.Sprintf("%s: %s on %s", strings.Join(w.Selectors, "; "), phrase.Plural(w.Released.Pins, "pin"), phrase.Plural(w.Released.Objects, "object"))},
+		{Name: "Unpin", Value: fmt.Sprintf("%s: %s on %s",
+			strings.Join(w.Selectors, "; "), phrase.Plural(w.Released.Pins, "pin"), phrase.Plural(w.Released.Objects, "object"))},
 		{Name: "Recovered", Value: fmt.Sprintf("%s of the %s trapped", phrase.Size(w.RecoveredBytes), phrase.Size(now.TrappedBytes))},
-		{Name: "Footprint", Value: fmt.Sprintf("%s after a compaction; %s with the pins in place", phrase.Size(w.FootprintBytes), phrase.Size(w.CompactedBytes))},
+		{Name: "Footprint", Value: fmt.Sprintf("%s after a compaction; %s with the pins in place",
+			phrase.Size(w.FootprintBytes), phrase.Size(w.CompactedBytes))},
 		{Name: "Largest hole", Value: phrase.Size(w.LargestHoleBytes)},
 		{Name: "Blocks released", Value: phrase.Count(w.BlocksReleased)},
 	}
@@ -78,7 +81,10 @@ func (p *page) whatIf(w *analyze.WhatIf, now *analyze.Usage) {
 		holders := lists.Map(w.StillHeldBy, func(h analyze.Heir) string {
 			return fmt.Sprintf("%s (%s)", phrase.Source(h.Source), phrase.Size(h.Bytes))
 		})
-		fields = append(fields, render.Field{Name: "Still held", Value: "the same holes stay open for " + phrase.ListSome(holders, phrase.NamedInBrief)})
+		fields = append(fields, render.Field{
+			Name:  "Still held",
+			Value: "the same holes stay open for " + phrase.ListSome(holders, phrase.NamedInBrief),
+		})
 	}
 	p.Fields(fields...)
 }

@@ -38,7 +38,8 @@ func (p *page) heapMap(spaces []analyze.SpaceUsage, mapBlock BlockMapper) {
 		}
 	}
 	slices.SortStableFunc(blocks, func(a, b spaceBlock) int {
-		return cmp.Or(cmp.Compare(b.TrappedBytes, a.TrappedBytes), cmp.Compare(b.PinnedBytes, a.PinnedBytes), cmp.Compare(b.FreeBytes, a.FreeBytes))
+		return cmp.Or(cmp.Compare(b.TrappedBytes, a.TrappedBytes), cmp.Compare(b.PinnedBytes, a.PinnedBytes),
+			cmp.Compare(b.FreeBytes, a.FreeBytes))
 	})
 	shown, leftOut := render.Top(p.out, blocks, mapRows)
 	rest := blocks[len(shown):]
@@ -50,7 +51,8 @@ func (p *page) heapMap(spaces []analyze.SpaceUsage, mapBlock BlockMapper) {
 	for i, space := range spaces {
 		for ; len(shown) > 0 && shown[0].space == i; shown = shown[1:] {
 			b := shown[0]
-			lines = append(lines, mapLine(space.Name, b.Address.String(), phrase.Size(b.FootprintBytes), bar(mapBlock(b.Address, 4*barCells))))
+			lines = append(lines, mapLine(space.Name, b.Address.String(), phrase.Size(b.FootprintBytes),
+				bar(mapBlock(b.Address, 4*barCells))))
 		}
 		if n, regions := sumBlocks(rest, i); n > 0 {
 			lines = append(lines, mapLine(space.Name, phrase.Count(n)+" more", phrase.Size(totalLength(regions)), bar(regions)))
@@ -81,7 +83,13 @@ func sumBlocks(blocks []spaceBlock, space int) (n int, regions []analyze.Region)
 		live += b.FootprintBytes - min(unused+b.PinnedBytes, b.FootprintBytes)
 		pinned, trapped, garbage, free = pinned+b.PinnedBytes, trapped+held, garbage+loose, free+unused-held-loose
 	}
-	return n, []analyze.Region{{LiveBytes: live}, {PinnedBytes: pinned}, {TrappedBytes: trapped}, {GarbageBytes: garbage}, {FreeBytes: free}}
+	return n, []analyze.Region{
+		{LiveBytes: live},
+		{PinnedBytes: pinned},
+		{TrappedBytes: trapped},
+		{GarbageBytes: garbage},
+		{FreeBytes: free},
+	}
 }
 
 func totalLength(regions []analyze.Region) (bytes uint64) {

@@ -160,7 +160,9 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 	if !status.Complete {
 		tone, caveat = render.Caution, " It is incomplete."
 	}
-	p.Lead(tone, fmt.Sprintf("%s: %s and %s.%s", listedName(info.Name), phrase.Plural(info.snapshots, "snapshot"), phrase.Plural(info.Events, "event"), caveat))
+	p.Lead(tone,
+		fmt.Sprintf("%s: %s and %s.%s",
+			listedName(info.Name), phrase.Plural(info.snapshots, "snapshot"), phrase.Plural(info.Events, "event"), caveat))
 	p.Fields(slices.DeleteFunc([]render.Field{
 		{Name: "Format", Value: info.Format},
 		{Name: "Runtime", Value: joinKnown(" ", new(phrase.Runtime(info.Runtime)), info.Version)},
@@ -174,9 +176,11 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 	}, func(f render.Field) bool { return f.Value == "" || f.Value == render.Unknown })...)
 
 	if len(info.Snapshots) > 0 {
-		t := render.NewTable(render.FigureColumn("snapshot"), render.FigureColumn("time"), render.FigureColumn("objects"), render.FigureColumn("bytes"), render.FigureColumn("all pins"), render.TextColumn("label"))
+		t := render.NewTable(render.FigureColumn("snapshot"), render.FigureColumn("time"),
+			render.FigureColumn("objects"), render.FigureColumn("bytes"), render.FigureColumn("all pins"), render.TextColumn("label"))
 		for _, s := range info.Snapshots {
-			t.Add("@"+strconv.Itoa(s.Number), phrase.Known(s.Time, phrase.Duration), phrase.Count(s.Objects), phrase.Size(s.Bytes), phrase.Count(s.Pins), cmp.Or(snapshotRemarks(s), render.Unknown))
+			t.Add("@"+strconv.Itoa(s.Number), phrase.Known(s.Time, phrase.Duration), phrase.Count(s.Objects),
+				phrase.Size(s.Bytes), phrase.Count(s.Pins), cmp.Or(snapshotRemarks(s), render.Unknown))
 		}
 		p.Table(render.WithoutUnknownColumns(t))
 		p.leftOut(info.snapshots-len(info.Snapshots), "snapshot")
@@ -223,7 +227,8 @@ func snapshotRemarks(s snapshotInfo) string {
 
 func (p *page) captureList(listing Listing, captures []listedCapture, leftOut int) {
 	p.Lead(render.Neutral, fmt.Sprintf("%s holds %s.", listedName(listing.Name), phrase.Plural(len(listing.Captures), "capture")))
-	t := render.NewTable(render.TextColumn("format"), render.TextColumn("runtime"), render.FigureColumn("snapshots"), render.FigureColumn("events"), render.TextColumn("complete"), render.TextColumn("name"))
+	t := render.NewTable(render.TextColumn("format"), render.TextColumn("runtime"), render.FigureColumn("snapshots"),
+		render.FigureColumn("events"), render.TextColumn("complete"), render.TextColumn("name"))
 	for _, c := range captures {
 		complete := "no"
 		if c.Complete {

@@ -52,7 +52,10 @@ func writeJUnit(out render.Output, g Gate) error {
 	if len(g.unreadable) > 0 {
 		suite := junitSuite{junitTotals: junitTotals{Name: "unreadable files"}}
 		for i, message := range g.unreadable {
-			suite.add(junitCase{Name: fmt.Sprintf("file %d", i+1), Error: &junitText{"unreadable", render.Inert(message), render.Inert(message)}})
+			suite.add(junitCase{
+				Name:  fmt.Sprintf("file %d", i+1),
+				Error: &junitText{"unreadable", render.Inert(message), render.Inert(message)},
+			})
 		}
 		all.add(suite)
 	}

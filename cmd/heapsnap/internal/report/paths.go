@@ -24,7 +24,9 @@ func Paths(out render.Output, result analyze.Paths) error {
 		for _, path := range all {
 			objects += path.Objects
 		}
-		p.Lead(render.Neutral, fmt.Sprintf("%s %s alive by %s.", phrase.Plural(objects, "object"), phrase.Verb(objects, "is kept", "are kept"), phrase.Plural(len(all), "path")))
+		p.Lead(render.Neutral,
+			fmt.Sprintf("%s %s alive by %s.",
+				phrase.Plural(objects, "object"), phrase.Verb(objects, "is kept", "are kept"), phrase.Plural(len(all), "path")))
 		for _, path := range result.Paths {
 			p.path(path)
 		}

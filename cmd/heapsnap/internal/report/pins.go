@@ -20,12 +20,19 @@ func PinGroups(out render.Output, result analyze.PinGroups) error {
 		if result.Totals.Objects == 0 {
 			return
 		}
-		t := render.NewTable(render.FigureColumn("Trapped"), render.FigureColumn("Objects"), render.FigureColumn("Pins"), render.FigureColumn("Bytes"))
+		t := render.NewTable(render.FigureColumn("Trapped"), render.FigureColumn("Objects"),
+			render.FigureColumn("Pins"), render.FigureColumn("Bytes"))
 		for _, key := range result.By {
 			t.Columns = append(t.Columns, render.Column{Title: phrase.Capitalized(string(key)), Numeric: key == analyze.KeySize})
 		}
 		for _, g := range result.Groups {
-			t.Add(append([]string{phrase.Known(g.TrappedBytes, phrase.Size), phrase.Count(g.Objects), phrase.Count(g.Pins), phrase.Size(g.Bytes)}, lists.Map(g.Keys, describeKey)...)...)
+			figures := []string{
+				phrase.Known(g.TrappedBytes, phrase.Size),
+				phrase.Count(g.Objects),
+				phrase.Count(g.Pins),
+				phrase.Size(g.Bytes),
+			}
+			t.Add(append(figures, lists.Map(g.Keys, describeKey)...)...)
 		}
 		p.Table(t)
 		p.leftOut(leftOut, "group")
@@ -83,7 +90,8 @@ func PinList(out render.Output, result analyze.PinList) error {
 
 // objectTable leaves out the columns that no object has a value for.
 func objectTable(objects []analyze.PinnedObject) render.Table {
-	t := render.NewTable(render.TextColumn("Address"), render.FigureColumn("Trapped"), render.FigureColumn("Size"), render.TextColumn("Pins"),
+	t := render.NewTable(render.TextColumn("Address"), render.FigureColumn("Trapped"), render.FigureColumn("Size"),
+		render.TextColumn("Pins"),
 		render.FigureColumn("Age"), render.TextColumn("Object"), render.TextColumn("Site"), render.TextColumn("Owner"))
 	for _, o := range objects {
 		pins := strings.Join(o.Kinds, ", ")

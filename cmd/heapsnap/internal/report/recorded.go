@@ -18,6 +18,7 @@ func Recorded(out render.Output, path string, summary *snapshot.Summary, status 
 		Events    uint64 `json:"events"`
 	}{status, path, len(summary.Snapshots), summary.Events}
 	return show(out, result, func(p *page) {
-		p.Paragraph(fmt.Sprintf("Wrote %s: %s and %s.", path, phrase.Plural(result.Snapshots, "snapshot"), phrase.Plural(result.Events, "event")))
+		p.Paragraph(fmt.Sprintf("Wrote %s: %s and %s.",
+			path, phrase.Plural(result.Snapshots, "snapshot"), phrase.Plural(result.Events, "event")))
 	})
 }

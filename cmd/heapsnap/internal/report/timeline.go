@@ -81,7 +81,8 @@ func (p *page) lifetimes(t *analyze.Timeline, leftOut int) {
 		p.Paragraph("Pins and unpins were " + phrase.NotRecorded + ".")
 		return
 	}
-	rows := render.NewTable(render.FigureColumn("pins"), render.FigureColumn("open"), render.FigureColumn("median"), render.FigureColumn("longest"), render.FigureColumn("survived"), render.TextColumn("site"))
+	rows := render.NewTable(render.FigureColumn("pins"), render.FigureColumn("open"), render.FigureColumn("median"),
+		render.FigureColumn("longest"), render.FigureColumn("survived"), render.TextColumn("site"))
 	for _, site := range t.Sites {
 		rows.Add(lifetimeCells(site, siteName(site))...)
 	}
@@ -144,11 +145,13 @@ func (p *page) periods(periods []analyze.TimelinePeriod) {
 			highest = max(highest, *level)
 		}
 	}
-	t := render.NewTable(render.FigureColumn("until"), render.FigureColumn("GCs"), render.FigureColumn("open pins"), render.FigureColumn("blocks"), render.FigureColumn("reserved"),
+	t := render.NewTable(render.FigureColumn("until"), render.FigureColumn("GCs"), render.FigureColumn("open pins"),
+		render.FigureColumn("blocks"), render.FigureColumn("reserved"),
 		render.FigureColumn("peak"), render.TextColumn(charted))
 	for _, period := range periods {
 		row := []string{
-			phrase.Known(period.End, phrase.Duration), phrase.Known(period.Collections, phrase.Count), phrase.Known(period.OpenPins, phrase.Count), phrase.Known(period.Blocks, phrase.Count),
+			phrase.Known(period.End, phrase.Duration), phrase.Known(period.Collections, phrase.Count),
+			phrase.Known(period.OpenPins, phrase.Count), phrase.Known(period.Blocks, phrase.Count),
 			phrase.Known(period.ReservedBytes, signedSize), phrase.Known(peak(period), format), levelBar(peak(period), highest),
 		}
 		quiet := period.Collections == nil || *period.Collections == 0
@@ -181,13 +184,16 @@ func (p *page) collections(t *analyze.Timeline, leftOut int) {
 		return
 	}
 	inBytes := !slices.ContainsFunc(t.Generations, func(g analyze.TimelineCollections) bool { return g.MovedBytes == nil })
-	totals := render.NewTable(render.FigureColumn("generation"), render.FigureColumn("count"), render.FigureColumn("pause"), render.FigureColumn("longest"), render.FigureColumn("moved"))
+	totals := render.NewTable(render.FigureColumn("generation"), render.FigureColumn("count"),
+		render.FigureColumn("pause"), render.FigureColumn("longest"), render.FigureColumn("moved"))
 	for _, g := range t.Generations {
-		totals.Add(strconv.Itoa(int(g.Generation)), phrase.Count(g.Count), phrase.Known(g.Pause, phrase.Duration), phrase.Known(g.LongestPause, phrase.Duration), moved(g, inBytes))
+		totals.Add(strconv.Itoa(int(g.Generation)), phrase.Count(g.Count), phrase.Known(g.Pause, phrase.Duration),
+			phrase.Known(g.LongestPause, phrase.Duration), moved(g, inBytes))
 	}
 	p.Table(render.WithoutUnknownColumns(totals))
 
-	each := render.NewTable(render.FigureColumn("GC"), render.FigureColumn("gen"), render.FigureColumn("start"), render.FigureColumn("pause"), render.FigureColumn("moved"),
+	each := render.NewTable(render.FigureColumn("GC"), render.FigureColumn("gen"), render.FigureColumn("start"),
+		render.FigureColumn("pause"), render.FigureColumn("moved"),
 		render.FigureColumn("pins met"), render.FigureColumn("pins"), render.FigureColumn("+blocks"), render.FigureColumn("-blocks"))
 	for _, c := range t.Collections {
 		number, pause := strconv.FormatUint(c.Number, 10), phrase.Known(c.Pause, phrase.Duration)
@@ -198,7 +204,8 @@ func (p *page) collections(t *analyze.Timeline, leftOut int) {
 			pause = "concurrent"
 		}
 		each.Add(number, strconv.Itoa(int(c.Generation)), phrase.Known(c.Start, phrase.Duration), pause, moved(c, inBytes),
-			phrase.Known(c.PinsMet, phrase.Count), phrase.Known(c.PinsOpen, phrase.Count), phrase.Known(c.BlocksTaken, phrase.Count), phrase.Known(c.BlocksFreed, phrase.Count))
+			phrase.Known(c.PinsMet, phrase.Count), phrase.Known(c.PinsOpen, phrase.Count),
+			phrase.Known(c.BlocksTaken, phrase.Count), phrase.Known(c.BlocksFreed, phrase.Count))
 	}
 	p.Table(render.WithoutUnknownColumns(each))
 	p.leftOut(leftOut, "row")

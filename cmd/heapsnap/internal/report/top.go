@@ -62,7 +62,8 @@ func Top(out render.Output, all analyze.Top) error {
 }
 
 func describeTop(t analyze.Top) string {
-	text := phrase.Capitalized(fmt.Sprintf("%s%s of %s, %s", phrase.AtLeast(t.Subject), phrase.Plural(t.Heap.Objects, "object"), phrase.Plural(len(t.Types), "type"), phrase.Size(t.Heap.Bytes)))
+	text := phrase.Capitalized(fmt.Sprintf("%s%s of %s, %s",
+		phrase.AtLeast(t.Subject), phrase.Plural(t.Heap.Objects, "object"), phrase.Plural(len(t.Types), "type"), phrase.Size(t.Heap.Bytes)))
 	if hasGarbage(t) {
 		text += fmt.Sprintf(", of which %s is garbage", phrase.Size(t.Heap.Bytes-t.Live.Bytes))
 	}
@@ -154,7 +155,8 @@ func dominatorTable(dominators []analyze.Retainer, live uint64) render.Table {
 			within[*d.Within] = append(within[*d.Within], d)
 		}
 	}
-	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Share"), render.FigureColumn("Objects"), render.TextColumn("Object"), render.TextColumn("Held by"))
+	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Share"), render.FigureColumn("Objects"),
+		render.TextColumn("Object"), render.TextColumn("Held by"))
 	for len(stack) > 0 {
 		r := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
@@ -171,7 +173,8 @@ func dominatorTable(dominators []analyze.Retainer, live uint64) render.Table {
 func (p *page) pinnedRetainers(result analyze.Top, pinned int) {
 	p.Heading(fmt.Sprintf("%s %s %s in %s", phrase.Plural(pinned, "pinned object"), phrase.Verb(uint64(pinned), "retains", "retain"),
 		phrase.Size(result.PinnedRetain.Bytes), phrase.Plural(result.PinnedRetain.Objects, "object")))
-	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Size"), render.FigureColumn("Objects"), render.TextColumn("Object"), render.TextColumn("Held by"))
+	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Size"), render.FigureColumn("Objects"),
+		render.TextColumn("Object"), render.TextColumn("Held by"))
 	for _, r := range result.Pinned {
 		t.Add(phrase.Size(r.RetainedBytes), phrase.Size(r.Size), phrase.Count(r.RetainedObjects), r.Type, describeRoute(r))
 	}

@@ -34,7 +34,8 @@ func Unpinned(out render.Output, release analyze.Release, path string, fileBytes
 		if result.Unpinned == 0 {
 			p.Lead(render.Caution, fmt.Sprintf("Wrote %s unchanged: no pinned object matches %q.", path, release.WhatIf.Selectors[0]))
 		} else {
-			p.Lead(render.Neutral, fmt.Sprintf("Wrote %s with %s unpinned. %s", path, phrase.Plural(result.Unpinned, "object"), result.prediction()))
+			p.Lead(render.Neutral,
+				fmt.Sprintf("Wrote %s with %s unpinned. %s", path, phrase.Plural(result.Unpinned, "object"), result.prediction()))
 		}
 		if len(result.Objects) > 0 {
 			p.Table(objectTable(result.Objects))
@@ -54,7 +55,8 @@ func Unpinned(out render.Output, release analyze.Release, path string, fileBytes
 
 func (u unpinned) prediction() string {
 	gain, byPins := u.FileBytes-min(u.PredictedFileBytes, u.FileBytes), u.WhatIf.RecoveredBytes
-	text := fmt.Sprintf("The next save in the VM is predicted to shrink it by about %s, from %s to %s", phrase.Size(gain), phrase.Size(u.FileBytes), phrase.Size(u.PredictedFileBytes))
+	text := fmt.Sprintf("The next save in the VM is predicted to shrink it by about %s, from %s to %s",
+		phrase.Size(gain), phrase.Size(u.FileBytes), phrase.Size(u.PredictedFileBytes))
 	switch {
 	case gain == 0:
 		return "The next save in the VM is not predicted to shrink it."

@@ -105,7 +105,8 @@ func (p *page) culprit(c *analyze.Onset) {
 		}
 		calls = phrase.Count(total) + " in between"
 	}
-	p.Fields(render.Field{Name: "Last good", Value: lastGood}, render.Field{Name: "First bad", Value: phrase.Snapshot(c.FirstBad)}, render.Field{Name: "Foreign calls", Value: calls})
+	p.Fields(render.Field{Name: "Last good", Value: lastGood},
+		render.Field{Name: "First bad", Value: phrase.Snapshot(c.FirstBad)}, render.Field{Name: "Foreign calls", Value: calls})
 	p.callsOrMarks("call", c.Calls)
 	p.callsOrMarks("mark", c.Marks)
 	if c.Unlisted > 0 {

@@ -75,7 +75,9 @@ func (p *Printer) typeRow(t snapshot.Type) {
 	p.line.number("id", uint64(t.ID)).text("name", t.Name).flag("framework", t.Framework).text("role", role)
 }
 
-func (p *Printer) threadRow(t snapshot.Thread) { p.line.number("id", uint64(t.ID)).text("name", t.Name) }
+func (p *Printer) threadRow(t snapshot.Thread) {
+	p.line.number("id", uint64(t.ID)).text("name", t.Name)
+}
 
 func (p *Printer) symbolRow(s snapshot.Symbol) {
 	p.line.number("id", uint64(s.ID)).text("text", s.Text).knownAddress("address", s.Address).flag("plumbing", s.Plumbing).
@@ -186,5 +188,6 @@ func (p *Printer) figureRow(f snapshot.Figure) {
 }
 
 func (p *Printer) problemRow(problem snapshot.Problem) {
-	p.line.text("kind", problem.Kind).knownAddress("address", problem.Address).flag("warning", problem.Warning).flag("in_roots", problem.InRoots).text("text", problem.Text)
+	p.line.text("kind", problem.Kind).knownAddress("address", problem.Address).
+		flag("warning", problem.Warning).flag("in_roots", problem.InRoots).text("text", problem.Text)
 }

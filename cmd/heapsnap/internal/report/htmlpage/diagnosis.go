@@ -24,7 +24,8 @@ func Diagnosis(out render.Output, heap *analyze.Heap, result analyze.Diagnosis, 
 	d := phrase.NewDiagnosis(result, file)
 	p := &page{
 		Kind: "Diagnosis", Title: file, Tone: toneClasses[d.Tone], Label: d.Verdict, Headline: d.Headline,
-		Facts: []fact{{"Runtime", phrase.Subject(d.Subject)}}, Findings: findingSection("findings", "Findings", d.Findings), Notes: firstRemarks(d.Notes),
+		Facts:    []fact{{"Runtime", phrase.Subject(d.Subject)}},
+		Findings: findingSection("findings", "Findings", d.Findings), Notes: firstRemarks(d.Notes),
 	}
 	p.warn(d.Status)
 	if d.Snapshot == nil {
@@ -44,18 +45,29 @@ func Diagnosis(out render.Output, heap *analyze.Heap, result analyze.Diagnosis, 
 }
 
 func diagnosisTiles(d *analyze.Diagnosis) []tile {
-	trapped, footprint := tile{Name: "Trapped by pins", Value: "Unknown", Detail: phrase.NotRecorded}, tile{Name: "Footprint", Value: "Unknown", Detail: phrase.NotRecorded}
+	trapped, footprint := unknownTile("Trapped by pins"), unknownTile("Footprint")
 	if u := d.Fragmentation; u != nil {
-		trapped = tile{trapped.Name, phrase.Size(u.TrappedBytes), phrase.Percent(u.TrappedBytes, u.FootprintBytes) + " of the footprint", u.TrappedBytes > 0}
-		footprint.Value, footprint.Detail = phrase.Size(u.FootprintBytes), phrase.Size(u.FreeBytes)+" free, "+phrase.Size(u.GarbageBytes)+" garbage"
+		trapped.Value, trapped.Accent = phrase.Size(u.TrappedBytes), u.TrappedBytes > 0
+		trapped.Detail = phrase.Percent(u.TrappedBytes, u.FootprintBytes) + " of the footprint"
+		footprint.Value = phrase.Size(u.FootprintBytes)
+		footprint.Detail = phrase.Size(u.FreeBytes) + " free, " + phrase.Size(u.GarbageBytes) + " garbage"
 	}
-	pinned := tile{Name: "Pinned objects", Value: phrase.AtLeast(d.Subject) + phrase.Count(d.Pins.Objects), Detail: "none of the application's"}
+	pinned := tile{
+		Name:   "Pinned objects",
+		Value:  phrase.AtLeast(d.Subject) + phrase.Count(d.Pins.Objects),
+		Detail: "none of the application's",
+	}
 	if d.Pins.Objects > 0 {
 		pinned.Detail = phrase.Size(d.Pins.Bytes) + ", by " + phrase.PinKinds(d.Pins)
 	} else if !phrase.IsWhole(d.Subject) {
 		pinned.Value, pinned.Detail = "Unknown", "none in the part that was read"
 	}
-	return []tile{trapped, footprint, pinned, {Name: "All objects", Value: phrase.AtLeast(d.Subject) + phrase.Count(d.Heap.Objects), Detail: phrase.Size(d.Heap.Bytes)}}
+	return []tile{
+		trapped,
+		footprint,
+		pinned,
+		{Name: "All objects", Value: phrase.AtLeast(d.Subject) + phrase.Count(d.Heap.Objects), Detail: phrase.Size(d.Heap.Bytes)},
+	}
 }
 
 func (p *page) addPlan(d phrase.Diagnosis) {
@@ -72,7 +84,8 @@ func (p *page) addPlan(d phrase.Diagnosis) {
 	if len(d.Plan) == 0 {
 		return
 	}
-	p.Plan = newTable("", render.FigureColumn("Step"), render.TextColumn("Stop pinning"), render.FigureColumn("Objects"), render.FigureColumn("Predicted gain"), render.FigureColumn("In all"))
+	p.Plan = newTable("", render.FigureColumn("Step"), render.TextColumn("Stop pinning"),
+		render.FigureColumn("Objects"), render.FigureColumn("Predicted gain"), render.FigureColumn("In all"))
 	for i, fix := range d.Plan {
 		p.Plan.Rows = append(p.Plan.Rows, tableRow{Cells: []cell{
 			numberCell(uint64(i+1), phrase.Count), textCell(phrase.Fix(fix)), numberCell(fix.Objects, phrase.Count),
@@ -87,7 +100,8 @@ func (p *page) addPins(out render.Output, heap *analyze.Heap, where analyze.Sele
 	if len(dossiers) == 0 {
 		return nil
 	}
-	t := newTable("groups", render.TextColumn("Site or owner"), render.TextColumn("Type"), render.TextColumn("Kind"), render.FigureColumn("Objects"), render.FigureColumn("Size"), render.FigureColumn("Oldest"), render.FigureColumn("Trapped"))
+	t := newTable("groups", render.TextColumn("Site or owner"), render.TextColumn("Type"), render.TextColumn("Kind"),
+		render.FigureColumn("Objects"), render.FigureColumn("Size"), render.FigureColumn("Oldest"), render.FigureColumn("Trapped"))
 	t.Columns[len(t.Columns)-1].Sorted = dossiers[0].TrappedBytes != nil
 	leftOut += t.fill(out, len(dossiers), tableBytes, func(i int) tableRow { return dossierRow(i, dossiers[i], dossiers[0].Trapped()) })
 	p.Pins = &section{

@@ -35,7 +35,8 @@ func Difference(out render.Output, result analyze.Difference, where analyze.Sele
 	for i := range d.GoneFindings {
 		d.GoneFindings[i].Severity = "gone"
 	}
-	p.Findings = append(findingSection("findings", "New findings", d.NewFindings), findingSection("gone", "Findings that are gone", d.GoneFindings)...)
+	p.Findings = append(findingSection("findings", "New findings", d.NewFindings),
+		findingSection("gone", "Findings that are gone", d.GoneFindings)...)
 
 	before, after := d.Heaps.Before, d.Heaps.After
 	p.addPlan(phrase.NewDiagnosis(after.Diagnose(), file))
@@ -52,7 +53,7 @@ func Difference(out render.Output, result analyze.Difference, where analyze.Sele
 }
 
 func diffTiles(d *analyze.Difference) []tile {
-	trapped, footprint := tile{Name: "Trapped by pins", Value: "Unknown", Detail: phrase.NotRecorded}, tile{Name: "Footprint", Value: "Unknown", Detail: phrase.NotRecorded}
+	trapped, footprint := unknownTile("Trapped by pins"), unknownTile("Footprint")
 	if before, after := d.Before.Fragmentation, d.After.Fragmentation; before != nil && after != nil {
 		trapped = changeTile(trapped.Name, before.TrappedBytes, after.TrappedBytes, phrase.Size)
 		trapped.Accent = after.TrappedBytes > before.TrappedBytes
@@ -73,9 +74,15 @@ func changeTile(name string, before, after uint64, format func(uint64) string) t
 
 func changeSections(out render.Output, d *analyze.Difference) (sections []section) {
 	if len(d.Groups) > 0 {
-		t := newTable("changes", render.TextColumn("Site or owner"), render.TextColumn("Type"), render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"), render.FigureColumn("Trapped"))
+		t := newTable("changes", render.TextColumn("Site or owner"), render.TextColumn("Type"),
+			render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"), render.FigureColumn("Trapped"))
 		leftOut := t.fill(out, len(d.Groups), tableBytes/4, func(i int) tableRow { return groupChangeRow(d.Groups[i]) })
-		sections = append(sections, section{ID: "changes", Title: "Pins added and released", Table: t, LeftOut: leftOutNote(leftOut, "group", "diff")})
+		sections = append(sections, section{
+			ID:      "changes",
+			Title:   "Pins added and released",
+			Table:   t,
+			LeftOut: leftOutNote(leftOut, "group", "diff"),
+		})
 	}
 	if shown := d.NewPaths[:min(len(d.NewPaths), diffPagePaths)]; len(shown) > 0 {
 		sections = append(sections, section{
@@ -84,9 +91,15 @@ func changeSections(out render.Output, d *analyze.Difference) (sections []sectio
 		})
 	}
 	if len(d.Types) > 0 {
-		t := newTable("types", render.TextColumn("Type"), render.FigureColumn("Objects"), render.FigureColumn("Objects after"), render.FigureColumn("Bytes"), render.FigureColumn("Bytes after"))
+		t := newTable("types", render.TextColumn("Type"), render.FigureColumn("Objects"),
+			render.FigureColumn("Objects after"), render.FigureColumn("Bytes"), render.FigureColumn("Bytes after"))
 		leftOut := t.fill(out, len(d.Types), tableBytes/4, func(i int) tableRow { return typeChangeRow(d.Types[i]) })
-		sections = append(sections, section{ID: "types", Title: "All objects, by type", Table: t, LeftOut: leftOutNote(leftOut, "type", "diff")})
+		sections = append(sections, section{
+			ID:      "types",
+			Title:   "All objects, by type",
+			Table:   t,
+			LeftOut: leftOutNote(leftOut, "type", "diff"),
+		})
 	}
 	return sections
 }
@@ -97,7 +110,8 @@ func groupChangeRow(g analyze.GroupChange) tableRow {
 		trapped = changeCell(*g.TrappedBefore, *g.TrappedAfter, phrase.Size)
 	}
 	return tableRow{Cells: []cell{
-		textCell(phrase.Source(g.Source)), textCell(g.Type), numberCell(g.Added, phrase.Count), numberCell(g.Released, phrase.Count), numberCell(g.Kept, phrase.Count), trapped,
+		textCell(phrase.Source(g.Source)), textCell(g.Type), numberCell(g.Added, phrase.Count),
+		numberCell(g.Released, phrase.Count), numberCell(g.Kept, phrase.Count), trapped,
 	}}
 }
 

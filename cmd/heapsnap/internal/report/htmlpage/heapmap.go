@@ -63,7 +63,13 @@ func (p *page) addMap(heap *analyze.Heap, title string, rows map[snapshot.Addres
 		// Numbers and strings always encode, and "<" is escaped, so no name can end the script.
 		data, _ := json.Marshal(newMapData(spaces, rows, bytes/2))
 		if len(data) <= bytes || detail <= coarsestDetail {
-			m := heapMap{fmt.Sprint("map", len(p.Maps)), title, lists.Map(spaces, describeSpace), mapNote(spaces, leftOut), template.JS(data)}
+			m := heapMap{
+				fmt.Sprint("map", len(p.Maps)),
+				title,
+				lists.Map(spaces, describeSpace),
+				mapNote(spaces, leftOut),
+				template.JS(data),
+			}
 			p.Maps = append(p.Maps, m)
 			return
 		}
@@ -108,7 +114,14 @@ func newMapData(spaces []analyze.SpaceMap, rows map[snapshot.Address]string, tex
 					}
 					number = numbers[r.Pin.Address]
 				}
-				data.Regions = append(data.Regions, [6]uint64{r.LiveBytes, r.PinnedBytes, r.TrappedBytes, r.GarbageBytes, r.FreeBytes, number})
+				data.Regions = append(data.Regions, [6]uint64{
+					r.LiveBytes,
+					r.PinnedBytes,
+					r.TrappedBytes,
+					r.GarbageBytes,
+					r.FreeBytes,
+					number,
+				})
 			}
 		}
 		d.Spaces = append(d.Spaces, data)
@@ -122,8 +135,10 @@ func newMapData(spaces []analyze.SpaceMap, rows map[snapshot.Address]string, tex
 			age = phrase.Age(o.Age.Round(time.Microsecond), o.AgeAtLeast)
 		}
 		d.Pins[numbers[o.Address]-1] = [9]int{
-			d.text(o.Address.String()), d.name(phrase.Value(o.Type, o.Value)), d.text(phrase.Size(o.Size)), d.text(phrase.Size(*o.TrappedBytes)),
-			d.text(strings.Join(o.Kinds, ", ")), d.name(phrase.ListSome(o.Sites, 1)), d.name(phrase.Holder(*o)), d.text(age), d.text(rows[o.Address]),
+			d.text(o.Address.String()), d.name(phrase.Value(o.Type, o.Value)), d.text(phrase.Size(o.Size)),
+			d.text(phrase.Size(*o.TrappedBytes)),
+			d.text(strings.Join(o.Kinds, ", ")), d.name(phrase.ListSome(o.Sites, 1)), d.name(phrase.Holder(*o)),
+			d.text(age), d.text(rows[o.Address]),
 		}
 	}
 	return d

@@ -66,6 +66,10 @@ type tile struct {
 	Accent              bool
 }
 
+func unknownTile(name string) tile {
+	return tile{Name: name, Value: "Unknown", Detail: phrase.NotRecorded}
+}
+
 type fact struct{ Name, Value string }
 
 func facts(fields []render.Field) []fact {
@@ -110,7 +114,12 @@ func findingSection(id, title string, findings []phrase.Finding) []section {
 		return nil
 	}
 	shown := findings[:min(len(findings), pageItems)]
-	return []section{{ID: id, Title: title, Findings: lists.Map(shown, showFinding), LeftOut: leftOutNote(len(findings)-len(shown), "finding", "leaks")}}
+	return []section{{
+		ID:       id,
+		Title:    title,
+		Findings: lists.Map(shown, showFinding),
+		LeftOut:  leftOutNote(len(findings)-len(shown), "finding", "leaks"),
+	}}
 }
 
 // leftOutNote says that a list was cut, and which command has it whole.
@@ -118,7 +127,8 @@ func leftOutNote(n int, noun, command string) string {
 	if n == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s %s left out; heapsnap %s --top 0 lists all.", phrase.Plural(n, "more "+noun), phrase.Verb(uint64(n), "is", "are"), command)
+	return fmt.Sprintf("%s %s left out; heapsnap %s --top 0 lists all.",
+		phrase.Plural(n, "more "+noun), phrase.Verb(uint64(n), "is", "are"), command)
 }
 
 func (p *page) warn(status analyze.Status) {

@@ -36,7 +36,8 @@ func differenceHTML(t testing.TB, before, after *analyze.Heap) string {
 	t.Helper()
 	var page strings.Builder
 	var all analyze.Selector
-	if err := Difference(render.Output{Writer: &page, Format: render.HTML}, analyze.Diff(before, after, all), all, []string{"old", heaptest.HostileName}, heaptest.HostileName); err != nil {
+	out := render.Output{Writer: &page, Format: render.HTML}
+	if err := Difference(out, analyze.Diff(before, after, all), all, []string{"old", heaptest.HostileName}, heaptest.HostileName); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()

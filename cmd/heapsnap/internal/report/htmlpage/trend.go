@@ -62,7 +62,8 @@ func newTrend(points []analyze.TrendPoint, names []string) *trend {
 		newChart("trapped", "Trapped by pins", xs, names, trapped, phrase.Size),
 		newChart("pinned", "Pinned objects", xs, names, pinned, phrase.Count),
 	}
-	figures := render.NewTable(render.TextColumn("Snapshot"), render.FigureColumn("Footprint"), render.FigureColumn("Trapped"), render.FigureColumn("Pinned objects"))
+	figures := render.NewTable(render.TextColumn("Snapshot"), render.FigureColumn("Footprint"),
+		render.FigureColumn("Trapped"), render.FigureColumn("Pinned objects"))
 	for i, name := range names {
 		figures.Add(name, phrase.Known(footprint[i], phrase.Size), phrase.Known(trapped[i], phrase.Size), phrase.Count(*pinned[i]))
 	}

@@ -87,7 +87,8 @@ func describeFailure(d *analyze.Diagnosis) string {
 	case *f.FreeBytes < f.Bytes:
 		return fmt.Sprintf("%s failed: the heap was full, with %s free.", text, Size(*f.FreeBytes))
 	case *f.LargestHoleBytes >= f.Bytes:
-		return fmt.Sprintf("%s failed, although %s was free and the largest hole is %s.", text, Size(*f.FreeBytes), Size(*f.LargestHoleBytes))
+		return fmt.Sprintf("%s failed, although %s was free and the largest hole is %s.",
+			text, Size(*f.FreeBytes), Size(*f.LargestHoleBytes))
 	}
 	hole := Size(*f.LargestHoleBytes)
 	if f.Space != nil {

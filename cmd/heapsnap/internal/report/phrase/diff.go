@@ -20,7 +20,8 @@ type Difference struct {
 // NewDifference puts a diff into words. The file is the argument that names the newer heap.
 func NewDifference(d analyze.Difference, file string) Difference {
 	explained := Difference{
-		Difference: d, NewFindings: Findings(d.NewFindings, d.After.Subject, file), GoneFindings: Findings(d.GoneFindings, d.Before.Subject, file),
+		Difference: d, NewFindings: Findings(d.NewFindings, d.After.Subject, file),
+		GoneFindings: Findings(d.GoneFindings, d.Before.Subject, file),
 	}
 	for i := range explained.GoneFindings {
 		explained.GoneFindings[i].Command = ""
@@ -42,8 +43,10 @@ func diffHeadline(d *analyze.Difference) (render.Tone, string) {
 	case d.Unchanged():
 		return render.Good, "No difference."
 	}
-	text := fmt.Sprintf("%s added, %s released, %s kept.", Plural(d.Pins.Added, "pinned object"), Count(d.Pins.Released), Count(d.Pins.Kept))
-	if before, after := d.Before.Fragmentation, d.After.Fragmentation; before != nil && after != nil && before.TrappedBytes != after.TrappedBytes {
+	text := fmt.Sprintf("%s added, %s released, %s kept.",
+		Plural(d.Pins.Added, "pinned object"), Count(d.Pins.Released), Count(d.Pins.Kept))
+	before, after := d.Before.Fragmentation, d.After.Fragmentation
+	if before != nil && after != nil && before.TrappedBytes != after.TrappedBytes {
 		text += fmt.Sprintf(" The heap's trapped bytes went from %s to %s.", Size(before.TrappedBytes), Size(after.TrappedBytes))
 	}
 	if len(d.NewFindings) > 0 {
@@ -54,7 +57,11 @@ func diffHeadline(d *analyze.Difference) (render.Tone, string) {
 
 // DiffOverview says what was compared, and how objects were matched.
 func DiffOverview(d *analyze.Difference) []render.Field {
-	fields := []render.Field{{Name: "Before", Value: Subject(d.Before.Subject)}, {Name: "After", Value: Subject(d.After.Subject)}, {Name: "Matched", Value: matchingWords[d.MatchedBy]}}
+	fields := []render.Field{
+		{Name: "Before", Value: Subject(d.Before.Subject)},
+		{Name: "After", Value: Subject(d.After.Subject)},
+		{Name: "Matched", Value: matchingWords[d.MatchedBy]},
+	}
 	if o := d.Objects; o != nil {
 		text := fmt.Sprintf("%s kept, %s new, %s gone", Count(o.Kept), Count(o.New), Count(o.Gone))
 		if !o.Exact {

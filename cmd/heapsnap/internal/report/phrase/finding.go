@@ -41,7 +41,8 @@ func summarize(f analyze.Finding) string {
 		return summarizeLiterals(f)
 	case analyze.OrphanPin:
 		return fmt.Sprintf("%s %s.%s", objects,
-			Verb(f.Objects, "is kept alive by nothing but its own handle", "are kept alive by nothing but their own handles"), trapsSentence(f))
+			Verb(f.Objects, "is kept alive by nothing but its own handle", "are kept alive by nothing but their own handles"),
+			trapsSentence(f))
 	case analyze.GrowingPins:
 		return fmt.Sprintf("Pins %s rose from %s to %s over %s, and are not being released.%s", fromSources(f.Sources),
 			Count(f.Growth[0]), Count(f.Growth[len(f.Growth)-1]), Plural(len(f.Growth), "snapshot"), trapsSentence(f))
@@ -136,10 +137,12 @@ func (f Finding) Evidence(most int) (lines []string) {
 	}
 	if f.Holes > 0 && f.Objects > 1 {
 		costliest := f.Examples[0]
-		lines = append(lines, fmt.Sprintf("The costliest is the %s at %s, with %s.", costliest.Type, costliest.Address, Known(costliest.TrappedBytes, Size)))
+		lines = append(lines, fmt.Sprintf("The costliest is the %s at %s, with %s.",
+			costliest.Type, costliest.Address, Known(costliest.TrappedBytes, Size)))
 	}
 	if gain := f.RecoveredBytes; gain != nil && *gain < f.Trapped()-f.Trapped()/10 {
-		lines = append(lines, fmt.Sprintf("Other pins hold the same space: releasing only %s would gain %s.", Verb(f.Pins, "this pin", "these"), Size(*gain)))
+		lines = append(lines, fmt.Sprintf("Other pins hold the same space: releasing only %s would gain %s.",
+			Verb(f.Pins, "this pin", "these"), Size(*gain)))
 	}
 	if len(f.Growth) > 0 {
 		counts := lists.Map(f.Growth, Count[uint64])

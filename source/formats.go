@@ -7,6 +7,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
+	"github.com/heapsnap/heapsnap/source/internal/framework"
 	"github.com/heapsnap/heapsnap/source/internal/mono"
 	"github.com/heapsnap/heapsnap/source/internal/spur"
 )
@@ -36,9 +37,9 @@ var formats = []format{
 	{
 		name: "heapsnap", detect: snapshot.Detect,
 		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
-			return snapshot.NewReader(r).Send(ctx, to)
+			return framework.Marked(snapshot.NewReader(r)).Send(ctx, to)
 		},
-		index: func(file *io.SectionReader) snapshot.IndexedStream { return snapshot.NewReader(file) },
+		index: func(file *io.SectionReader) snapshot.IndexedStream { return framework.Marked(snapshot.NewReader(file)) },
 	},
 	{
 		name: "mlpd", detect: mono.Detect,

@@ -37,6 +37,8 @@ const (
 	gcBulkRootStaticVar    = 38
 	methodLoadVerbose      = 143
 	methodDCEndVerbose     = 144
+	moduleDCEnd            = 154
+	assemblyDCEnd          = 156
 	runtimeInformation     = 187
 	gcPerHeapHistory       = 204
 	gcGlobalHeapHistory    = 205
@@ -99,6 +101,10 @@ func (t *Translator) rundownEvent(id uint32, f *fields) {
 	switch id {
 	case methodLoadVerbose, methodDCEndVerbose:
 		t.methodDefined(f)
+	case moduleDCEnd:
+		t.modules.moduleDefined(f)
+	case assemblyDCEnd:
+		t.modules.assemblyDefined(f)
 	case runtimeInformation:
 		t.runtimeVersion(f)
 	}

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace"
+	"github.com/heapsnap/heapsnap/source/internal/framework"
 )
 
 // A frameTable turns code addresses and method ids into symbols. Their names
@@ -21,21 +21,22 @@ type frameTable struct {
 	unnamedMethods []uint64
 	asked          int // how many symbols there were at the last rundown
 
-	methodNames map[uint64]string     // by method id
-	bodies      map[uint64]methodBody // by start
+	byMethod map[uint64]*methodBody // by method id
+	bodies   map[uint64]*methodBody // by start
 }
 
 // A methodBody is one compilation of a method.
 type methodBody struct {
 	start, size uint64
 	name        string
+	module      uint64
 }
 
 func newFrameTable() frameTable {
 	return frameTable{
 		stacks: make(map[string]snapshot.StackID),
 		code:   make(map[uint64]snapshot.SymbolID), methods: make(map[uint64]snapshot.SymbolID),
-		methodNames: make(map[uint64]string), bodies: make(map[uint64]methodBody),
+		byMethod: make(map[uint64]*methodBody), bodies: make(map[uint64]*methodBody),
 	}
 }
 
@@ -74,53 +75,58 @@ func (t *Translator) symbol(address uint64, known map[uint64]snapshot.SymbolID, 
 
 func (t *Translator) methodDefined(f *fields) {
 	id := f.U64()
-	f.U64() // module
-	body := methodBody{start: f.U64(), size: uint64(f.U32())}
+	body := &methodBody{module: f.U64(), start: f.U64(), size: uint64(f.U32())}
 	f.Bytes(4 + 4) // token and flags
 	body.name = f.String() + "." + f.String()
 	if f.OK() {
-		t.frames.methodNames[id], t.frames.bodies[body.start] = body.name, body
+		t.frames.byMethod[id], t.frames.bodies[body.start] = body, body
 	}
+}
+
+// applyRundown completes the definitions that have waited for a rundown.
+func (t *Translator) applyRundown() {
+	t.nameFrames()
+	t.markTypesByModule()
 }
 
 // nameFrames names the symbols whose methods have been defined by now.
 func (t *Translator) nameFrames() {
 	ft := &t.frames
 	ft.unnamedMethods = slices.DeleteFunc(ft.unnamedMethods, func(id uint64) bool {
-		name, known := ft.methodNames[id]
+		body, known := ft.byMethod[id]
 		if known {
-			t.out.NameSymbol(snapshot.Symbol{ID: ft.methods[id], Text: name})
+			frame := t.frameIn(body, ft.methods[id])
+			frame.Plumbing = false // it is all that is known of a stack pin's stack
+			t.out.NameSymbol(frame)
 		}
 		return known
 	})
 	if len(ft.unnamedCode) == 0 {
 		return
 	}
-	bodies := slices.SortedFunc(maps.Values(ft.bodies), func(a, b methodBody) int { return cmp.Compare(a.start, b.start) })
+	bodies := slices.SortedFunc(maps.Values(ft.bodies), func(a, b *methodBody) int { return cmp.Compare(a.start, b.start) })
 	ft.unnamedCode = slices.DeleteFunc(ft.unnamedCode, func(address uint64) bool {
-		name, known := nameAt(bodies, address)
+		body, known := bodyAt(bodies, address)
 		if known {
-			t.out.NameSymbol(snapshot.Symbol{ID: ft.code[address], Text: name, Address: snapshot.Address(address), Plumbing: isPlumbing(name)})
+			frame := t.frameIn(body, ft.code[address])
+			frame.Address = snapshot.Address(address)
+			t.out.NameSymbol(frame)
 		}
 		return known
 	})
 }
 
-// nameAt names a return address, which may lie just past its method's last call.
-func nameAt(bodies []methodBody, address uint64) (string, bool) {
-	i := sort.Search(len(bodies), func(i int) bool { return bodies[i].start >= address }) - 1
-	if i >= 0 && address-bodies[i].start <= bodies[i].size {
-		return bodies[i].name, true
-	}
-	return "", false
+func (t *Translator) frameIn(body *methodBody, id snapshot.SymbolID) snapshot.Symbol {
+	frame := framework.Frame(body.name, t.modules.home(body.module))
+	frame.ID = id
+	return frame
 }
 
-// isPlumbing reports whether a method only pins on its caller's behalf.
-func isPlumbing(method string) bool {
-	hasPrefix := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(method, prefix) })
+// bodyAt finds the code of a return address, which may lie just past its method's last call.
+func bodyAt(bodies []*methodBody, address uint64) (*methodBody, bool) {
+	i := sort.Search(len(bodies), func(i int) bool { return bodies[i].start >= address }) - 1
+	if i >= 0 && address-bodies[i].start <= bodies[i].size {
+		return bodies[i], true
 	}
-	const interop = "System.Runtime.InteropServices."
-	return hasPrefix(interop+"GCHandle.", interop+"GCHandle`1", interop+"PinnedGCHandle`1", "dynamicClass.IL_STUB_") ||
-		hasPrefix("System.Memory`1", "System.ReadOnlyMemory`1") && strings.HasSuffix(method, ".Pin")
+	return nil, false
 }

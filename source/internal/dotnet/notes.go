@@ -37,7 +37,7 @@ func (t *Translator) closingNotes() {
 		t.Note(snapshot.TopicSnapshots, noteNoWalk)
 	}
 	// No rundown names the runtime's native methods, which also hold roots.
-	if ft := &t.frames; len(ft.unnamedCode) > 0 || len(ft.unnamedMethods) > 0 && len(ft.methodNames) == 0 {
+	if ft := &t.frames; len(ft.unnamedCode) > 0 || len(ft.unnamedMethods) > 0 && len(ft.byMethod) == 0 {
 		t.Note(snapshot.TopicSites, noteNoRundown)
 	}
 }

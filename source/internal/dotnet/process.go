@@ -36,7 +36,7 @@ func (t *Translator) Settle() (taken bool, problem string) {
 		t.openWalk()
 	}
 	t.request.open = false
-	t.nameFrames()
+	t.applyRundown()
 	t.closeSnapshot()
 	t.frames.asked = len(t.frames.code) + len(t.frames.methods)
 	return t.snapshots > t.request.snapshots, t.lastProblem
@@ -54,10 +54,10 @@ func (t *Translator) NeedsNames() bool {
 }
 
 // LearnNames takes an event of another session on the same process, for the
-// sake of the method names in its rundown.
+// sake of the methods and modules in its rundown.
 func (t *Translator) LearnNames(event *nettrace.Event) {
-	if event.Kind != nil && event.Kind.Provider == rundownProvider && event.Kind.ID == methodDCEndVerbose {
-		t.methodDefined(nettrace.Fields(event.Payload, t.header.PointerSize))
+	if event.Kind != nil && event.Kind.Provider == rundownProvider {
+		t.rundownEvent(event.Kind.ID, nettrace.Fields(event.Payload, t.header.PointerSize))
 	}
 }
 

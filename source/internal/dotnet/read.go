@@ -51,6 +51,7 @@ type Translator struct {
 
 	types   typeTable
 	frames  frameTable
+	modules moduleTable
 	handles handleTable
 	blocks  blockTable
 
@@ -76,8 +77,8 @@ type Translator struct {
 // become snapshots.
 func NewTranslator(header nettrace.Header, to snapshot.Sink, process Process) *Translator {
 	t := &Translator{
-		header: header, out: snapshot.NewRecorder(to), process: process, traits: snapshot.HasClock,
-		noted: make(map[string]bool), types: newTypeTable(), frames: newFrameTable(),
+		header: header, out: snapshot.NewRecorder(to), process: process, traits: snapshot.HasClock | snapshot.MarksFramework,
+		noted: make(map[string]bool), types: newTypeTable(), frames: newFrameTable(), modules: newModuleTable(),
 		handles: handleTable{open: make(map[uint64]snapshot.Pin)},
 		blocks:  blockTable{live: make(map[snapshot.Address]liveBlock)},
 	}
@@ -119,7 +120,7 @@ func (t *Translator) Finish(end error) error {
 	if !whole && t.walk != nil && !t.walk.ended {
 		t.walk.spoil(end.Error() + ", inside this snapshot: record it again")
 	}
-	t.nameFrames()
+	t.applyRundown()
 	t.closeSnapshot()
 	switch {
 	case whole:

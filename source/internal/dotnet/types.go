@@ -2,31 +2,36 @@ package dotnet
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/framework"
 )
 
 const (
 	objectType      = "System.Object"
 	objectArrayType = "System.Object[]"
 	stringType      = "System.String"
+	typeIsDelegate  = 1
 	typeIsArray     = 8
 )
 
 type typeInfo struct {
-	runtimeID uint64
-	id        snapshot.TypeID
-	name      string // empty until the runtime tells it
-	array     bool
+	runtimeID       uint64
+	id              snapshot.TypeID
+	name            string // empty until the runtime tells it
+	module          uint64
+	array, delegate bool
 }
 
 // A typeTable lasts for the whole trace: the runtime describes each type once,
 // and often after the objects that use it.
 type typeTable struct {
-	byRuntimeID map[uint64]*typeInfo
-	recent      [1 << 10]*typeInfo // spares most objects the map
-	unchecked   []*typeInfo        // used since the last snapshot, and perhaps unnamed
-	stringID    uint64
+	byRuntimeID  map[uint64]*typeInfo
+	recent       [1 << 10]*typeInfo // spares most objects the map
+	unchecked    []*typeInfo        // used since the last snapshot, and perhaps unnamed
+	markedByName []*typeInfo        // until the rundown tells of their modules
+	stringID     uint64
 }
 
 func newTypeTable() typeTable { return typeTable{byRuntimeID: make(map[uint64]*typeInfo)} }
@@ -53,19 +58,19 @@ func (t *Translator) typesDefined(f *fields) {
 	count := f.Count(smallestType)
 	f.Bytes(clrInstanceIDFieldSize)
 	for range count {
-		runtimeID := f.U64()
-		f.Bytes(8 + 4) // module and token
+		runtimeID, module := f.U64(), f.U64()
+		f.U32() // the token
 		flags := f.U32()
 		f.U8()
 		name := f.String()
 		f.Bytes(8 * uint64(f.U32())) // type arguments
 		if f.OK() && name != "" {
-			t.nameType(runtimeID, name, flags&typeIsArray != 0)
+			t.nameType(runtimeID, module, name, flags)
 		}
 	}
 }
 
-func (t *Translator) nameType(runtimeID uint64, name string, array bool) {
+func (t *Translator) nameType(runtimeID, module uint64, name string, flags uint32) {
 	typ := t.typeOf(runtimeID)
 	if typ.name == name {
 		return
@@ -73,11 +78,36 @@ func (t *Translator) nameType(runtimeID uint64, name string, array bool) {
 	if typ.name != "" { // the id of an unloaded type, used again
 		typ.id = t.out.Type("")
 	}
-	typ.name, typ.array = name, array
-	t.out.NameType(typ.id, name)
+	typ.name, typ.module = name, module
+	typ.array, typ.delegate = flags&typeIsArray != 0, flags&typeIsDelegate != 0
+	home := t.modules.home(module)
+	t.out.DefineType(typ.definition(home))
+	if home == framework.Unknown {
+		t.types.markedByName = append(t.types.markedByName, typ)
+	}
 	if name == stringType {
 		t.types.stringID = runtimeID
 	}
+}
+
+func (typ *typeInfo) definition(home framework.Home) snapshot.Type {
+	definition := framework.Type(typ.name, home)
+	definition.ID = typ.id
+	if typ.delegate {
+		definition.Role = snapshot.RoleContainer
+	}
+	return definition
+}
+
+// markTypesByModule corrects the marks of the types whose modules are known by now.
+func (t *Translator) markTypesByModule() {
+	t.types.markedByName = slices.DeleteFunc(t.types.markedByName, func(typ *typeInfo) bool {
+		home := t.modules.home(typ.module)
+		if definition := typ.definition(home); definition != typ.definition(framework.Unknown) {
+			t.out.DefineType(definition)
+		}
+		return home != framework.Unknown
+	})
 }
 
 // nameUnknownTypes gives the types that the runtime kept to itself a name that

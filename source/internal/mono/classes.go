@@ -2,8 +2,10 @@ package mono
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/framework"
 )
 
 // A classTable turns the vtables of objects into types. A vtable's event can come
@@ -13,6 +15,10 @@ type classTable struct {
 	classes map[uint64]class
 	vtables map[uint64]*vtable
 	unnamed []*vtable
+	images  map[uint64]framework.Home
+	// imageOf has the image of each class that is not nested, by name. The event of
+	// a method gives its class in no other way.
+	imageOf map[string]uint64
 	// recent spares nearly every object a look-up in vtables.
 	recent [1 << recentBits]recentVTable
 }
@@ -21,6 +27,7 @@ const recentBits = 10
 
 type class struct {
 	name  string
+	image uint64
 	clock uint64
 	typ   snapshot.TypeID // 0 until an object needs it
 }
@@ -37,13 +44,48 @@ type recentVTable struct {
 }
 
 func newClassTable(out *output) classTable {
-	return classTable{out: out, classes: make(map[uint64]class), vtables: make(map[uint64]*vtable)}
+	return classTable{
+		out: out, classes: make(map[uint64]class), vtables: make(map[uint64]*vtable),
+		images: make(map[uint64]framework.Home), imageOf: make(map[string]uint64),
+	}
 }
 
-func (t *classTable) nameClass(id uint64, name string, clock uint64) {
+func (t *classTable) nameClass(id, image uint64, name string, clock uint64) {
 	if clock >= t.classes[id].clock {
-		t.classes[id] = class{name: name, clock: clock}
+		t.classes[id] = class{name: name, image: image, clock: clock}
+		t.imageOf[outermostClass(name)] = image
 	}
+}
+
+// homeOf tells whose a method is, given its name in the log.
+func (t *classTable) homeOf(name string) framework.Home {
+	image, known := t.imageOf[outermostClass(name)]
+	if !known {
+		return framework.Unknown
+	}
+	return t.images[image]
+}
+
+func (t *classTable) homeOfVTable(address uint64) framework.Home {
+	table := t.vtables[address]
+	if table == nil {
+		return framework.Unknown
+	}
+	return t.images[t.classes[table.class].image]
+}
+
+// outermostClass cuts "Demo.Pool`1/Slot<int>:Take ()" down to "Demo.Pool".
+func outermostClass(name string) string {
+	if end := strings.IndexAny(name, "`/<[:"); end >= 0 {
+		return name[:end]
+	}
+	return name
+}
+
+func (t *classTable) defineType(id snapshot.TypeID, c class) {
+	typ := framework.Type(c.name, t.images[c.image])
+	typ.ID = id
+	t.out.DefineType(typ)
 }
 
 func (t *classTable) addVTable(address, class, clock uint64) {
@@ -81,7 +123,8 @@ func (t *classTable) define(address uint64) snapshot.TypeID {
 		table.typ = t.out.Type(t.nameOf(address))
 		t.unnamed = append(t.unnamed, table)
 	case class.typ == 0:
-		class.typ = t.out.Type(class.name)
+		class.typ = t.out.Type("")
+		t.defineType(class.typ, class)
 		t.classes[table.class], table.typ = class, class.typ
 	default: // the class has a vtable in each domain
 		table.typ = class.typ
@@ -99,8 +142,9 @@ func (t *classTable) nameOf(address uint64) string {
 // nameStragglers names the types whose events came after their objects.
 func (t *classTable) nameStragglers() {
 	for _, table := range t.unnamed {
-		if name := t.classes[table.class].name; name != "" {
-			t.out.NameType(table.typ, shorten(name))
+		if class := t.classes[table.class]; class.name != "" {
+			class.name = shorten(class.name)
+			t.defineType(table.typ, class)
 		}
 	}
 }

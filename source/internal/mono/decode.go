@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/framework"
 )
 
 // The tags of the events that matter.
@@ -156,9 +157,9 @@ func (r *reader) decodeMetadata(e *event, b *buffer) bool {
 	e.kind, e.id = b.byte(), b.pointer()
 	switch e.kind {
 	case metaClass:
-		b.skip("n")
+		image := b.pointer()
 		if name := b.text(); !b.broken {
-			r.classes.nameClass(e.id, string(name), b.clock)
+			r.classes.nameClass(e.id, image, string(name), b.clock)
 		}
 	case metaVTable:
 		b.skip("n")
@@ -166,7 +167,8 @@ func (r *reader) decodeMetadata(e *event, b *buffer) bool {
 			r.classes.addVTable(e.id, class, b.clock)
 		}
 	case metaImage:
-		if b.text(); e.tag == tagLoad && r.header.format >= generationsFormat {
+		r.classes.images[e.id] = framework.OfModule(string(b.text()), "")
+		if e.tag == tagLoad && r.header.format >= generationsFormat {
 			b.text()
 		}
 	case metaAssembly:

@@ -133,7 +133,8 @@ func TestFrames(t *testing.T) {
 		{"(wrapper managed-to-native) System.IO.MonoIO:Read (intptr)", "(wrapper managed-to-native) System.IO.MonoIO.Read", true, true},
 		{"(wrapper managed-to-native) Game.Engine:Keep (object)", "(wrapper managed-to-native) Game.Engine.Keep", true, false},
 	} {
-		if frame := frameOf(test.name); frame.Text != test.text || frame.Plumbing != test.plumbing || pinsForRuntime(test.name) != test.runtime {
+		methods := newMethodTable(nil, new(classTable))
+		if frame := methods.frameOf(test.name); frame.Text != test.text || frame.Plumbing != test.plumbing || pinsForRuntime(test.name) != test.runtime {
 			t.Errorf("%s: %+v, runtime: %v", test.name, frame, pinsForRuntime(test.name))
 		}
 	}

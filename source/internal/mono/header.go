@@ -119,7 +119,7 @@ func (h fileHeader) origin() snapshot.Origin {
 		Arch:    h.arch,
 		PID:     uint64(h.pid),
 		Started: h.started,
-		Traits: snapshot.HasClock | snapshot.FromStart |
+		Traits: snapshot.HasClock | snapshot.FromStart | snapshot.MarksFramework |
 			snapshot.ConservativeStacks | snapshot.InternedAsLiterals | snapshot.SilentPinChanges,
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/framework"
 )
 
 // A methodTable turns the log's stacks into the stream's.
 type methodTable struct {
 	out     *output
+	classes *classTable
 	methods map[uint64]*method
 	frames  []snapshot.SymbolID
 }
@@ -28,13 +30,13 @@ type caller struct {
 	runtime bool
 }
 
-func newMethodTable(out *output) methodTable {
-	return methodTable{out: out, methods: make(map[uint64]*method)}
+func newMethodTable(out *output, classes *classTable) methodTable {
+	return methodTable{out: out, classes: classes, methods: make(map[uint64]*method)}
 }
 
 func (t *methodTable) name(id uint64, name string) {
 	if early := t.methods[id]; early != nil && early.name == "" {
-		frame := frameOf(name)
+		frame := t.frameOf(name)
 		frame.ID = early.symbol
 		t.out.NameSymbol(frame)
 	}
@@ -66,7 +68,7 @@ func (t *methodTable) use(id uint64) *method {
 	if m.symbol == 0 {
 		frame := snapshot.Symbol{Address: snapshot.Address(id)}
 		if m.name != "" {
-			frame = frameOf(m.name)
+			frame = t.frameOf(m.name)
 		}
 		m.symbol, m.plumbing, m.internal = t.out.Frame(frame), frame.Plumbing, pinsForRuntime(m.name)
 	}
@@ -76,16 +78,12 @@ func (t *methodTable) use(id uint64) *method {
 const handleClass = "System.Runtime.InteropServices.GCHandle:"
 
 // frameOf rewrites "Demo.Outer/Inner:Run (int)" as "Demo.Outer.Inner.Run".
-func frameOf(name string) snapshot.Symbol {
+func (t *methodTable) frameOf(name string) snapshot.Symbol {
 	wrapper, method := splitWrapper(name)
 	if arguments := strings.LastIndex(method, " ("); arguments >= 0 {
 		method = method[:arguments]
 	}
-	pinsMemory := strings.HasSuffix(method, ":Pin") && hasAnyPrefix(method, "System.Memory`1", "System.ReadOnlyMemory`1")
-	return snapshot.Symbol{
-		Text:     wrapper + dots.Replace(method),
-		Plumbing: wrapper != "" || strings.HasPrefix(method, handleClass) || pinsMemory,
-	}
+	return framework.Frame(wrapper+dots.Replace(method), t.classes.homeOf(method))
 }
 
 var dots = strings.NewReplacer("/", ".", ":", ".")

@@ -91,11 +91,11 @@ func newReader(header fileHeader, to snapshot.Sink, options Options) *reader {
 		header:  header,
 		out:     out,
 		classes: newClassTable(out),
-		methods: newMethodTable(out),
 		threads: newThreadTable(out),
 		handles: newHandleTable(out),
 		layout:  newLayout(out, options.NurserySize),
 	}
+	r.methods = newMethodTable(out, &r.classes)
 	r.collections = collectionLog{out: out, handles: &r.handles, nursery: &r.layout.nursery}
 	return r
 }

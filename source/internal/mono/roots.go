@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/framework"
 )
 
 // The sources of root ranges that need more than their label.
@@ -157,7 +158,10 @@ func (r *reader) rootOf(entry rootEntry, in *rootRange) snapshot.Root {
 	root, name := snapshot.Root{Object: entry.object}, in.label
 	switch in.source {
 	case sourceStatic:
-		root.Kind, name = snapshot.OwnerStatic, fmt.Sprintf("%s+%d", shorten(r.classes.nameOf(in.key)), entry.slot-in.start)
+		class := shorten(r.classes.nameOf(in.key))
+		static := framework.Frame(fmt.Sprintf("%s+%d", class, entry.slot-in.start), r.classes.homeOfVTable(in.key))
+		root.Kind, root.Name = snapshot.OwnerStatic, r.out.Frame(snapshot.Symbol{Text: static.Text, Framework: static.Framework})
+		return root
 	case sourceContextStatic:
 		root.Kind, name = snapshot.OwnerStatic, "context-static field"
 	case sourceThreadStatic:

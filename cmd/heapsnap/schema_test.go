@@ -144,6 +144,10 @@ func schemaInputs(t *testing.T) map[string]string {
 		path, _ := recordWithTruth(t, scenario, settings...)
 		return path
 	}
+	holes, err := heaptest.Sketch("block never-moves\nfree 5MB\nlarge Bytes 1KB\nroot static cache large")
+	if err != nil {
+		t.Fatal(err)
+	}
 	blockless := snapshot.SnapshotEnd{NoBlocks: true}
 	return map[string]string{
 		"leak":          simulated("handle-leak", "requests=400"),
@@ -151,6 +155,8 @@ func schemaInputs(t *testing.T) map[string]string {
 		"nursery":       simulated("socket-server", "collector=nursery", "connections=300", "requests=100"),
 		"out of memory": simulated("socket-server", "limit=12MiB", "requests=1000"),
 		"wild write":    simulated("wild-write", "fault=pointer", "calls=4"),
+		"wild root":     simulated("wild-write", "fault=root", "calls=4"),
+		"not pins":      savedAs(t, "holes.heapsnap", holes),
 		"missing pin":   simulated("missing-pin", "fault=moved", "calls=4"),
 		"image":         heaptest.Repo(t, "testdata", "spur", "pinned-literal.image.zst"),
 		"mono":          heaptest.Repo(t, "testdata", "mono", "mixed.mlpd.zst"),

@@ -10,7 +10,7 @@ GOLANGCI_LINT := bin/tools/golangci-lint@v2.15.0
 
 export CGO_ENABLED := 0
 
-.PHONY: build demo test lint api-check proto proto-check profiler fuzz bench bench-shapes dist clean
+.PHONY: build demo test race lint api-check proto proto-check profiler fuzz bench bench-shapes dist clean
 
 build:
 	go build -o bin/ ./cmd/heapsnap
@@ -23,6 +23,10 @@ demo: build
 # Tests that need a runtime or a tool skip without it. The last lines say which.
 test:
 	@sh scripts/test.sh
+
+# Needs a C compiler.
+race:
+	sh scripts/race.sh
 
 lint: $(GOLANGCI_LINT)
 	go vet ./...

@@ -118,6 +118,7 @@ func TestACutAtAnyLengthKeepsTheFinishedSnapshots(t *testing.T) {
 }
 
 func TestAFlippedBitCostsAtMostItsFrame(t *testing.T) {
+	heaptest.Slow(t)
 	file, want := write(t, story()...), capture(t, story()...)
 	indexAt, headerAt := bytes.LastIndex(file, []byte(indexMagic)), frames(file)[1]
 	for bit := range 8 * len(file) {
@@ -156,6 +157,7 @@ func checkSelection(t *testing.T, what string, want *heaptest.Capture, reader *s
 }
 
 func TestADecompressedFileIsStillChecked(t *testing.T) {
+	heaptest.Slow(t)
 	want, plain := capture(t, story()...), decompress(t, write(t, story()...))
 	const headerBytes = 18 // which have no checksum here
 	for length := headerBytes; length < len(plain); length++ {

@@ -44,6 +44,7 @@ func peakMemory(t *testing.T, to snapshot.Sink, objects int) (peak int64) {
 }
 
 func TestTheRecordersMemoryDoesNotGrowWithTheHeap(t *testing.T) {
+	heaptest.Slow(t)
 	small, large := peakMemory(t, heaptest.Discard, 100_000), peakMemory(t, heaptest.Discard, 10_000_000)
 	t.Logf("%d bytes for 100,000 objects, %d for 10 million", small, large)
 	if large > small+64<<10 {
@@ -52,6 +53,7 @@ func TestTheRecordersMemoryDoesNotGrowWithTheHeap(t *testing.T) {
 }
 
 func TestTheWritersMemoryDoesNotGrowWithTheHeap(t *testing.T) {
+	heaptest.Slow(t)
 	peakMemory(t, snapshot.NewWriter(io.Discard), 500_000) // makes the shared compressor
 	small := peakMemory(t, snapshot.NewWriter(io.Discard), 500_000)
 	large := peakMemory(t, snapshot.NewWriter(io.Discard), 4_000_000)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 type packing struct {
@@ -169,6 +170,7 @@ func TestNestingIsLimited(t *testing.T) {
 }
 
 func TestExpansionIsLimited(t *testing.T) {
+	heaptest.Slow(t)
 	zeros := zstded(make([]byte, 16<<20))
 	bomb := append(zstded(inTar(recordingOf("toy", 1))), bytes.Repeat(zeros, 4096)...)
 	_, _, err := readAll(t, "-", piped(gzipped(bomb)))

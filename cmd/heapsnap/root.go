@@ -21,8 +21,11 @@ is its Nth snapshot, FILE@-1 its last, and ARCHIVE::member a file in an archive.
 Exit codes: 0 done; 1 over budget or corrupt; 2 wrong usage or unreadable input;
 3 the answer rests on incomplete input.`
 
+// Help lists the commands in the order in which they are added. The setting is
+// global, so it is made once and not for each root command.
+func init() { cobra.EnableCommandSorting = false }
+
 func (a *app) rootCommand() *cobra.Command {
-	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "heapsnap",
 		Short: "Find the pinned objects that hold memory open",

@@ -30,14 +30,14 @@ func Repo(t testing.TB, elements ...string) string {
 }
 
 // Shared returns a path inside the reference captures, which lie beside the
-// checkout. It skips the test where they are absent.
+// checkout. It skips the test where they are absent, and under -short.
 func Shared(t testing.TB, elements ...string) string {
 	t.Helper()
 	return besideCheckout(t, "captures", elements)
 }
 
 // Case returns a path inside ../shared/cases, which holds inputs that a release
-// got wrong. It skips the test where they are absent.
+// got wrong. It skips the test as Shared does.
 func Case(t testing.TB, elements ...string) string {
 	t.Helper()
 	return besideCheckout(t, "cases", elements)
@@ -45,6 +45,7 @@ func Case(t testing.TB, elements ...string) string {
 
 func besideCheckout(t testing.TB, folder string, elements []string) string {
 	t.Helper()
+	Slow(t)
 	dir := Repo(t, "..", "shared", folder)
 	if _, err := os.Stat(dir); err != nil {
 		Skip(t, "the reference "+folder+" are not in ../shared/"+folder)
@@ -81,6 +82,15 @@ func Missing(t testing.TB, what string) {
 		t.Fatalf("%s is not installed, and HEAPSNAP_LIVE=require", what)
 	}
 	Skip(t, what+" is not installed")
+}
+
+// Slow skips a test under -short, as make race runs them. It is for a test that
+// repeats the same paths over much input.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		Skip(t, "the test is slow, and -short is set")
+	}
 }
 
 // Skip ends a test, and has make test list the reason, which go test shows only

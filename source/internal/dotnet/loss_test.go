@@ -123,6 +123,7 @@ func TestLostHandleEventsLeaveSnapshotsWhole(t *testing.T) {
 }
 
 func TestCutAnywhere(t *testing.T) {
+	heaptest.Slow(t)
 	trace := traceOf(t, "attach-net10")
 	want, whole := read(t, trace).Heaps[0], 0
 	for length := 102; length < len(trace); length += 1 + length/40 {

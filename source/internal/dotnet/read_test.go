@@ -137,6 +137,7 @@ func rewritten(t *testing.T, name string, change func([]nettrace.Event) []nettra
 }
 
 func TestHarmlessVariationsChangeNothing(t *testing.T) {
+	heaptest.Slow(t)
 	want := rewritten(t, "launch-net10", slices.Clone)
 	for name, change := range map[string]func([]nettrace.Event) []nettrace.Event{
 		"later versions append fields": func(events []nettrace.Event) []nettrace.Event {

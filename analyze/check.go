@@ -53,6 +53,8 @@ type LimitResult struct {
 	// baseline's value is unknown.
 	Limit     *uint64 `json:"limit"`
 	LimitText string  `json:"limit_text"`
+	// Growth means that the limit is on the rise over the baseline.
+	Growth bool `json:"-"`
 	// Value is nil if it was not recorded, and a lower bound if AtLeast.
 	Value    *uint64 `json:"value"`
 	AtLeast  bool    `json:"value_at_least"`
@@ -66,7 +68,7 @@ type LimitResult struct {
 }
 
 // Check holds a measurement against the budget that it was made with. Without a
-// baseline, no limit on growth passes.
+// baseline, no limit on growth passes. Nor does one on a metric that was not measured.
 func (b Budget) Check(now, baseline *Measurement) Check {
 	c := Check{Subject: now.Subject, Passed: true, Ignored: now.ignored, Findings: now.findings, Notes: now.notes}
 	if baseline != nil {
@@ -81,9 +83,9 @@ func (b Budget) Check(now, baseline *Measurement) Check {
 	for _, limit := range b.limits() {
 		before := unknownReading("there is none for this capture")
 		if baseline != nil {
-			before = baseline.readings[limit.Metric]
+			before = baseline.reading(limit.Metric)
 		}
-		result := limit.judge(now.readings[limit.Metric], before)
+		result := limit.judge(now.reading(limit.Metric), before)
 		if result.Outcome == OutcomeWithin && !c.Complete {
 			result.Outcome = OutcomeIncomplete
 		}
@@ -95,7 +97,7 @@ func (b Budget) Check(now, baseline *Measurement) Check {
 
 // judge decides only what holds wherever in their ranges the two values lie.
 func (l Limit) judge(now, before reading) LimitResult {
-	r := LimitResult{Metric: l.Metric, LimitText: l.Text, Culprits: []Culprit{}}
+	r := LimitResult{Metric: l.Metric, LimitText: l.Text, Growth: l.Growth, Culprits: []Culprit{}}
 	if before.high != unbounded {
 		r.Baseline = &before.low
 	}

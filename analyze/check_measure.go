@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/space"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -26,6 +29,14 @@ type reading struct {
 
 func unknownReading(why string) reading { return reading{high: unbounded, doubt: why} }
 
+// reading returns a metric's range, which is unbounded if it was not measured.
+func (m *Measurement) reading(metric Metric) reading {
+	if r, measured := m.readings[metric]; measured {
+		return r
+	}
+	return unknownReading("it was not measured; measure the heap with the budget that it is checked against")
+}
+
 // A Culprit is one source's part in a metric.
 type Culprit struct {
 	Source
@@ -38,18 +49,19 @@ type Culprit struct {
 }
 
 // Measure reads the metrics that a budget limits. Any loss in the input makes the
-// measurement incomplete. Without limits, Load must have been asked for history.
+// measurement incomplete. Without limits, Load must have been asked for history,
+// and it costs what Findings does.
 func (h *Heap) Measure(b Budget) *Measurement {
 	s := h.scope(b)
 	m := &Measurement{Subject: h.Subject(), readings: make(map[Metric]reading), findings: []Finding{}, notes: h.pinNotes(s.possible)}
 	m.Complete = m.Complete && len(h.summary.Losses) == 0
-	if h.exists() {
+	if h.snapshot.Exists() {
 		m.ignored = s.ignored
 	}
 	for _, limit := range b.limits() {
 		m.readings[limit.Metric] = h.read(limit.Metric, s)
 	}
-	if len(b.Limits) == 0 && h.whole() {
+	if len(b.Limits) == 0 && h.snapshot.Whole() {
 		m.findings, m.notes = h.errorFindings(s.sure), append(m.notes, h.unseenErrors()...)
 	}
 	return m
@@ -58,22 +70,23 @@ func (h *Heap) Measure(b Budget) *Measurement {
 func (h *Heap) read(metric Metric, s scope) reading {
 	const partial = "the snapshot is incomplete"
 	switch {
-	case !h.exists():
+	case !h.snapshot.Exists():
 		return unknownReading("the input has no heap snapshot")
-	case !h.whole() && (metric == MetricTrappedBytes || metric == MetricOrphanPins || metric == MetricErrorFindings):
+	case !h.snapshot.Whole() && (metric == MetricTrappedBytes || metric == MetricOrphanPins || metric == MetricErrorFindings):
 		return unknownReading(partial)
 	case s.blind:
 		return unknownReading(s.doubt)
-	case metric == MetricTrappedBytes && !h.hasBlocks():
-		return unknownReading("the heap's blocks were not recorded")
+	case metric == MetricTrappedBytes && !h.hasLayout:
+		return unknownReading(h.whyNoLayout())
 	case metric == MetricPinAge && !h.recordsAges():
 		return unknownReading("pin ages were not recorded")
 	}
 	r := reading{low: h.valueOf(metric, s.sure), doubt: s.doubt, sources: h.culprits(metric, s.sure)}
-	if r.high = r.low; s.doubt != "" {
+	r.high = r.low
+	if s.doubt != "" {
 		r.high = max(r.low, h.valueOf(metric, s.possible))
 	}
-	if !h.whole() {
+	if !h.snapshot.Whole() {
 		r.high, r.doubt = unbounded, partial
 	} else if doubt := ageDoubt(s.possible); metric == MetricPinAge && doubt != "" {
 		r.high, r.doubt = unbounded, doubt
@@ -83,73 +96,82 @@ func (h *Heap) read(metric Metric, s scope) reading {
 
 func (h *Heap) recordsAges() bool {
 	return h.has(snapshot.HasClock|snapshot.HasPinEvents) ||
-		slices.ContainsFunc(h.diagnosed(), func(p *pin) bool { return p.lasting() && p.Timing != snapshot.StartUnknown })
+		h.table().Pins.Any(func(p *pins.Pin) bool { return p.Lasting() && p.Timing != snapshot.StartUnknown })
 }
 
 // ageDoubt says why the oldest of some pins may be older than it seems.
-func ageDoubt(pins []*pin) string {
-	inexact := filter(pins, func(p *pin) bool { return p.Timing != snapshot.StartExact })
+func ageDoubt(list pins.List) string {
+	inexact := list.Where(func(p *pins.Pin) bool { return p.Timing != snapshot.StartExact })
 	switch {
 	case len(inexact) == 0:
 		return ""
-	case !slices.ContainsFunc(inexact, func(p *pin) bool { return p.Kind != snapshot.PinHeap }):
+	case !inexact.Any(func(p *pins.Pin) bool { return p.Kind != snapshot.PinHeap }):
 		return "objects in the pinned heap have no recorded age; leave them out with kind!=pinned-heap"
 	}
 	return fmt.Sprintf("the start of %d of the pins was not recorded; record from the start of the process", len(inexact))
 }
 
 // counted returns the pins that add to a metric.
-func (h *Heap) counted(metric Metric, pins []*pin) []*pin {
+func counted(metric Metric, list pins.List) pins.List {
 	switch metric {
 	case MetricPinnedLiterals:
-		return filter(pins, func(p *pin) bool { return h.isLiteral(p.on) })
+		return list.Literals()
 	case MetricOrphanPins:
-		return filter(pins, func(p *pin) bool { return h.isOrphan(p.on) })
+		return list.Orphans()
 	}
-	return pins
+	return list
 }
 
-func (h *Heap) valueOf(metric Metric, pins []*pin) uint64 {
-	switch pins = h.counted(metric, pins); metric {
+func (h *Heap) valueOf(metric Metric, list pins.List) uint64 {
+	list = counted(metric, list)
+	switch metric {
 	case MetricPinnedBytes:
-		return h.tally(pins).Bytes
+		return h.tally(list).Bytes
 	case MetricTrappedBytes:
-		return trappedBy(pins)
+		return list.Trapped()
 	case MetricOrphanPins:
-		return uint64(len(pins))
+		return uint64(len(list))
 	case MetricErrorFindings:
-		return uint64(len(h.errorFindings(pins)))
+		return uint64(len(h.errorFindings(list)))
 	case MetricPinAge:
-		if age, _ := h.oldest(pins); age != nil {
+		if age, _ := list.Oldest(); age != nil {
 			return uint64(*age)
 		}
 		return 0
 	}
-	return h.tally(pins).Objects
+	return h.tally(list).Objects
 }
 
 // culprits splits a metric by source, the largest part first. Findings name their own.
-func (h *Heap) culprits(metric Metric, pins []*pin) (culprits []Culprit) {
+func (h *Heap) culprits(metric Metric, list pins.List) (culprits []Culprit) {
 	if metric == MetricErrorFindings {
 		return nil
 	}
-	for _, s := range h.suspects(h.counted(metric, pins)) {
-		if value := h.valueOf(metric, s.pins); value > 0 {
-			culprits = append(culprits, Culprit{Source: s.Source, Value: value, Types: s.Types, Methods: methodsOf(s.pins)})
+	for _, s := range h.suspects(counted(metric, list)) {
+		if value := h.valueOf(metric, s.list); value > 0 {
+			culprits = append(culprits, Culprit{Source: s.Source, Value: value, Types: s.Types, Methods: s.list.Methods()})
 		}
 	}
 	slices.SortStableFunc(culprits, func(a, b Culprit) int { return cmp.Compare(b.Value, a.Value) })
 	return culprits
 }
 
-func (h *Heap) errorFindings(pins []*pin) []Finding {
-	return slices.DeleteFunc(h.findings(pins, false), func(f Finding) bool { return f.Severity != SeverityError })
+func (h *Heap) errorFindings(list pins.List) []Finding {
+	return slices.DeleteFunc(h.findings(list, false), func(f Finding) bool { return f.Severity != SeverityError })
+}
+
+func (h *Heap) whyNoLayout() string {
+	if id, unknown := space.UnknownSpace(h.snapshot.Blocks, h.names); unknown && h.snapshot.HasBlocks() {
+		return whyUnknown(id, h.names)
+	}
+	return "the heap's blocks were not recorded"
 }
 
 // unseenErrors says which errors this input could not show.
 func (h *Heap) unseenErrors() (notes []string) {
-	if !h.hasBlocks() {
-		notes = append(notes, "The heap's blocks were not recorded, so what the pins trap was not checked.")
+	if !h.hasLayout {
+		why := h.whyNoLayout()
+		notes = append(notes, strings.ToUpper(why[:1])+why[1:]+", so what the pins trap was not checked.")
 	}
 	if h.has(snapshot.HasClock) && len(h.history) <= minRises {
 		notes = append(notes, fmt.Sprintf("Growing pins were not checked: that takes %d snapshots.", minRises+1))

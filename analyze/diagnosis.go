@@ -44,24 +44,25 @@ type AllocationFailure struct {
 }
 
 // Diagnose answers all the main questions at once. Growth and failed allocations
-// show only if Load was asked for history.
+// show only if Load was asked for history. The plan and the findings each try a
+// bounded number of compactions on paper.
 func (h *Heap) Diagnose() Diagnosis {
-	pins := h.diagnosed()
+	list := h.table().Pins
 	d := Diagnosis{
-		Subject: h.Subject(), Heap: h.totals(), Pins: h.pinCounts(pins), Fragmentation: h.usage(),
-		AllocationFailure: h.allocationFailure(), Findings: h.findings(pins, true), Notes: h.pinNotes(pins),
+		Subject: h.Subject(), Heap: totalsOf(h.snapshot), Pins: h.pinCounts(list), Fragmentation: usageOf(h.layout()),
+		AllocationFailure: h.allocationFailure(), Findings: h.findings(list, true), Notes: h.pinNotes(list),
 	}
-	if h.exists() {
-		d.Suspects = h.suspects(pins)
+	if h.snapshot.Exists() {
+		d.Suspects = h.suspects(list)
 	}
-	if h.hasBlocks() {
+	if h.hasLayout {
 		d.Plan, d.AfterPlan = h.plan()
-		d.StackTrappedBytes = new(trappedBy(filter(pins, func(p *pin) bool { return !p.lasting() })))
+		d.StackTrappedBytes = new(list.Passing().Trapped())
 	}
-	if h.whole() && (!h.hasBlocks() || d.Finding(NurseryPressure) != nil) {
+	if h.snapshot.Whole() && (!h.hasLayout || d.Finding(NurseryPressure) != nil) {
 		d.Notes = append(d.Notes, notesOn(h.summary, snapshot.TopicBlocks)...)
 	}
-	d.Verdict = d.verdict(h.whole())
+	d.Verdict = d.verdict(h.snapshot.Whole())
 	return d
 }
 
@@ -98,25 +99,26 @@ func (d *Diagnosis) verdict(whole bool) string {
 }
 
 func (h *Heap) allocationFailure() *AllocationFailure {
-	request := h.contents.failure
+	request := h.snapshot.Failure
 	if request == nil {
 		return nil
 	}
-	failure := &AllocationFailure{Bytes: request.Size, Site: optional(h.names.site(request.Stack))}
-	if !h.hasBlocks() {
+	failure := &AllocationFailure{Bytes: request.Size, Site: optional(h.names.Site(request.Stack))}
+	if !h.hasLayout {
 		return failure
 	}
 	var free, largest, largestInSpace uint64
-	for i := range h.layout().blocks {
-		b := &h.layout().blocks[i]
-		unused := b.span().Size - b.Used
-		free += b.free() + unused
-		if largest = max(largest, b.largestHole, unused); b.Space == request.Space {
-			largestInSpace = max(largestInSpace, b.largestHole, unused)
+	for i := range h.layout().Blocks {
+		b := &h.layout().Blocks[i]
+		unused := b.Unused()
+		free += b.Free() + unused
+		largest = max(largest, b.LargestHole, unused)
+		if b.Space == request.Space {
+			largestInSpace = max(largestInSpace, b.LargestHole, unused)
 		}
 	}
 	if largest >= failure.Bytes && request.Space != 0 {
-		largest, failure.Space = largestInSpace, new(h.names.spaceName(request.Space))
+		largest, failure.Space = largestInSpace, new(h.names.SpaceName(request.Space))
 	}
 	failure.FreeBytes, failure.LargestHoleBytes = &free, &largest
 	return failure

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/moves"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -66,16 +68,17 @@ func (d *Difference) Unchanged() bool {
 }
 
 // Diff compares heaps from separate inputs, by the pins that a selector chooses.
+// It costs the findings of both, and a pass over their objects.
 func Diff(before, after *Heap, where Selector) Difference {
 	d, a, b := beginDiff(before, after, where)
-	d.MatchedBy, d.Trend = ByAttributes, []TrendPoint{before.trendPoint(1), after.trendPoint(2)}
+	d.MatchedBy, d.Trend = ByAttributes, []TrendPoint{trendPointOf(before, 1), trendPointOf(after, 2)}
 	if x, y := d.Before.Runtime, d.After.Runtime; x != y {
 		d.warn("the heaps come from different runtimes (%s and %s), so their types, sizes and sites may not compare", x, y)
 	} else if x, y := before.summary.Origin.Version, after.summary.Origin.Version; x != y && x != "" && y != "" {
 		d.warn("the runtime's version differs (%s and %s), which alone can change sizes and fragmentation", x, y)
 	}
 	if a != nil {
-		matchAlike(a, b)
+		matchByAttributes(a, b)
 		d.addChanges(a, b, where)
 	}
 	return d
@@ -97,11 +100,11 @@ type DiffOptions struct {
 func DiffWithin(ctx context.Context, stream snapshot.Stream, options DiffOptions) (Difference, error) {
 	before := newLoader(LoadOptions{options.Before, options.History, options.NoValues})
 	after := newLoader(LoadOptions{options.After, options.History, options.NoValues})
-	tracker := newMoveTracker(1, math.MaxInt)
+	tracker := moves.NewTracker(1, math.MaxInt)
 	if options.FirstToLast {
 		before.options.Snapshot, after.options.Snapshot, after.passOver = 1, 0, 1
 	} else if options.Before > 0 && options.After > 0 {
-		tracker.first, tracker.last = min(options.Before, options.After), max(options.Before, options.After)
+		tracker = moves.NewTracker(min(options.Before, options.After), max(options.Before, options.After))
 	}
 	if err := stream.Send(ctx, sinks{before, after, tracker}); err != nil {
 		return Difference{}, err
@@ -117,29 +120,30 @@ func DiffWithin(ctx context.Context, stream snapshot.Stream, options DiffOptions
 	return diffWithin(x, y, tracker, options.Where), nil
 }
 
-func diffWithin(before, after *Heap, tracker *moveTracker, where Selector) Difference {
+func diffWithin(before, after *Heap, tracker *moves.Tracker, where Selector) Difference {
 	d, a, b := beginDiff(before, after, where)
 	d.MatchedBy = ByAddress
 	if a == nil {
 		return d
 	}
 	earlier, later := a, b
-	if a.contents.number > b.contents.number {
+	if a.snapshot.Number > b.snapshot.Number {
 		earlier, later = b, a
 	}
 	d.Trend = later.Trend()
-	line := lineage{earlier: earlier.Heap, later: later.Heap}
-	moves, unbroken := tracker.between(earlier.contents.number, later.contents.number)
+	follow := follower{earlier: earlier.Heap, later: later.Heap}
+	relocation, unbroken := tracker.Between(earlier.snapshot.Number, later.snapshot.Number)
 	switch {
 	case !unbroken:
 		d.warn("events were lost between the snapshots, so only pinned objects are matched, by address")
-	case later.has(snapshot.HasMoveEvents) || earlier.contents.number == later.contents.number:
-		d.MatchedBy, line.moves = ByMoves, moves
-		if d.Objects = line.changes(); earlier != a {
+	case later.has(snapshot.HasMoveEvents) || earlier.snapshot.Number == later.snapshot.Number:
+		d.MatchedBy, follow.relocation = ByMoves, relocation
+		d.Objects = follow.changes()
+		if earlier != a {
 			d.Objects.New, d.Objects.Gone = d.Objects.Gone, d.Objects.New
 		}
 	}
-	matchWithin(earlier, later, line, d.MatchedBy)
+	matchWithin(earlier, later, follow, d.MatchedBy)
 	d.addChanges(a, b, where)
 	return d
 }
@@ -147,33 +151,34 @@ func diffWithin(before, after *Heap, tracker *moveTracker, where Selector) Diffe
 // beginDiff returns no sides unless both heaps are whole.
 func beginDiff(before, after *Heap, where Selector) (d Difference, a, b *side) {
 	d.Heaps.Before, d.Heaps.After = before, after
-	d.Before = DiffSide{before.Subject(), before.totals(), before.usage()}
-	d.After = DiffSide{after.Subject(), after.totals(), after.usage()}
+	d.Before = DiffSide{before.Subject(), totalsOf(before.snapshot), usageOf(before.layout())}
+	d.After = DiffSide{after.Subject(), totalsOf(after.snapshot), usageOf(after.layout())}
 	d.Status = Status{Complete: d.Before.Complete && d.After.Complete, Warnings: []string{}}
 	for _, warning := range slices.Concat(d.Before.Warnings, d.After.Warnings) {
 		d.warn("%s", warning)
 	}
-	if !before.whole() || !after.whole() {
+	if !before.snapshot.Whole() || !after.snapshot.Whole() {
 		return d, nil, nil
 	}
 	return d, newSide(before, before.selected(where, &d.Status)), newSide(after, after.selected(where, &d.Status))
 }
 
-func (l lineage) changes() *ObjectChanges {
-	changes := &ObjectChanges{Exact: l.later.has(snapshot.HasReclaimEvents) || l.earlier.contents.number == l.later.contents.number}
-	claimed := newBitset(l.later.len())
-	for o := range object(l.earlier.len()) {
-		if l.earlier.is(o, snapshot.Hidden) {
+func (f follower) changes() *ObjectChanges {
+	changes := &ObjectChanges{Exact: f.later.has(snapshot.HasReclaimEvents) || f.earlier.snapshot.Number == f.later.snapshot.Number}
+	from, to := f.earlier.snapshot.Graph, f.later.snapshot.Graph
+	claimed := to.NewSet()
+	for o := range from.Objects() {
+		if from.Is(o, snapshot.Hidden) {
 			continue
 		}
-		if next := l.successor(o); next != noObject && !claimed.has(next) && !l.later.is(next, snapshot.Hidden) {
-			claimed.add(next)
+		if next := f.successor(o); next != graph.None && !claimed.Has(next) && !to.Is(next, snapshot.Hidden) {
+			claimed.Add(next)
 			changes.Kept++
 		} else {
 			changes.Gone++
 		}
 	}
-	changes.New = l.later.totals().Objects - changes.Kept
+	changes.New = totalsOf(f.later.snapshot).Objects - changes.Kept
 	return changes
 }
 

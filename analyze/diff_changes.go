@@ -3,6 +3,8 @@ package analyze
 import (
 	"cmp"
 	"slices"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 )
 
 // A GroupChange is the pinned objects of one source and type. An object counts
@@ -27,11 +29,11 @@ func (d *Difference) addChanges(before, after *side, where Selector) {
 	d.Pins = &PinChanges{Before: uint64(len(before.objects)), After: uint64(len(after.objects)), Kept: kept}
 	d.Pins.Added, d.Pins.Released = d.Pins.After-kept, d.Pins.Before-kept
 	d.Groups = groupChanges(before, after)
-	d.NewPaths = after.pathsOf(filter(after.pins, func(p *pin) bool { return after.kept[p.on] == nil }))
+	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On] == nil }))
 	d.Types = typeChanges(before.Heap, after.Heap)
 
-	was, is := before.findings(before.pins, where.choosesAll()), after.findings(after.pins, where.choosesAll())
-	d.NewFindings, d.GoneFindings = findingsBeyond(is, was, true), findingsBeyond(was, is, false)
+	was, is := before.findings(before.list, where.parsed.ChoosesAll()), after.findings(after.list, where.parsed.ChoosesAll())
+	d.NewFindings, d.GoneFindings = newFindings(was, is), goneFindings(was, is)
 }
 
 func groupChanges(before, after *side) []GroupChange {
@@ -41,39 +43,40 @@ func groupChanges(before, after *side) []GroupChange {
 	}
 	var groups []*GroupChange
 	index := make(map[groupKey]*GroupChange)
-	groupOf := func(s *side, pins []*pin) *GroupChange {
-		first := pins[max(slices.IndexFunc(pins, (*pin).lasting), 0)]
-		key := groupKey{s.sourceOf(first), s.typeOf(first.on.object)}
+	groupOf := func(s *side, list pins.List) *GroupChange {
+		first := list[max(slices.IndexFunc(list, (*pins.Pin).Lasting), 0)]
+		key := groupKey{sourceOf(first), first.On.Type()}
 		if index[key] == nil {
 			index[key] = &GroupChange{Source: key.Source, Type: key.typ, TrappedBefore: before.tally(nil).TrappedBytes, TrappedAfter: after.tally(nil).TrappedBytes}
 			groups = append(groups, index[key])
 		}
 		return index[key]
 	}
-	addBlame := func(to *uint64, pins []*pin) {
+	addBlame := func(to *uint64, list pins.List) {
 		if to != nil {
-			*to += trappedBy(pins)
+			*to += list.Trapped()
 		}
 	}
 	// A kept object stays in one group, even if its source has changed.
-	laterGroup := make(map[*pinned]*GroupChange, len(after.kept))
-	for _, pins := range after.objects {
-		g := groupOf(after, pins)
-		addBlame(g.TrappedAfter, pins)
-		if g.After++; after.kept[pins[0].on] == nil {
+	laterGroup := make(map[*pins.Object]*GroupChange, len(after.kept))
+	for _, list := range after.objects {
+		g := groupOf(after, list)
+		addBlame(g.TrappedAfter, list)
+		g.After++
+		if after.kept[list[0].On] == nil {
 			g.Added++
 		} else {
-			laterGroup[pins[0].on] = g
+			laterGroup[list[0].On] = g
 			g.Kept++
 		}
 	}
-	for _, pins := range before.objects {
-		g := laterGroup[before.kept[pins[0].on]]
+	for _, list := range before.objects {
+		g := laterGroup[before.kept[list[0].On]]
 		if g == nil {
-			g = groupOf(before, pins)
+			g = groupOf(before, list)
 			g.Released++
 		}
-		addBlame(g.TrappedBefore, pins)
+		addBlame(g.TrappedBefore, list)
 		g.Before++
 	}
 
@@ -99,7 +102,7 @@ func (g GroupChange) trappedChange() uint64 {
 func distance(a, b uint64) uint64 { return max(a, b) - min(a, b) }
 
 func typeChanges(before, after *Heap) []TypeChange {
-	was, is := before.totalsByTypeName(), after.totalsByTypeName()
+	was, is := totalsByTypeName(before), totalsByTypeName(after)
 	changes := []TypeChange{}
 	for name, totals := range was {
 		if totals != is[name] {
@@ -118,42 +121,62 @@ func typeChanges(before, after *Heap) []TypeChange {
 }
 
 // totalsByTypeName joins types of one name, since ids differ between inputs.
-func (h *Heap) totalsByTypeName() map[string]Totals {
+func totalsByTypeName(h *Heap) map[string]Totals {
 	byName := make(map[string]Totals)
-	for _, total := range h.groupTypes().totals {
+	for _, total := range groupTypes(h.snapshot.Graph, h.names).totals {
 		byName[total.Type] = total.Totals
 	}
 	return byName
 }
 
-// findingsBeyond returns the findings that others lack: those whose kind is not
-// there for one of their sources, or, if orWorse, is there but less severe.
-func findingsBeyond(findings, others []Finding, orWorse bool) []Finding {
-	type subject struct {
-		kind FindingKind
-		Source
+// A findingKey is one kind of finding about one source, or with no source, about any.
+type findingKey struct {
+	kind FindingKind
+	Source
+}
+
+func (f Finding) sourceKeys() (keys []findingKey) {
+	for _, source := range f.Sources {
+		keys = append(keys, findingKey{f.Kind, source})
 	}
-	subjects := func(f Finding) []subject {
-		all := []subject{{kind: f.Kind}}
-		for _, source := range f.Sources {
-			all = append(all, subject{f.Kind, source})
-		}
-		return all
+	if len(keys) == 0 {
+		return []findingKey{{kind: f.Kind}}
 	}
-	ranks := make(map[subject]int)
-	for _, f := range others {
-		for _, s := range subjects(f) {
-			ranks[s] = max(ranks[s], f.Severity.rank()+1)
-		}
-	}
-	beyond := []Finding{}
+	return keys
+}
+
+// worstSeverities returns the highest severity that each key has among some findings.
+func worstSeverities(findings []Finding) map[findingKey]Severity {
+	worst := make(map[findingKey]Severity)
 	for _, f := range findings {
-		all := subjects(f)
-		isNew := func(s subject) bool { return ranks[s] == 0 || ranks[s] <= f.Severity.rank() }
-		remains := func(s subject) bool { return ranks[s] > 0 }
-		if orWorse && slices.ContainsFunc(all, isNew) || !orWorse && !slices.ContainsFunc(all[min(1, len(all)-1):], remains) {
-			beyond = append(beyond, f)
+		for _, key := range f.sourceKeys() {
+			if f.Severity.rank() > worst[key].rank() {
+				worst[key] = f.Severity
+			}
 		}
 	}
-	return beyond
+	return worst
+}
+
+// newFindings returns the later findings that are new, or more severe, for one of
+// their sources.
+func newFindings(earlier, later []Finding) []Finding {
+	before, found := worstSeverities(earlier), []Finding{}
+	for _, f := range later {
+		if slices.ContainsFunc(f.sourceKeys(), func(key findingKey) bool { return before[key].rank() < f.Severity.rank() }) {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+// goneFindings returns the earlier findings that remain for none of their sources.
+func goneFindings(earlier, later []Finding) []Finding {
+	after, gone := worstSeverities(later), []Finding{}
+	for _, f := range earlier {
+		if !slices.ContainsFunc(f.sourceKeys(), func(key findingKey) bool { return after[key] != "" }) {
+			gone = append(gone, f)
+		}
+	}
+	return gone
 }

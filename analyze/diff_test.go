@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"testing"
 
-	"pgregory.net/rapid"
-
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/moves"
 	"github.com/heapsnap/heapsnap/sim"
-	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
@@ -76,29 +75,29 @@ func TestDiffFollowsExactlyTheSimulatorsObjects(t *testing.T) {
 				}
 				last := len(truth.Snapshots)
 				for _, pair := range [][2]int{{1, 2}, {last - 1, last}, {1, last}} {
-					checkLineage(t, capture, truth, pair[0], pair[1])
+					checkSuccessors(t, capture, truth, pair[0], pair[1])
 				}
 			})
 		}
 	}
 }
 
-func checkLineage(t *testing.T, capture *heaptest.Capture, truth *sim.Truth, from, to int) {
-	tracker := newMoveTracker(from, to)
+func checkSuccessors(t *testing.T, capture *heaptest.Capture, truth *sim.Truth, from, to int) {
+	tracker := moves.NewTracker(from, to)
 	if err := capture.Send(context.Background(), tracker); err != nil {
 		t.Fatal(err)
 	}
-	line := lineage{earlier: loadStream(t, capture, LoadOptions{Snapshot: from}), later: loadStream(t, capture, LoadOptions{Snapshot: to})}
-	line.moves, _ = tracker.between(from, to)
+	line := follower{earlier: loadStream(t, capture, LoadOptions{Snapshot: from}), later: loadStream(t, capture, LoadOptions{Snapshot: to})}
+	line.relocation, _ = tracker.Between(from, to)
 	was, is := truth.Snapshots[from-1], truth.Snapshots[to-1]
 	var kept uint64
 	for id, address := range was.Objects {
-		want := noObject
+		want := graph.None
 		if later, alive := is.Objects[id]; alive {
-			want = line.later.at(later)
+			want = line.later.snapshot.Graph.At(later)
 			kept++
 		}
-		if got := line.successor(line.earlier.at(address)); got != want {
+		if got := line.successor(line.earlier.snapshot.Graph.At(address)); got != want {
 			t.Fatalf("@%d to @%d: the object at %v became %d, want %d", from, to, address, got, want)
 		}
 	}
@@ -126,51 +125,4 @@ func checkLineage(t *testing.T, capture *heaptest.Capture, truth *sim.Truth, fro
 	}
 	expect(t, "pins", *d.Pins, pins)
 	expect(t, "objects", *d.Objects, ObjectChanges{Kept: kept, New: uint64(len(is.Objects)) - kept, Gone: uint64(len(was.Objects)) - kept, Exact: true})
-}
-
-// Each cell of a tiny memory is followed by hand through steps of moves and deaths.
-func TestRelocationsAgreeWithBruteForce(t *testing.T) {
-	const cells = 24
-	rapid.Check(t, func(t *rapid.T) {
-		tracker := newMoveTracker(0, 1)
-		places := make(map[snapshot.Address]snapshot.Address) // where each survivor is now, by where it began
-		for a := range snapshot.Address(cells) {
-			places[a] = a
-		}
-		for step := range uint64(rapid.IntRange(0, 12).Draw(t, "steps")) {
-			events := snapshot.Events{{Kind: snapshot.EventCollectionStart, ID: step}}
-			moved, dead := make(map[snapshot.Address]snapshot.Address), make(map[snapshot.Address]bool)
-			for start := snapshot.Address(0); start < cells; {
-				size := snapshot.Address(rapid.IntRange(1, 6).Draw(t, "size"))
-				to := snapshot.Address(rapid.IntRange(0, cells).Draw(t, "to"))
-				kind := rapid.SampledFrom([]snapshot.EventKind{snapshot.EventMove, snapshot.EventReclaim, snapshot.EventMark}).Draw(t, "kind")
-				events = append(events, snapshot.Event{Kind: kind, Address: start, To: to, Size: uint64(size)})
-				for i := range size {
-					switch kind {
-					case snapshot.EventMove:
-						moved[start+i], dead[to+i] = to+i, true
-					case snapshot.EventReclaim:
-						dead[start+i] = true
-					}
-				}
-				start += size
-			}
-			_ = tracker.Write(append(events, snapshot.Event{Kind: snapshot.EventCollectionEnd, ID: step}))
-			for began, now := range places {
-				if to, ok := moved[now]; ok {
-					places[began] = to
-				} else if dead[now] {
-					delete(places, began)
-				}
-			}
-		}
-		_ = tracker.Write(snapshot.SnapshotEnd{})
-		moves, _ := tracker.between(0, 1)
-		for a := range snapshot.Address(cells) {
-			want, survives := places[a]
-			if got, alive := moves.follow(a); alive != survives || alive && got != want {
-				t.Fatalf("%d went to %d (%t), want %d (%t)", a, got, alive, want, survives)
-			}
-		}
-	})
 }

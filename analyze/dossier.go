@@ -1,10 +1,14 @@
 package analyze
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -20,33 +24,34 @@ type Dossier struct {
 	Paths      []Path // nil for a partial snapshot
 	Stacks     []PinStack
 
-	pins []*pin
+	list pins.List
 }
 
 // Dossiers groups the pins that a selector chooses, and returns the costliest
-// groups with their own paths and stacks, and the number of the others.
+// groups with their own paths and stacks, and the number of the others. It
+// walks the paths to their pins once.
 func (h *Heap) Dossiers(where Selector, most int) (dossiers []Dossier, leftOut int) {
 	type sourceAndType struct {
 		source Source
 		typ    string
 	}
-	keys, parts := partition(h.selected(where, new(Status)), func(p *pin) sourceAndType {
-		return sourceAndType{h.sourceOf(p), h.typeOf(p.on.object)}
+	keys, parts := group.By(h.selected(where, new(Status)), func(p *pins.Pin) sourceAndType {
+		return sourceAndType{sourceOf(p), p.On.Type()}
 	})
 	for i, key := range keys {
-		dossiers = append(dossiers, Dossier{Source: key.source, Type: key.typ, Tally: h.tally(parts[i]), pins: parts[i]})
+		dossiers = append(dossiers, Dossier{Source: key.source, Type: key.typ, Tally: h.tally(parts[i]), list: parts[i]})
 	}
 	slices.SortStableFunc(dossiers, func(a, b Dossier) int { return costlier(a.Tally, b.Tally) })
 	dossiers = dossiers[:min(len(dossiers), most)]
 	for i := range dossiers {
 		d := &dossiers[i]
-		d.Kinds, d.Stacks = h.distinct(d.pins, KeyKind), h.stacksOf(d.pins)
-		d.Oldest, d.AgeAtLeast = h.oldest(d.pins)
-		for _, o := range objectsOf(d.pins) {
-			d.Addresses = append(d.Addresses, h.addresses[o])
+		d.Kinds, d.Stacks = d.list.Distinct(selector.Kind), h.stacksOf(d.list)
+		d.Oldest, d.AgeAtLeast = d.list.Oldest()
+		for _, o := range d.list.Objects() {
+			d.Addresses = append(d.Addresses, h.snapshot.Graph.Address(o))
 		}
 	}
-	if h.whole() {
+	if h.snapshot.Whole() {
 		h.traceDossiers(dossiers)
 	}
 	return dossiers, len(keys) - len(dossiers)
@@ -54,26 +59,21 @@ func (h *Heap) Dossiers(where Selector, most int) (dossiers []Dossier, leftOut i
 
 // traceDossiers finds every dossier's paths in one walk.
 func (h *Heap) traceDossiers(dossiers []Dossier) {
-	endOf := make(map[object]*pathNode)
-	t := tracer{Heap: h, nodes: make(map[pathKey]*pathNode), targets: newBitset(h.len())}
-	t.arrived = func(node *pathNode, o object) { endOf[o] = node }
-	var targets []object
+	var targets []graph.Object
 	for _, d := range dossiers {
-		targets = append(targets, objectsOf(d.pins)...)
+		targets = append(targets, d.list.Objects()...)
 	}
-	for _, o := range targets {
-		t.targets.add(o)
-	}
-	walkTo(h.tree(), targets, t.begin, t.step)
+	lastStep := make(map[graph.Object]*retain.Step)
+	h.forest().MergePaths(h.names, targets, func(o graph.Object, last *retain.Step) { lastStep[o] = last })
 	for i := range dossiers {
 		d := &dossiers[i]
-		traced := filter(d.pins, func(p *pin) bool { return endOf[p.on.object] != nil })
-		ends, parts := partition(traced, func(p *pin) *pathNode { return endOf[p.on.object] })
+		traced := d.list.Where(func(p *pins.Pin) bool { return lastStep[p.On.ID] != nil })
+		ends, parts := group.By(traced, func(p *pins.Pin) *retain.Step { return lastStep[p.On.ID] })
 		for j, end := range ends {
-			path, example := t.path(end), h.describeAll(parts[j], 1)[0]
+			path, example := newPath(end, h.names), h.describeAll(parts[j], 1)[0]
 			path.Tally, path.Example, path.Value = h.tally(parts[j]), example.Address, example.Value
 			d.Paths = append(d.Paths, path)
 		}
-		slices.SortFunc(d.Paths, func(a, b Path) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Example, b.Example)) })
+		sortPaths(d.Paths)
 	}
 }

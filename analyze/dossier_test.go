@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heapsnap/heapsnap/sim"
+	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 func TestDossiersHaveThePathsOfTheirOwnPins(t *testing.T) {
@@ -34,4 +35,16 @@ func TestDossiersHaveThePathsOfTheirOwnPins(t *testing.T) {
 			t.Errorf("%s: the dossiers have %d pins of %d, and %d are left out", scenario, pins, want, leftOut)
 		}
 	}
+}
+
+// The map of the HTML report finds a pin's dossier by its address.
+func TestDossierGivesTheRuntimesAddress(t *testing.T) {
+	stream := history{record: func(r *snapshot.Recorder) {
+		r.BeginSnapshot(snapshot.SnapshotStart{})
+		r.Object(0x1000, 4096, r.Type("ByteArray"), snapshot.Prefixed)
+		r.Pin(snapshot.Pin{Object: 0x1000})
+		r.EndSnapshot(snapshot.SnapshotEnd{NoBlocks: true})
+	}}
+	dossiers, _ := loadStream(t, stream, LoadOptions{}).Dossiers(Selector{}, 1)
+	expect(t, "addresses", dossiers[0].Addresses, []snapshot.Address{0x1000 + snapshot.PrefixBytes})
 }

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -37,6 +40,7 @@ const (
 	SeverityError   Severity = "error"
 )
 
+// rank is -1 for no severity.
 func (s Severity) rank() int {
 	return slices.Index([]Severity{SeverityInfo, SeverityWarning, SeverityError}, s)
 }
@@ -88,7 +92,7 @@ type Finding struct {
 	Nursery     *Nursery     `json:"nursery,omitempty"`
 	Unexplained *Unexplained `json:"unexplained,omitempty"`
 
-	pins []*pin
+	list pins.List
 }
 
 // Findings is a heap's trouble, the worst first.
@@ -99,23 +103,24 @@ type Findings struct {
 }
 
 // Findings looks for trouble among the pins that a selector chooses. A partial
-// snapshot has none. Growth shows only if Load was asked for history.
+// snapshot has none. Growth shows only if Load was asked for history. It tries a
+// few compactions on paper.
 func (h *Heap) Findings(where Selector) Findings {
 	result := Findings{Subject: h.Subject()}
-	pins := h.selected(where, &result.Status)
-	if _, warned := h.unrecordedKey(where); !warned && h.whole() && len(pins) == 0 && !where.choosesAll() {
+	list, warned := where.choose(h.table().Pins, &result.Status)
+	if !warned && h.snapshot.Whole() && len(list) == 0 && !where.parsed.ChoosesAll() {
 		result.warn("no pin matches %q, so none was examined", where.String())
 	}
-	result.Findings, result.Notes = h.findings(pins, where.choosesAll()), h.pinNotes(filter(pins, (*pin).lasting))
+	result.Findings, result.Notes = h.findings(list, where.parsed.ChoosesAll()), h.pinNotes(list.Lasting())
 	return result
 }
 
-func (h *Heap) findings(pins []*pin, wholeHeap bool) []Finding {
+func (h *Heap) findings(list pins.List, wholeHeap bool) []Finding {
 	findings := []Finding{}
-	if !h.whole() {
+	if !h.snapshot.Whole() {
 		return findings
 	}
-	lasting := filter(pins, (*pin).lasting)
+	lasting := list.Lasting()
 	findings = append(findings, h.growingPins(lasting)...)
 	findings = append(findings, h.pinnedLiterals(lasting)...)
 	findings = append(findings, h.scatteredPins(lasting)...)
@@ -129,7 +134,7 @@ func (h *Heap) findings(pins []*pin, wholeHeap bool) []Finding {
 	})
 	for i := range findings[:min(len(findings), predicted)] {
 		if f := &findings[i]; f.Trapped() > 0 {
-			f.RecoveredBytes = new(h.recoveredWithout(f.pins))
+			f.RecoveredBytes = new(h.layout().Recovered(h.table().Without(f.list)))
 		}
 	}
 	return findings
@@ -145,13 +150,13 @@ func (f Finding) atStake() uint64 {
 	return f.Trapped()
 }
 
-func (h *Heap) newFinding(kind FindingKind, severity Severity, selector string, pins []*pin) Finding {
+func (h *Heap) newFinding(kind FindingKind, severity Severity, where string, list pins.List) Finding {
 	f := Finding{
-		Kind: kind, Severity: severity, Tally: h.tally(pins), Selector: selector,
-		Methods: []string{}, Sources: []Source{}, Examples: h.describeAll(pins, examples), pins: pins,
+		Kind: kind, Severity: severity, Tally: h.tally(list), Selector: where,
+		Methods: []string{}, Sources: []Source{}, Examples: h.describeAll(list, examples), list: list,
 	}
-	f.Oldest, f.AgeAtLeast = h.oldest(pins)
-	for _, suspect := range h.suspects(pins) {
+	f.Oldest, f.AgeAtLeast = list.Oldest()
+	for _, suspect := range h.suspects(list) {
 		f.Sources = append(f.Sources, suspect.Source)
 	}
 	if len(f.Sources) == 1 && f.Sources[0].Key == KeySite {
@@ -161,25 +166,25 @@ func (h *Heap) newFinding(kind FindingKind, severity Severity, selector string, 
 }
 
 // costSeverity grades pins by what they trap.
-func (h *Heap) costSeverity(pins []*pin, least Severity) Severity {
-	switch trapped := trappedBy(pins); {
+func (h *Heap) costSeverity(list pins.List, least Severity) Severity {
+	switch trapped := list.Trapped(); {
 	case trapped < seriousBytes:
 		return least
-	case trapped >= h.layout().footprint/10:
+	case trapped >= h.layout().Footprint/10:
 		return SeverityError
 	}
 	return SeverityWarning
 }
 
-func (h *Heap) growingPins(pins []*pin) (findings []Finding) {
+func (h *Heap) growingPins(list pins.List) (findings []Finding) {
 	if len(h.history) <= minRises {
 		return nil
 	}
-	suspects := h.suspects(pins)
+	suspects := h.suspects(list)
 	all := h.seriesOf(suspects)
 	for _, suspect := range suspects {
-		if s, ok := all[suspect.Source]; ok && s.growing() {
-			f := h.newFinding(GrowingPins, SeverityError, suspect.Selector(), suspect.pins)
+		if s, ok := all[*suspect.list[0].Source]; ok && s.growing() {
+			f := h.newFinding(GrowingPins, SeverityError, suspect.Selector(), suspect.list)
 			f.Growth = s.held
 			findings = append(findings, f)
 		}
@@ -187,85 +192,61 @@ func (h *Heap) growingPins(pins []*pin) (findings []Finding) {
 	return findings
 }
 
-func (h *Heap) pinnedLiterals(pins []*pin) (findings []Finding) {
-	literals := filter(pins, func(p *pin) bool { return h.isLiteral(p.on) })
-	sites, parts := partition(literals, func(p *pin) string { return h.names.site(p.Stack) })
+func (h *Heap) pinnedLiterals(list pins.List) (findings []Finding) {
+	sites, parts := group.By(list.Literals(), (*pins.Pin).Site)
 	for i, part := range parts {
-		selector := string(keyLiteral)
+		where := string(selector.Literal)
 		if sites[i] != "" {
-			selector += " and " + equals(KeySite, sites[i])
+			where += " and " + equals(KeySite, sites[i])
 		}
-		f := h.newFinding(PinnedLiteral, h.costSeverity(part, SeverityWarning), selector, part)
-		f.MaybeInterned, f.Methods = h.has(snapshot.InternedAsLiterals), methodsOf(part)
+		f := h.newFinding(PinnedLiteral, h.costSeverity(part, SeverityWarning), where, part)
+		f.MaybeInterned, f.Methods = h.has(snapshot.InternedAsLiterals), part.Methods()
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func methodsOf(literals []*pin) []string {
-	methods := []string{}
-	blame := make(map[string]uint64)
-	for _, p := range literals {
-		for _, method := range p.on.literalOf {
-			if _, seen := blame[method]; !seen {
-				methods = append(methods, method)
-			}
-			blame[method] += p.trapped
-		}
-	}
-	slices.SortFunc(methods, func(a, b string) int { return cmp.Or(cmp.Compare(blame[b], blame[a]), cmp.Compare(a, b)) })
-	return methods
-}
-
-func (h *Heap) orphanPins(pins []*pin) (findings []Finding) {
-	for _, suspect := range h.suspects(filter(pins, func(p *pin) bool { return h.isOrphan(p.on) })) {
-		selector := string(keyOrphan) + " and " + equals(suspect.Key, suspect.Name)
-		findings = append(findings, h.newFinding(OrphanPin, SeverityWarning, selector, suspect.pins))
+func (h *Heap) orphanPins(list pins.List) (findings []Finding) {
+	for _, suspect := range h.suspects(list.Orphans()) {
+		where := string(selector.Orphan) + " and " + equals(suspect.Key, suspect.Name)
+		findings = append(findings, h.newFinding(OrphanPin, SeverityWarning, where, suspect.list))
 	}
 	return findings
 }
 
 // scatteredPins gives each source that traps much a finding of its own, and the
 // others one together. Literals and the nursery have their own findings.
-func (h *Heap) scatteredPins(pins []*pin) (findings []Finding) {
-	add := func(selector string, pins []*pin, pooled bool) {
-		f := h.newFinding(ScatteredPins, h.costSeverity(pins, SeverityInfo), selector, pins)
-		if f.Holes = holesOf(pins); pooled {
+func (h *Heap) scatteredPins(list pins.List) (findings []Finding) {
+	add := func(where string, list pins.List, pooled bool) {
+		f := h.newFinding(ScatteredPins, h.costSeverity(list, SeverityInfo), where, list)
+		f.Holes = list.Holes()
+		if pooled {
 			f.Severity = SeverityInfo
 		}
 		findings = append(findings, f)
 	}
 	var minor []Suspect
-	for _, s := range h.suspects(filter(pins, func(p *pin) bool { return !h.isLiteral(p.on) && !h.inNursery(p) })) {
-		pooled := s.Objects >= poolObjects*max(holesOf(s.pins), 1) && s.Trapped() <= poolSlack*s.Bytes
+	for _, s := range h.suspects(list.Where(func(p *pins.Pin) bool { return !p.On.Literal() && !p.On.InNursery() })) {
+		pooled := s.Objects >= poolObjects*max(s.list.Holes(), 1) && s.Trapped() <= poolSlack*s.Bytes
 		switch {
 		case pooled && s.Trapped() <= max(s.Bytes, seriousBytes), s.Trapped() == 0:
 		case s.Trapped() >= seriousBytes:
-			add(s.Selector(), s.pins, pooled)
+			add(s.Selector(), s.list, pooled)
 		default:
 			minor = append(minor, s)
 		}
 	}
-	var rest []*pin
+	var rest pins.List
 	for _, s := range minor {
-		rest = append(rest, s.pins...)
+		rest = append(rest, s.list...)
 	}
-	if trappedBy(rest) >= noticeableBytes {
-		slices.SortStableFunc(rest, func(a, b *pin) int { return cmp.Compare(a.on.object, b.on.object) })
-		selector := string(KeyKind) + "!=" + snapshot.PinStack.String()
+	if rest.Trapped() >= noticeableBytes {
+		rest = pins.Join(rest)
+		where := string(KeyKind) + "!=" + snapshot.PinStack.String()
 		if len(minor) == 1 {
-			selector = minor[0].Selector()
+			where = minor[0].Selector()
 		}
-		add(selector, rest, false)
+		add(where, rest, false)
 	}
 	return findings
-}
-
-func holesOf(pins []*pin) (holes uint64) {
-	for same := range byObject(pins) {
-		if trappedBy(same) > 0 {
-			holes++
-		}
-	}
-	return holes
 }

@@ -1,9 +1,9 @@
 package analyze
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/space"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -59,65 +59,51 @@ type BlockUsage struct {
 }
 
 // Fragmentation measures the heap's free space. Given selectors, it also
-// predicts the heap without the pins that any of them chooses.
+// predicts the heap without the pins that any of them chooses, which costs one
+// compaction on paper.
 func (h *Heap) Fragmentation(unpin ...Selector) Fragmentation {
 	result := Fragmentation{Subject: h.Subject(), Notes: notesOn(h.summary, snapshot.TopicBlocks)}
-	if !h.hasBlocks() {
+	if !h.hasLayout {
 		return result
 	}
-	result.Usage, result.Spaces = h.usage(), h.spaceUsage()
-	result.Blame = slices.DeleteFunc(h.suspects(h.diagnosed()), func(s Suspect) bool { return s.Trapped() == 0 })
+	result.Usage, result.Spaces = usageOf(h.layout()), spaceUsages(h.layout())
+	result.Blame = slices.DeleteFunc(h.suspects(h.table().Pins), func(s Suspect) bool { return s.Trapped() == 0 })
 	if len(unpin) > 0 {
 		result.WhatIf = h.whatIf(unpin, &result.Status)
 	}
 	return result
 }
 
-func (h *Heap) usage() *Usage {
-	l := h.layout()
+// usageOf returns nil for a layout that is not known.
+func usageOf(l *space.Layout) *Usage {
 	if l == nil {
 		return nil
 	}
 	total := new(Usage)
-	for i := range l.blocks {
-		total.add(h.blockUsage(&l.blocks[i]))
+	for i := range l.Blocks {
+		total.add(blockUsage(&l.Blocks[i]))
 	}
-	total.GarbageBytes, total.TrappedBytes = l.garbage, l.trapped
+	total.GarbageBytes, total.TrappedBytes = l.Garbage, l.Trapped
 	return total
 }
 
-func (h *Heap) blockUsage(b *block) Usage {
-	usage := Usage{FootprintBytes: b.Used, FreeBytes: b.free(), GarbageBytes: b.garbageBytes, Holes: b.holes, LargestHoleBytes: b.largestHole}
-	for _, p := range b.pinned {
-		if len(p.pins) > 0 {
-			usage.PinnedBytes += h.size(p.object)
-			usage.TrappedBytes += p.trapped
-		}
+func blockUsage(b *space.Block) Usage {
+	return Usage{
+		FootprintBytes: b.Used, FreeBytes: b.Free(), GarbageBytes: b.GarbageBytes, TrappedBytes: b.TrappedBytes,
+		PinnedBytes: b.PinnedBytes, Holes: b.Holes, LargestHoleBytes: b.LargestHole,
 	}
-	return usage
 }
 
-// blocksBySpace returns each space's blocks, in the order of the spaces' ids.
-func (l *layout) blocksBySpace() [][]*block {
-	blocks := make([]*block, len(l.blocks))
-	for i := range l.blocks {
-		blocks[i] = &l.blocks[i]
-	}
-	slices.SortStableFunc(blocks, func(a, b *block) int { return cmp.Compare(a.Space, b.Space) })
-	return slices.Collect(runsOf(blocks, func(b *block) snapshot.SpaceID { return b.Space }))
-}
-
-func (h *Heap) spaceUsage() []SpaceUsage {
-	spaces := []SpaceUsage{}
-	for _, blocks := range h.layout().blocksBySpace() {
-		space := h.names.spaces[blocks[0].Space]
-		usage := SpaceUsage{Name: h.names.spaceName(blocks[0].Space), Policy: space.Policy.String(), Estimated: space.Estimated}
-		for _, b := range blocks {
-			inBlock := h.blockUsage(b)
+func spaceUsages(l *space.Layout) []SpaceUsage {
+	usages := []SpaceUsage{}
+	for _, s := range l.Spaces() {
+		usage := SpaceUsage{Name: s.Name, Policy: s.Policy.String(), Estimated: s.Estimated}
+		for _, b := range s.Blocks {
+			inBlock := blockUsage(b)
 			usage.add(inBlock)
 			usage.Blocks = append(usage.Blocks, BlockUsage{b.Address, b.Reserved, inBlock})
 		}
-		spaces = append(spaces, usage)
+		usages = append(usages, usage)
 	}
-	return spaces
+	return usages
 }

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -63,7 +66,7 @@ func (values KeyValues) MarshalJSON() ([]byte, error) {
 			b.WriteString("null")
 		case v.Key == KeyAge:
 			fmt.Fprintf(&b, `%d,"age_at_least":%t`, v.Number, v.AtLeast)
-		case v.Key.numeric():
+		case selector.Key(v.Key).Numeric():
 			fmt.Fprint(&b, v.Number)
 		default:
 			if err := encoder.Encode(v.Text); err != nil {
@@ -81,7 +84,7 @@ func ParseKeys(list string) ([]Key, error) {
 	for name := range strings.SplitSeq(list, ",") {
 		key := Key(strings.ToLower(strings.TrimSpace(name)))
 		if !slices.Contains(Keys(), key) {
-			return nil, fmt.Errorf("pins cannot be grouped by %q; use %s", name, keyList(Keys()))
+			return nil, fmt.Errorf("pins cannot be grouped by %q; use %s", name, selector.List(selector.GroupKeys()))
 		}
 		if !slices.Contains(keys, key) {
 			keys = append(keys, key)
@@ -94,33 +97,33 @@ func ParseKeys(list string) ([]Key, error) {
 // uses the site, or the owner if no site was recorded, and the type.
 func (h *Heap) Groups(where Selector, by ...Key) PinGroups {
 	result := PinGroups{Subject: h.Subject(), By: by}
-	pins := h.selected(where, &result.Status)
+	list := h.selected(where, &result.Status)
 	if len(by) == 0 {
-		result.By = h.tellingKeys(pins)
+		result.By = tellingKeys(list)
 	}
-	result.Totals, result.Notes = h.pinCounts(pins), h.pinNotes(pins)
-	if slices.Contains(by, KeySite) && slices.ContainsFunc(pins, func(p *pin) bool { return p.Kind == snapshot.PinFlag && !h.hasSite(p) }) {
+	result.Totals, result.Notes = h.pinCounts(list), h.pinNotes(list)
+	if slices.Contains(by, KeySite) && list.Any(func(p *pins.Pin) bool { return p.Kind == snapshot.PinFlag && !p.HasSite() }) {
 		result.Notes = append(result.Notes, notesOn(h.summary, snapshot.TopicSites)...)
 	}
-	if h.exists() {
-		result.Groups = h.group(pins, result.By)
+	if h.snapshot.Exists() {
+		result.Groups = h.pinGroups(list, result.By)
 	}
 	return result
 }
 
-func (h *Heap) tellingKeys(pins []*pin) []Key {
-	if slices.ContainsFunc(pins, func(p *pin) bool { return p.lasting() && h.hasSite(p) }) {
+func tellingKeys(list pins.List) []Key {
+	if list.Any(func(p *pins.Pin) bool { return p.Lasting() && p.HasSite() }) {
 		return []Key{KeyKind, KeyType, KeySite}
 	}
 	return []Key{KeyKind, KeyType, KeyOwner}
 }
 
-func (h *Heap) group(pins []*pin, by []Key) []PinGroup {
+func (h *Heap) pinGroups(list pins.List, by []Key) []PinGroup {
 	var id []byte
-	ids, parts := partition(pins, func(p *pin) string {
+	ids, parts := group.By(list, func(p *pins.Pin) string {
 		id = id[:0]
 		for _, key := range by {
-			v := h.keyValue(p, key)
+			v := keyValueOf(p, key)
 			id = append(strconv.AppendBool(strconv.AppendUint(append(id, v.Text...), v.Number, 10), v.AtLeast), 0xFF)
 			id = strconv.AppendBool(id, v.Known)
 		}
@@ -129,9 +132,9 @@ func (h *Heap) group(pins []*pin, by []Key) []PinGroup {
 	groups := make([]PinGroup, len(ids))
 	for i, part := range parts {
 		groups[i].Tally = h.tally(part)
-		pinnedHeap := !slices.ContainsFunc(part, func(p *pin) bool { return p.Kind != snapshot.PinHeap })
+		pinnedHeap := !part.Any(func(p *pins.Pin) bool { return p.Kind != snapshot.PinHeap })
 		for _, key := range by {
-			v := h.keyValue(part[0], key)
+			v := keyValueOf(part[0], key)
 			v.PinnedHeap = pinnedHeap && !v.Known && (key == KeySite || key == KeyThread || key == KeyAge)
 			groups[i].Keys = append(groups[i].Keys, v)
 		}
@@ -144,14 +147,14 @@ func (h *Heap) group(pins []*pin, by []Key) []PinGroup {
 	return groups
 }
 
-func (h *Heap) keyValue(p *pin, key Key) KeyValue {
-	got := h.property(p, key)
-	if !got.known {
+func keyValueOf(p *pins.Pin, key Key) KeyValue {
+	got := p.Property(selector.Key(key))
+	if !got.Known {
 		return KeyValue{Key: key}
 	}
-	value := KeyValue{Key: key, Known: true, Text: got.text, Number: got.number}
+	value := KeyValue{Key: key, Known: true, Text: got.Text, Number: got.Number}
 	if key == KeyAge {
-		value.Number, value.AtLeast = ageBand(got.number), p.Timing == snapshot.StartBefore
+		value.Number, value.AtLeast = ageBand(got.Number), p.Timing == snapshot.StartBefore
 	}
 	return value
 }

@@ -1,135 +1,96 @@
 package analyze
 
 import (
-	"cmp"
-	"time"
+	"context"
+	"sync"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/contents"
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
+	"github.com/heapsnap/heapsnap/analyze/internal/space"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A Heap is one snapshot, ready for questions. It works out each answer when it
-// is first needed, and is not safe for concurrent use.
+// A Heap is one snapshot, ready for questions. It is safe for concurrent use.
+//
+// Its answers rest on a few stages, each of which is worked out once, when an
+// answer first needs it. The first question about pins pays for a search of the
+// graph and a few passes over the objects. Later ones cost in proportion to the
+// pins, unless their comments say otherwise. Only [Heap.Top] needs dominators.
 //
 // A Heap may stand for an incomplete snapshot, or for none at all. Its results
 // then say so in their Status, and leave out what cannot be known.
 type Heap struct {
-	graph
-	contents *stage // what is not in the graph
-	names    *names
+	snapshot *contents.Snapshot
+	names    *names.Table
 	summary  *snapshot.Summary
 	status   Status
+	history  []census
 
-	named    map[object]holder // objects that are owners
-	previews map[object]string
-
-	history []moment
-
-	cachedTree   *retention
-	cachedPins   *pinTable
-	cachedLayout *layout
+	stages
 }
 
-func newHeap(s *stage, names *names, summary *snapshot.Summary) *Heap {
-	h := &Heap{
-		graph: newGraph(s), contents: s, names: names, summary: summary,
-		named: make(map[object]holder), previews: make(map[object]string),
-	}
-	for _, annotation := range s.annotations {
-		o := h.at(annotation.Object)
-		if o == noObject {
-			continue
-		}
-		h.flags[o] |= annotation.Flags
-		if annotation.Name != "" {
-			h.named[o] = holder{kind: OwnerKind(annotation.Kind.String()), text: annotation.Name}
-		}
-		if annotation.HasPreview {
-			h.previews[o] = annotation.Preview
-		}
-	}
-	s.annotations, s.links = nil, nil
-	return h
+// stages are the values that a snapshot's answers are made from. Each function
+// works its value out once, from the finished values of those above it.
+type stages struct {
+	// forest is nil for a partial snapshot.
+	forest    func() *retain.Forest
+	placement func() *pins.Placement
+	// layout is nil unless hasLayout.
+	layout    func() *space.Layout
+	hasLayout bool
+	table     func() *pins.Table
+	dominance func(context.Context) (*retain.Dominance, error)
 }
 
-// exists reports whether there is a snapshot at all.
-func (h *Heap) exists() bool { return h.contents.number > 0 }
+func newStages(heap *contents.Snapshot, table *names.Table) stages {
+	_, hasUnknownSpace := space.UnknownSpace(heap.Blocks, table)
+	s := stages{hasLayout: heap.HasBlocks() && !hasUnknownSpace}
+	s.forest = sync.OnceValue(func() *retain.Forest {
+		if !heap.Whole() {
+			return nil
+		}
+		return retain.Search(heap)
+	})
+	s.placement = sync.OnceValue(func() *pins.Placement {
+		// In a partial snapshot any object may be alive.
+		return pins.Place(heap, func(o graph.Object) bool { return !heap.Whole() || s.forest().Survives(o) })
+	})
+	s.layout = sync.OnceValue(func() *space.Layout {
+		if !s.hasLayout {
+			return nil
+		}
+		return space.Measure(heap, table, s.forest(), s.placement().Immovable)
+	})
+	s.table = sync.OnceValue(func() *pins.Table {
+		return pins.Describe(&pins.Stages{Heap: heap, Names: table, Forest: s.forest(), Layout: s.layout()}, s.placement())
+	})
+	s.dominance = onceUnlessCanceled(func(ctx context.Context) (*retain.Dominance, error) { return retain.Dominate(ctx, heap) })
+	return s
+}
 
-// whole reports whether the snapshot is complete. Only then do reachability and
-// free space mean anything.
-func (h *Heap) whole() bool { return h.exists() && h.contents.end.Incomplete == "" }
-
-func (h *Heap) hasBlocks() bool { return h.whole() && !h.contents.end.NoBlocks }
+// onceUnlessCanceled is sync.OnceValue for work that a context can end. After such
+// an end the next caller starts the work again. Each waits only as long as its own
+// context allows.
+func onceUnlessCanceled[T any](work func(context.Context) (*T, error)) func(context.Context) (*T, error) {
+	turn := make(chan struct{}, 1)
+	var done *T
+	return func(ctx context.Context) (*T, error) {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if done != nil {
+			return done, nil
+		}
+		value, err := work(ctx)
+		done = value
+		return value, err
+	}
+}
 
 func (h *Heap) has(traits snapshot.Traits) bool { return h.summary.Origin.Traits.Has(traits) }
-
-func (h *Heap) typeOf(o object) string { return h.names.typeName(h.types[o]) }
-
-// A Subject says which heap a result is about. Every result of a Heap embeds one.
-type Subject struct {
-	Status
-	Runtime string `json:"runtime"`
-	// RuntimeDetails is for people: the version, the dialect, the collector.
-	RuntimeDetails string `json:"runtime_details"`
-	// Snapshot is nil if the input has none.
-	Snapshot *SnapshotRef `json:"snapshot"`
-}
-
-// A SnapshotRef is one of an input's snapshots.
-type SnapshotRef struct {
-	Number int            `json:"number"` // from 1
-	Of     int            `json:"of"`
-	Time   *time.Duration `json:"time"`
-	Label  string         `json:"label"`
-	// Complete is false for a partial snapshot, whose counts are lower bounds.
-	Complete bool `json:"complete"`
-	Shutdown bool `json:"shutdown"`
-}
-
-// Subject says which snapshot the heap is, and how far it can be trusted.
-func (h *Heap) Subject() Subject {
-	origin := h.summary.Origin
-	subject := Subject{Status: h.status, Runtime: origin.Runtime, RuntimeDetails: cmp.Or(origin.Version, origin.Details)}
-	if origin.Version != "" && origin.Details != "" {
-		subject.RuntimeDetails += ", " + origin.Details
-	}
-	if h.exists() {
-		subject.Snapshot = snapshotRef(h.summary, h.contents.number)
-	}
-	return subject
-}
-
-func snapshotRef(summary *snapshot.Summary, number int) *SnapshotRef {
-	s := summary.Snapshots[number-1]
-	return &SnapshotRef{
-		Number: number, Of: len(summary.Snapshots), Time: timeOf(summary.Origin, s.Time), Label: s.Label,
-		Complete: s.Incomplete == "", Shutdown: s.Shutdown,
-	}
-}
-
-// Totals count a heap's objects, without the hidden ones.
-type Totals struct {
-	Objects uint64 `json:"objects"`
-	Bytes   uint64 `json:"bytes"`
-}
-
-func (h *Heap) totals() *Totals {
-	if !h.exists() {
-		return nil
-	}
-	totals := new(Totals)
-	for o := range object(h.len()) {
-		if !h.is(o, snapshot.Hidden) {
-			totals.Objects++
-			totals.Bytes += h.size(o)
-		}
-	}
-	return totals
-}
-
-// optional returns nil for text that is not known.
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}

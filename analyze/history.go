@@ -2,27 +2,31 @@ package analyze
 
 import (
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/contents"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A moment is what is kept of one snapshot, to see trends.
-type moment struct {
+// A census is what is kept of one snapshot, to see trends.
+type census struct {
 	number int
 	time   time.Duration
-	// The application's lasting pins, and those that the moment before had and
+	// The application's lasting pins, and those that the census before had and
 	// this one has not.
-	held, released map[trail]uint64
+	held, released map[pins.SourceRef]uint64
 
 	pinnedObjects uint64
 	usage         *Usage // with FullHistory
 }
 
-// A historian turns successive snapshots into moments.
-type historian struct {
-	moments []moment
-	open    map[pinIdentity]trail // in the latest
+// A historyLog turns successive snapshots into censuses.
+type historyLog struct {
+	censuses []census
+	open     map[pinIdentity]pins.SourceRef // in the latest
 }
 
 // A pinIdentity follows a pin between snapshots: its object cannot move.
@@ -32,57 +36,61 @@ type pinIdentity struct {
 	id     snapshot.PinID
 }
 
-func (r *historian) add(h *Heap, level History) {
-	pins := filter(h.pinTable().pins, (*pin).lasting)
-	// Owners cost a search of the whole heap, and a site makes them needless.
-	lacksSite := func(p *pin) bool { return len(h.names.pastPlumbing(p.Stack)) == 0 }
-	if slices.ContainsFunc(pins, lacksSite) {
-		h.findOwners()
-	}
-	m := moment{
-		number: h.contents.number, time: h.contents.start.Time, pinnedObjects: uint64(len(objectsOf(h.pinTable().pins))),
-		held: make(map[trail]uint64), released: make(map[trail]uint64),
+func (r *historyLog) add(heap *contents.Snapshot, s stages, table *names.Table, level History) {
+	placement := s.placement()
+	objects := placement.Objects()
+	c := census{
+		number: heap.Number, time: heap.Start.Time, pinnedObjects: uint64(len(objects)),
+		held: make(map[pins.SourceRef]uint64), released: make(map[pins.SourceRef]uint64),
 	}
 	if level == FullHistory {
-		m.usage = h.usage()
+		c.usage = usageOf(s.layout())
 	}
-	open := make(map[pinIdentity]trail, len(pins))
-	for _, p := range pins {
-		t := trail{stack: p.Stack, typ: h.types[p.on.object]}
-		if lacksSite(p) {
-			t.owner = p.on.owner
+	// Owners cost a search of the whole heap, and a site makes them needless.
+	owners := sync.OnceValue(func() []names.OwnerRef { return s.forest().Owners(objects) })
+	open := make(map[pinIdentity]pins.SourceRef)
+	for i, immovable := range placement.Immovable {
+		for _, p := range placement.Pins[i] {
+			if p.Kind == snapshot.PinStack {
+				continue
+			}
+			source := pins.SourceRef{Stack: p.Stack, Type: heap.Graph.Type(immovable.Object)}
+			if !table.HasSite(p.Stack) {
+				place, _ := slices.BinarySearch(objects, immovable.Object)
+				source.Owner = owners()[place]
+			}
+			open[pinIdentity{p.Object, p.Handle, p.ID}] = source
+			c.held[source]++
 		}
-		open[pinIdentity{p.Object, p.Handle, p.ID}] = t
-		m.held[t]++
 	}
-	for identity, t := range r.open {
+	for identity, source := range r.open {
 		if _, kept := open[identity]; !kept {
-			m.released[t]++
+			c.released[source]++
 		}
 	}
-	r.moments, r.open = append(r.moments, m), open
+	r.censuses, r.open = append(r.censuses, c), open
 }
 
-// A series is one source's pins at each moment.
+// A series is one source's pins at each census.
 type series struct{ held, released []uint64 }
 
 // seriesOf returns the series of the sources that have enough pins now to be growing.
-func (h *Heap) seriesOf(suspects []Suspect) map[Source]series {
-	all := make(map[Source]series)
+func (h *Heap) seriesOf(suspects []Suspect) map[pins.Source]series {
+	all := make(map[pins.Source]series)
 	for _, s := range suspects {
 		if s.Pins >= minRises {
-			all[s.Source] = series{make([]uint64, len(h.history)), make([]uint64, len(h.history))}
+			all[*s.list[0].Source] = series{make([]uint64, len(h.history)), make([]uint64, len(h.history))}
 		}
 	}
 	for i, m := range h.history {
-		for t, pins := range m.held {
-			if s, ok := all[h.names.source(t)]; ok {
-				s.held[i] += pins
+		for t, n := range m.held {
+			if s, ok := all[t.Source(h.names)]; ok {
+				s.held[i] += n
 			}
 		}
-		for t, pins := range m.released {
-			if s, ok := all[h.names.source(t)]; ok {
-				s.released[i] += pins
+		for t, n := range m.released {
+			if s, ok := all[t.Source(h.names)]; ok {
+				s.released[i] += n
 			}
 		}
 	}
@@ -124,9 +132,9 @@ type TrendPoint struct {
 	TrappedBytes   *uint64 `json:"trapped_bytes"`
 }
 
-func (h *Heap) trendPoint(position int) TrendPoint {
-	point := TrendPoint{Snapshot: position, PinnedObjects: uint64(len(objectsOf(h.pinTable().pins)))}
-	if usage := h.usage(); usage != nil {
+func trendPointOf(h *Heap, position int) TrendPoint {
+	point := TrendPoint{Snapshot: position, PinnedObjects: uint64(len(h.placement().Objects()))}
+	if usage := usageOf(h.layout()); usage != nil {
 		point.FootprintBytes, point.TrappedBytes = &usage.FootprintBytes, &usage.TrappedBytes
 	}
 	return point
@@ -138,7 +146,7 @@ func (h *Heap) Trend() []TrendPoint {
 	for i, m := range h.history {
 		points[i] = TrendPoint{Snapshot: m.number, Time: timeOf(h.summary.Origin, m.time), PinnedObjects: m.pinnedObjects}
 		if m.usage != nil {
-			points[i].FootprintBytes, points[i].TrappedBytes = &m.usage.FootprintBytes, &m.usage.TrappedBytes
+			points[i].FootprintBytes, points[i].TrappedBytes = new(m.usage.FootprintBytes), new(m.usage.TrappedBytes)
 		}
 	}
 	return points

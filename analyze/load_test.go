@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // unindexed hides a stream's index, as a pipe does.
@@ -122,4 +123,30 @@ func TestFailedAllocationBelongsToTheNextSnapshotOnly(t *testing.T) {
 	for _, level := range []History{NoHistory, PinHistory} {
 		expect(t, "the second verdict", loadStream(t, stream, LoadOptions{Snapshot: 2, History: level}).Diagnose().Verdict, VerdictHealthy)
 	}
+}
+
+// One array's edges run through several batches and chunks, and only late ones
+// have a kind or a label.
+func TestGraphSpansBatches(t *testing.T) {
+	const n = 1<<20 + 1000 // more than one chunk of a column
+	capture := heaptest.NewCapture()
+	rec := snapshot.NewRecorder(capture)
+	rec.BeginSnapshot(snapshot.SnapshotStart{})
+	leaf := func(i int) snapshot.Address { return snapshot.Address(1<<30 - 16*i) }
+	rec.Object(1<<32, 8*n, rec.Type("Array"), 0)
+	for i := range n - 2 {
+		rec.Edge(leaf(i), snapshot.Strong, 0)
+	}
+	rec.Edge(leaf(n-2), snapshot.Weak, 0)
+	rec.Edge(leaf(n-1), snapshot.Strong, snapshot.IndexLabel(n))
+	for i, typ := 0, rec.Type("Leaf"); i < n; i++ {
+		rec.Object(leaf(i), 16, typ, 0)
+	}
+	rec.Root(snapshot.Root{Object: 1 << 32, Kind: snapshot.OwnerStatic, Name: rec.Symbol("all")})
+	rec.Pin(snapshot.Pin{Object: leaf(n - 1)})
+	rec.EndSnapshot(snapshot.SnapshotEnd{})
+
+	heap := loadStream(t, capture, LoadOptions{})
+	expect(t, "paths", each(heap.Paths(PathOptions{}).Paths, showPath), []string{"1: static all > Array > [1049576] Leaf"})
+	expect(t, "garbage", heap.Fragmentation().Usage.GarbageBytes, 16)
 }

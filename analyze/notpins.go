@@ -3,8 +3,6 @@ package analyze
 import (
 	"cmp"
 	"slices"
-
-	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // not-pins needs a quarter of the footprint. From this size and half of the
@@ -43,15 +41,15 @@ func (h *Heap) notPins() []Finding {
 		return nil
 	}
 	evidence := new(Unexplained)
-	for _, u := range l.units {
-		u.explain(func(kind CauseKind, bytes uint64) { evidence.add(kind, bytes, u.space.Name) })
+	for _, part := range l.Unused() {
+		evidence.add(CauseKind(part.Cause), part.Bytes, part.Space)
 	}
-	if evidence.Bytes < max(seriousBytes, l.footprint/4) || evidence.Bytes <= l.trapped {
+	if evidence.Bytes < max(seriousBytes, l.Footprint/4) || evidence.Bytes <= l.Trapped {
 		return nil
 	}
 	slices.SortStableFunc(evidence.Causes, func(a, b Cause) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	severity := SeverityInfo
-	if evidence.Bytes >= max(wastefulBytes, l.footprint/2) {
+	if evidence.Bytes >= max(wastefulBytes, l.Footprint/2) {
 		severity = SeverityWarning
 	}
 	f := h.newFinding(NotPins, severity, "", nil)
@@ -59,39 +57,7 @@ func (h *Heap) notPins() []Finding {
 	return []Finding{f}
 }
 
-// explain sorts a unit's unused bytes, less the trapped ones, by their cause. A
-// nursery is meant to be empty, so it has none.
-func (u *unit) explain(add func(CauseKind, uint64)) {
-	if u.space.Policy == snapshot.Copies {
-		return
-	}
-	var used, free, garbage uint64
-	for _, b := range u.blocks {
-		used, free, garbage = used+b.Used, free+b.free(), garbage+b.garbageBytes
-	}
-	rest := free + garbage - min(u.trapped(), free+garbage)
-	take := func(kind CauseKind, bytes uint64) {
-		bytes = min(bytes, rest)
-		rest -= bytes
-		add(kind, bytes)
-	}
-	take(CauseGarbage, garbage)
-	switch {
-	case u.slides():
-		live := used - min(free+garbage, used)
-		take(CauseRuntimePins, u.withoutPins.footprint-min(live, u.withoutPins.footprint))
-		take(CauseNotCompacted, rest)
-	case u.space.Policy == snapshot.SizeClasses:
-		take(CauseSparseBlocks, rest)
-	default:
-		take(CauseSweptHoles, rest)
-	}
-}
-
 func (e *Unexplained) add(kind CauseKind, bytes uint64, space string) {
-	if bytes == 0 {
-		return
-	}
 	i := slices.IndexFunc(e.Causes, func(c Cause) bool { return c.Kind == kind })
 	if i < 0 {
 		i, e.Causes = len(e.Causes), append(e.Causes, Cause{Kind: kind})

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 )
 
 // Pins that take a twentieth of the nursery are worth knowing of, and a fifth
@@ -40,34 +40,24 @@ type NurseryShare struct {
 	TakenBytes uint64 `json:"taken_bytes"`
 }
 
-func (h *Heap) inNursery(p *pin) bool {
-	b := h.layout().blockOf(p.on.object)
-	return b != nil && h.names.spaces[b.Space].Policy == snapshot.Copies
-}
-
-func (h *Heap) nurseryPressure(pins []*pin) []Finding {
-	if pins = filter(pins, h.inNursery); len(pins) == 0 {
+func (h *Heap) nurseryPressure(list pins.List) []Finding {
+	list = list.Where(func(p *pins.Pin) bool { return p.On.InNursery() })
+	if len(list) == 0 {
 		return nil
 	}
-	nursery := new(Nursery)
-	for _, u := range h.layout().units {
-		if u.space.Policy == snapshot.Copies {
-			nursery.Bytes += u.blocks[0].span().Size
-			nursery.LargestGapBytes = max(nursery.LargestGapBytes, u.withPins.largestHole)
-			nursery.Estimated = nursery.Estimated || u.space.Estimated
-		}
-	}
-	tally := h.tally(pins)
+	room := h.layout().Nursery()
+	nursery := &Nursery{Bytes: room.Bytes, LargestGapBytes: room.LargestGap, Estimated: room.Estimated}
+	tally := h.tally(list)
 	nursery.TakenBytes = min(tally.Bytes+tally.Trapped(), nursery.Bytes)
 	choked := nursery.LargestGapBytes < allocationBuffer
 	if nursery.TakenBytes < nursery.Bytes/nurseryNoticeable && !choked {
 		return nil
 	}
-	if room := nursery.Bytes - nursery.TakenBytes; room > 0 && !choked {
+	if left := nursery.Bytes - nursery.TakenBytes; left > 0 && !choked {
 		// A collection comes when the room between the pins is used up.
-		nursery.CollectionFactor = new(math.Round(100*float64(nursery.Bytes)/float64(room)) / 100)
+		nursery.CollectionFactor = new(math.Round(100*float64(nursery.Bytes)/float64(left)) / 100)
 	}
-	for _, s := range h.suspects(pins) {
+	for _, s := range h.suspects(list) {
 		nursery.Shares = append(nursery.Shares, NurseryShare{s.Source, s.Objects, s.Bytes + s.Trapped()})
 	}
 	slices.SortStableFunc(nursery.Shares, func(a, b NurseryShare) int { return cmp.Compare(b.TakenBytes, a.TakenBytes) })
@@ -76,7 +66,7 @@ func (h *Heap) nurseryPressure(pins []*pin) []Finding {
 	if nursery.TakenBytes >= nursery.Bytes/nurserySerious || choked {
 		severity = SeverityWarning
 	}
-	f := h.newFinding(NurseryPressure, severity, equals(KeySpace, h.spaceOf(pins[0].on.object)), pins)
+	f := h.newFinding(NurseryPressure, severity, equals(KeySpace, list[0].On.Space()), list)
 	f.Nursery = nursery
 	return []Finding{f}
 }

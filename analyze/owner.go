@@ -2,8 +2,9 @@ package analyze
 
 import (
 	"cmp"
+	"strings"
 
-	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
 )
 
 // An OwnerKind is the sort of thing that keeps an object alive.
@@ -34,38 +35,13 @@ type Owner struct {
 // have for this owner: its name, or failing that its kind.
 func (o Owner) Key() string { return cmp.Or(o.Name, string(o.Kind)) }
 
-// A holder is an Owner whose name may not have arrived yet. One of its names is set.
-type holder struct {
-	kind   OwnerKind
-	text   string
-	symbol snapshot.SymbolID
-	thread snapshot.ThreadID
-	stack  snapshot.StackID
-	typ    snapshot.TypeID
-}
-
-func (n *names) owner(h holder) Owner {
-	name := cmp.Or(h.text, n.symbol(h.symbol), n.site(h.stack), n.thread(h.thread))
-	if h.kind == OwnerPin {
-		name = "pinned " + n.typeName(h.typ)
+// Label returns the owner's kind and name, as in "static Cache.Items". A name that
+// begins with the kind, as "thread 12" does, stands alone.
+func (o Owner) Label() string {
+	if o.Kind == OwnerPin || strings.HasPrefix(strings.ToLower(o.Name), string(o.Kind)+" ") {
+		return o.Name
 	}
-	return Owner{h.kind, name}
+	return strings.TrimSpace(string(o.Kind) + " " + o.Name)
 }
 
-// ownerRanks orders the kinds that have names a person knows. Where several are
-// equally near, the lowest is the owner.
-var ownerRanks = map[OwnerKind]int{OwnerStatic: 1, OwnerGlobal: 2, OwnerMethod: 3, OwnerClass: 4, OwnerThread: 5}
-
-func (h *Heap) rootTarget(root snapshot.Root) object {
-	if root.Interior {
-		return h.containing(root.Object)
-	}
-	return h.at(root.Object)
-}
-
-func (h *Heap) pinTarget(pin snapshot.Pin) object {
-	if pin.Kind == snapshot.PinStack {
-		return h.containing(pin.Object)
-	}
-	return h.at(pin.Object)
-}
+func newOwner(owner names.Owner) Owner { return Owner{OwnerKind(owner.Kind), owner.Name} }

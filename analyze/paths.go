@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -36,228 +40,109 @@ type Step struct {
 	// Via is how the step before holds it: a field, "[3]", "+16", "[]" or "+*"
 	// where those differ, "literal of Class>>selector", or "" if not recorded.
 	Via string `json:"via"`
+	// Literal means that the path's root is a method, and this is one of its literals.
+	Literal bool `json:"-"`
 	// Repeats is the most objects that the step stands for: above 1 in a chain.
 	Repeats uint64 `json:"repeats"`
 	// Omitted marks the middle of a long path, whose objects have any types.
 	Omitted bool `json:"omitted"`
 }
 
-// Paths finds the retaining paths of pinned objects, or of any.
+// Paths finds the retaining paths of pinned objects, or of any. It costs what the
+// union of the paths does, and with AllObjects a walk over every live object.
 func (h *Heap) Paths(options PathOptions) Paths {
 	result := Paths{Subject: h.Subject()}
-	if !h.whole() {
-		return result
+	switch {
+	case !h.snapshot.Whole():
+	case options.AllObjects:
+		result.Paths = h.pathsTo(h.table().LiveObjects(options.Where.parsed), h.table().Pins)
+	default:
+		result.Paths = h.pathsOf(h.selected(options.Where, &result.Status))
 	}
-	if options.AllObjects {
-		result.Paths = h.trace(h.liveObjects(options.Where), h.diagnosed())
-		return result
-	}
-	result.Paths = h.pathsOf(h.selected(options.Where, &result.Status))
 	return result
 }
 
-func (h *Heap) pathsOf(pins []*pin) []Path { return h.trace(objectsOf(pins), pins) }
+func (h *Heap) pathsOf(list pins.List) []Path { return h.pathsTo(list.Objects(), list) }
 
-func (h *Heap) liveObjects(where Selector) (objects []object) {
-	var live []object
-	for o := range object(h.len()) {
-		if h.tree().live(o) && !h.is(o, snapshot.Hidden) {
-			live = append(live, o)
-		}
-	}
-	unpinned := asPin(0)
-	h.tree().ownersOf(live, func(o object, owner holder) {
-		if unpinned.on.object, unpinned.on.owner = o, owner; h.matches(where, unpinned) {
-			objects = append(objects, o)
-		}
-	})
-	objects = append(objects, objectsOf(h.selected(where, new(Status)))...)
-	slices.Sort(objects)
-	return slices.Compact(objects)
-}
-
-// maxSteps is how many steps of a path are told apart before its middle is left out.
-const maxSteps = 12
-
-// A pathNode stands for the objects that are reached in the same way. The nodes
-// form a trie, so that merging paths takes one walk down the retention forest.
-type pathNode struct {
-	pathKey
-	depth   int
-	label   snapshot.Label
-	mixed   bool // the objects' labels differ
-	repeats uint64
-
-	tally          Tally
+// A pathTotal sums up the objects whose paths end in one step.
+type pathTotal struct {
+	Tally
 	trapped        uint64
-	example        object
+	example        graph.Object
 	exampleTrapped uint64
 }
 
-type pathKey struct {
-	above   *pathNode // nil for the first step
-	owner   Owner     // of the first step
-	binding bool      // the first step is the object that stands for a variable
-	typ     string
-	kind    snapshot.EdgeKind
-	field   snapshot.Label
-	chained bool // it is held by an object of its own type
-	omitted bool
-}
-
-// A position is where the walk is in the trie, and how long it has stayed there.
-type position struct {
-	node    *pathNode
-	repeats uint64
-	typ     snapshot.TypeID
-}
-
-type tracer struct {
-	*Heap
-	nodes   map[pathKey]*pathNode
-	ends    []*pathNode
-	targets bitset
-	pins    []*pin
-	// arrived, if set, is told of each target and the node that its path ends in.
-	arrived func(*pathNode, object)
-}
-
-// trace merges the paths of some objects. The pins give them their blame.
-func (h *Heap) trace(targets []object, pins []*pin) []Path {
-	t := tracer{Heap: h, nodes: make(map[pathKey]*pathNode), targets: newBitset(h.len()), pins: pins}
-	for _, o := range targets {
-		t.targets.add(o)
+// add keeps as the example the object that traps most, and of those the lowest.
+func (t *pathTotal) add(o graph.Object, size uint64, on pins.List) {
+	trapped := on.Trapped()
+	if t.Objects == 0 || trapped > t.exampleTrapped || trapped == t.exampleTrapped && o < t.example {
+		t.example, t.exampleTrapped = o, trapped
 	}
-	walkTo(h.tree(), targets, t.begin, t.step)
-	paths := make([]Path, len(t.ends))
-	for i, end := range t.ends {
-		paths[i] = t.path(end)
+	t.Objects++
+	t.Pins += uint64(len(on))
+	t.Bytes += size
+	t.trapped += trapped
+}
+
+// pathsTo merges the paths of some objects. The pins give them their blame.
+func (h *Heap) pathsTo(targets []graph.Object, list pins.List) []Path {
+	g, totals := h.snapshot.Graph, make(map[*retain.Step]*pathTotal)
+	h.forest().MergePaths(h.names, targets, func(o graph.Object, last *retain.Step) {
+		if totals[last] == nil {
+			totals[last] = new(pathTotal)
+		}
+		totals[last].add(o, g.Size(o), list.Of(o))
+	})
+	paths := make([]Path, 0, len(totals))
+	for last, total := range totals {
+		path := newPath(last, h.names)
+		preview, hasPreview := h.snapshot.Previews[total.example]
+		path.Tally, path.Example, path.Value = total.Tally, g.Address(total.example), onlyIf(hasPreview, preview)
+		path.TrappedBytes = onlyIf(h.hasLayout, total.trapped)
+		paths = append(paths, path)
 	}
-	slices.SortFunc(paths, func(a, b Path) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Example, b.Example)) })
+	sortPaths(paths)
 	return paths
 }
 
-func (t *tracer) begin(start object) position {
-	first := func(o object) *pathNode {
-		owner := t.tree().ownerAt(start, o)
-		binding := owner.text != "" && (owner.kind == OwnerStatic || owner.kind == OwnerGlobal)
-		return t.node(pathKey{owner: t.names.owner(owner), binding: binding, typ: t.typeOf(start)}, 0)
-	}
-	// An orphan has no owner, and is itself the owner of what it holds.
-	t.arrive(first(start), start)
-	return position{first(noObject), 1, t.types[start]}
+func sortPaths(paths []Path) {
+	slices.SortFunc(paths, func(a, b Path) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Example, b.Example)) })
 }
 
-func (t *tracer) step(at position, e edge, o object) position {
-	label := t.label(e)
-	key := pathKey{above: at.node, typ: t.typeOf(o), kind: t.kind(e)}
-	if key.chained = t.types[o] == at.typ && key.kind == snapshot.Strong; !key.chained {
-		if _, isField := label.Field(); isField {
-			key.field = label
-		}
-	}
-	next := position{repeats: 1, typ: t.types[o]}
-	switch {
-	case key.chained && at.node.chained:
-		next.node, next.repeats = t.node(at.node.pathKey, label), at.repeats+1
-	case at.node.omitted:
-		next.node, next.repeats = at.node, at.repeats+1
-	case at.node.depth+1 >= maxSteps:
-		next.node = t.node(pathKey{above: at.node, omitted: true}, 0)
-	default:
-		next.node = t.node(key, label)
-	}
-	if !next.node.omitted {
-		next.node.repeats = max(next.node.repeats, next.repeats)
-		t.arrive(next.node, o)
-	} else if t.targets.has(o) {
-		// The last step is always shown.
-		if key.chained = false; at.node.omitted {
-			at.node.repeats = max(at.node.repeats, at.repeats)
-		}
-		t.arrive(t.node(key, label), o)
-	}
-	return next
-}
-
-func (t *tracer) node(key pathKey, label snapshot.Label) *pathNode {
-	node := t.nodes[key]
-	if node == nil {
-		node = &pathNode{pathKey: key, label: label, repeats: 1}
-		if key.above != nil {
-			node.depth = key.above.depth + 1
-		}
-		t.nodes[key] = node
-	}
-	node.mixed = node.mixed || node.label != label
-	return node
-}
-
-func (t *tracer) arrive(node *pathNode, o object) {
-	if !t.targets.has(o) {
-		return
-	}
-	if t.arrived != nil {
-		t.arrived(node, o)
-	}
-	var trapped uint64
-	i, _ := slices.BinarySearchFunc(t.pins, o, func(p *pin, o object) int { return cmp.Compare(p.on.object, o) })
-	for ; i < len(t.pins) && t.pins[i].on.object == o; i++ {
-		node.tally.Pins++
-		trapped += t.pins[i].trapped
-	}
-	if node.tally.Objects == 0 {
-		t.ends = append(t.ends, node)
-	}
-	if node.tally.Objects == 0 || cmp.Or(cmp.Compare(trapped, node.exampleTrapped), cmp.Compare(node.example, o)) > 0 {
-		node.example, node.exampleTrapped = o, trapped
-	}
-	node.tally.Objects++
-	node.tally.Bytes += t.size(o)
-	node.trapped += trapped
-}
-
-func (t *tracer) path(end *pathNode) Path {
-	path := Path{Tally: end.tally, Example: t.addressOf(end.example)}
-	if t.hasBlocks() {
-		path.TrappedBytes = &end.trapped
-	}
-	if preview, ok := t.previews[end.example]; ok {
-		path.Value = &preview
-	}
-	var nodes []*pathNode
-	for node := end; node != nil; node = node.above {
-		nodes = append(nodes, node)
-	}
-	slices.Reverse(nodes)
-	path.Root = nodes[0].owner
-	for _, node := range nodes {
-		path.Steps = append(path.Steps, Step{Type: node.typ, Via: t.via(node), Repeats: node.repeats, Omitted: node.omitted})
+// newPath returns the root and the steps of the path that ends in a step.
+func newPath(last *retain.Step, table *names.Table) Path {
+	steps := last.Path()
+	path := Path{Root: newOwner(steps[0].Owner)}
+	for _, step := range steps {
+		path.Steps = append(path.Steps, Step{Type: step.Type, Via: via(step, table), Repeats: step.Repeats, Omitted: step.Omitted})
 	}
 	// A method, or a variable's binding, is the root and need not be a step as well.
-	if path.Root.Kind == OwnerMethod && len(nodes) > 1 && nodes[1].kind == snapshot.LiteralEdge {
+	if path.Root.Kind == OwnerMethod && len(steps) > 1 && steps[1].Kind == snapshot.LiteralEdge {
 		path.Steps = path.Steps[1:]
-		path.Steps[0].Via = "literal of " + path.Root.Name
-	} else if nodes[0].binding && len(nodes) > 1 {
+		path.Steps[0].Via, path.Steps[0].Literal = "literal of "+path.Root.Name, true
+	} else if steps[0].Binding && len(steps) > 1 {
 		path.Steps = path.Steps[1:]
 	}
 	return path
 }
 
-func (t *tracer) via(node *pathNode) string {
-	via := t.names.label(node.label)
-	if _, isIndex := node.label.Index(); node.mixed && isIndex {
-		via = "[]"
-	} else if _, isOffset := node.label.Offset(); node.mixed && isOffset {
-		via = "+*"
-	} else if node.mixed {
-		via += " and others"
+func via(step *retain.Step, table *names.Table) string {
+	_, isIndex := step.Label.Index()
+	_, isOffset := step.Label.Offset()
+	text := table.Label(step.Label)
+	switch {
+	case step.Mixed && isIndex:
+		text = "[]"
+	case step.Mixed && isOffset:
+		text = "+*"
+	case step.Mixed:
+		text += " and others"
 	}
-	switch node.kind {
+	switch step.Kind {
 	case snapshot.ClassEdge:
 		return "class"
 	case snapshot.Ephemeron:
-		return cmp.Or(via, "value") + " (ephemeron)"
+		return cmp.Or(text, "value") + " (ephemeron)"
 	}
-	return via
+	return text
 }

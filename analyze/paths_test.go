@@ -128,7 +128,7 @@ type randomGraph struct {
 }
 
 func drawGraph(t *rapid.T) randomGraph {
-	n := rapid.IntRange(1, maxSteps).Draw(t, "objects")
+	n := rapid.IntRange(1, 12).Draw(t, "objects")
 	some := func(most int) *rapid.Generator[[]int] {
 		return rapid.SliceOfNDistinct(rapid.IntRange(0, n-1), 0, min(most, n), rapid.ID)
 	}
@@ -195,7 +195,7 @@ func TestPathsAgreeWithBruteForce(t *testing.T) {
 			g.checkPath(t, path)
 		}
 		live := len(g.distances(slices.Concat(g.statics, g.pinned)...))
-		if got, want := heap.usage().GarbageBytes, uint64(16*(len(g.strong)-live)); got != want {
+		if got, want := heap.Fragmentation().Usage.GarbageBytes, uint64(16*(len(g.strong)-live)); got != want {
 			t.Fatalf("%d bytes of garbage, want %d", got, want)
 		}
 	})

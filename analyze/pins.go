@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -25,13 +28,13 @@ type KindCount struct {
 	Pins uint64 `json:"pins"`
 }
 
-func (h *Heap) pinCounts(pins []*pin) *PinCounts {
-	if !h.exists() {
+func (h *Heap) pinCounts(list pins.List) *PinCounts {
+	if !h.snapshot.Exists() {
 		return nil
 	}
-	t := h.pinTable()
-	counts := &PinCounts{Tally: h.tally(pins), Kinds: []KindCount{}, RuntimeObjects: t.runtimeObjects, CollectableObjects: t.collectableObjects}
-	kinds, parts := partition(pins, func(p *pin) snapshot.PinKind { return p.Kind })
+	t := h.placement()
+	counts := &PinCounts{Tally: h.tally(list), Kinds: []KindCount{}, RuntimeObjects: t.RuntimeObjects, CollectableObjects: t.CollectableObjects}
+	kinds, parts := group.By(list, func(p *pins.Pin) snapshot.PinKind { return p.Kind })
 	for i, kind := range kinds {
 		counts.Kinds = append(counts.Kinds, KindCount{kind.String(), uint64(len(parts[i]))})
 	}
@@ -40,20 +43,20 @@ func (h *Heap) pinCounts(pins []*pin) *PinCounts {
 }
 
 // pinNotes says what a reader of these pins should know about the recording.
-func (h *Heap) pinNotes(pins []*pin) []string {
+func (h *Heap) pinNotes(list pins.List) []string {
 	notes := []string{}
-	if slices.ContainsFunc(pins, func(p *pin) bool { return p.Kind == snapshot.PinHandle && !h.hasSite(p) }) {
+	if list.Any(func(p *pins.Pin) bool { return p.Kind == snapshot.PinHandle && !p.HasSite() }) {
 		notes = append(notes, notesOn(h.summary, snapshot.TopicSites)...)
 	}
-	if h.has(snapshot.ConservativeStacks) && slices.ContainsFunc(pins, func(p *pin) bool { return !p.lasting() }) {
+	if h.has(snapshot.ConservativeStacks) && list.Any(func(p *pins.Pin) bool { return !p.Lasting() }) {
 		notes = append(notes, "Stack pins are conservative here: a stale word may pin. They are never leaks.")
 	}
 	return notes
 }
 
 // valueNotes says why literals lack their text, where objects are listed.
-func (h *Heap) valueNotes(pins []*pin) []string {
-	if slices.ContainsFunc(pins, func(p *pin) bool { return h.isLiteral(p.on) && !h.property(p, keyValue).known }) {
+func (h *Heap) valueNotes(list pins.List) []string {
+	if list.Any(func(p *pins.Pin) bool { return p.On.Literal() && !p.Property(selector.Value).Known }) {
 		return notesOn(h.summary, snapshot.TopicValues)
 	}
 	return nil
@@ -87,23 +90,24 @@ type PinnedObject struct {
 	LiteralOf  []string       `json:"literal_of"` // methods
 }
 
-// Pins lists the pinned objects that a selector chooses.
+// Pins lists the pinned objects that a selector chooses. It sorts and describes
+// them all.
 func (h *Heap) Pins(where Selector) PinList {
-	list := PinList{Subject: h.Subject()}
-	pins := h.selected(where, &list.Status)
-	list.Totals, list.Notes = h.pinCounts(pins), append(h.pinNotes(pins), h.valueNotes(pins)...)
-	if h.exists() {
-		list.Objects = h.describeAll(pins, len(pins))
+	result := PinList{Subject: h.Subject()}
+	list := h.selected(where, &result.Status)
+	result.Totals, result.Notes = h.pinCounts(list), append(h.pinNotes(list), h.valueNotes(list)...)
+	if h.snapshot.Exists() {
+		result.Objects = h.describeAll(list, len(list))
 	}
-	return list
+	return result
 }
 
 // describeAll describes the costliest objects of some pins.
-func (h *Heap) describeAll(pins []*pin, most int) []PinnedObject {
-	perObject := slices.Collect(byObject(pins))
-	slices.SortFunc(perObject, func(a, b []*pin) int {
-		x, y := a[0].on.object, b[0].on.object
-		return cmp.Or(cmp.Compare(trappedBy(b), trappedBy(a)), cmp.Compare(h.size(y), h.size(x)), cmp.Compare(x, y))
+func (h *Heap) describeAll(list pins.List, most int) []PinnedObject {
+	perObject := slices.Collect(list.ByObject())
+	slices.SortFunc(perObject, func(a, b pins.List) int {
+		x, y := a[0].On, b[0].On
+		return cmp.Or(cmp.Compare(b.Trapped(), a.Trapped()), cmp.Compare(y.Size(), x.Size()), cmp.Compare(x.ID, y.ID))
 	})
 	objects := make([]PinnedObject, min(len(perObject), most))
 	for i := range objects {
@@ -112,45 +116,19 @@ func (h *Heap) describeAll(pins []*pin, most int) []PinnedObject {
 	return objects
 }
 
-func (h *Heap) describe(pins []*pin) PinnedObject {
-	on := pins[0].on
-	o := on.object
+func (h *Heap) describe(list pins.List) PinnedObject {
+	on := list[0].On
 	described := PinnedObject{
-		Address: h.addressOf(o), Type: h.typeOf(o), Size: h.size(o), Space: optional(h.spaceOf(o)),
-		TrappedBytes: h.tally(pins).TrappedBytes, Pins: uint64(len(pins)),
-		Kinds: h.distinct(pins, KeyKind), Sites: h.distinct(pins, KeySite), Threads: h.distinct(pins, KeyThread),
-		Owner: h.ownerOf(on), Literal: h.isLiteral(on), LiteralOf: append([]string{}, on.literalOf...),
+		Address: on.Address(), Type: on.Type(), Size: on.Size(), Space: optional(on.Space()),
+		TrappedBytes: h.tally(list).TrappedBytes, Pins: uint64(len(list)),
+		Kinds: list.Distinct(selector.Kind), Sites: list.Distinct(selector.Site), Threads: list.Distinct(selector.Thread),
+		Owner: onlyIf(on.Owner.Kind != "", newOwner(h.names.Owner(on.Owner))), Literal: on.Literal(), LiteralOf: append([]string{}, on.LiteralOf...),
 	}
-	described.Age, described.AgeAtLeast = h.oldest(pins)
-	if preview, ok := h.previews[o]; ok {
+	described.Age, described.AgeAtLeast = list.Oldest()
+	if preview, ok := on.Preview(); ok {
 		described.Value = &preview
 	}
 	return described
-}
-
-// distinct returns the known values of a key among some pins, sorted.
-func (h *Heap) distinct(pins []*pin, key Key) []string {
-	values := []string{}
-	for _, p := range pins {
-		if value := h.property(p, key); value.known && (len(values) == 0 || values[len(values)-1] != value.text) {
-			values = append(values, value.text)
-		}
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
-}
-
-// oldest returns the age of the oldest pin, or nil if no age was recorded.
-func (h *Heap) oldest(pins []*pin) (oldest *time.Duration, atLeast bool) {
-	for _, p := range pins {
-		if age, known := h.ageOf(p); known {
-			if oldest == nil || age > *oldest {
-				oldest = new(age)
-			}
-			atLeast = atLeast || p.Timing == snapshot.StartBefore
-		}
-	}
-	return oldest, atLeast
 }
 
 // A PinStack is the pins of one type of object that one call stack made.
@@ -161,18 +139,16 @@ type PinStack struct {
 }
 
 // stacksOf sums up the pins that have a stack, the costliest first.
-func (h *Heap) stacksOf(pins []*pin) []PinStack {
+func (h *Heap) stacksOf(list pins.List) []PinStack {
 	type stackAndType struct {
 		stack snapshot.StackID
 		typ   snapshot.TypeID
 	}
 	stacks := []PinStack{}
-	keys, parts := partition(filter(pins, h.hasSite), func(p *pin) stackAndType { return stackAndType{p.Stack, h.types[p.on.object]} })
+	keys, parts := group.By(list.Where((*pins.Pin).HasSite), func(p *pins.Pin) stackAndType { return stackAndType{p.Stack, p.On.TypeID()} })
 	for i, key := range keys {
-		stacks = append(stacks, PinStack{h.tally(parts[i]), h.names.typeName(key.typ), h.names.frames(key.stack)})
+		stacks = append(stacks, PinStack{h.tally(parts[i]), h.names.Type(key.typ), h.names.Frames(key.stack)})
 	}
 	slices.SortStableFunc(stacks, func(a, b PinStack) int { return costlier(a.Tally, b.Tally) })
 	return stacks
 }
-
-func (h *Heap) hasSite(p *pin) bool { return h.names.site(p.Stack) != "" }

@@ -92,15 +92,6 @@ func TestSelectorErrorsSayWhatToWrite(t *testing.T) {
 	}
 }
 
-func TestAnyNameSurvivesAsASelector(t *testing.T) {
-	for _, name := range []string{"Foo class>>bar:", "a and size>1", "cut and", `"quoted"`, "=x", " padded ", "line\nbreak"} {
-		terms := selectorOf(t, equals(KeySite, name)+" and literal").terms
-		if len(terms) != 2 || terms[0].value != name {
-			t.Errorf("%q came back as %+v", name, terms)
-		}
-	}
-}
-
 func TestSelectorOnWhatWasNotRecordedWarns(t *testing.T) {
 	list := loadSketch(t, "b Bytes 16\npin handle b").Pins(selectorOf(t, "age>1s"))
 	expect(t, "warnings", list.Warnings, []string{`no pin's age was recorded, so "age>1s" matches nothing`})

@@ -3,6 +3,8 @@ package analyze
 import (
 	"slices"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -21,19 +23,19 @@ type Profile struct {
 // Profile sums up the chosen pins by their stacks, or else by their retaining paths.
 func (h *Heap) Profile(where Selector) Profile {
 	profile := Profile{Subject: h.Subject()}
-	pins := h.selected(where, &profile.Status)
-	profile.Total = h.tally(pins)
-	byStack := func(p *pin) bool { return h.hasSite(p) || !h.whole() }
+	list := h.selected(where, &profile.Status)
+	profile.Total = h.tally(list)
+	byStack := func(p *pins.Pin) bool { return p.HasSite() || !h.snapshot.Whole() }
 	// An object's bytes go with its first pin that has a stack, if any has.
-	bearers := make(map[*pinned]*pin)
-	for _, p := range slices.Backward(pins) {
+	bearers := make(map[*pins.Object]*pins.Pin)
+	for _, p := range slices.Backward(list) {
 		if byStack(p) {
-			bearers[p.on] = p
+			bearers[p.On] = p
 		}
 	}
-	profile.Stacks = h.profileStacks(filter(pins, byStack), bearers)
+	profile.Stacks = h.profileStacks(list.Where(byStack), bearers)
 	for _, counted := range []bool{false, true} {
-		rest := filter(pins, func(p *pin) bool { return !byStack(p) && (bearers[p.on] != nil) == counted })
+		rest := list.Where(func(p *pins.Pin) bool { return !byStack(p) && (bearers[p.On] != nil) == counted })
 		if len(rest) == 0 {
 			continue
 		}
@@ -47,16 +49,16 @@ func (h *Heap) Profile(where Selector) Profile {
 	return profile
 }
 
-func (h *Heap) profileStacks(pins []*pin, bearers map[*pinned]*pin) (stacks []PinStack) {
+func (h *Heap) profileStacks(list pins.List, bearers map[*pins.Object]*pins.Pin) (stacks []PinStack) {
 	type sample struct {
 		stack snapshot.StackID
 		typ   snapshot.TypeID
 	}
-	keys, parts := partition(pins, func(p *pin) sample { return sample{p.Stack, h.types[p.on.object]} })
+	keys, parts := group.By(list, func(p *pins.Pin) sample { return sample{p.Stack, p.On.TypeID()} })
 	for i, key := range keys {
-		tally, borne := h.tally(parts[i]), h.tally(filter(parts[i], func(p *pin) bool { return bearers[p.on] == p }))
+		tally, borne := h.tally(parts[i]), h.tally(parts[i].Where(func(p *pins.Pin) bool { return bearers[p.On] == p }))
 		tally.Objects, tally.Bytes = borne.Objects, borne.Bytes
-		stacks = append(stacks, PinStack{tally, h.names.typeName(key.typ), h.names.frames(key.stack)})
+		stacks = append(stacks, PinStack{tally, h.names.Type(key.typ), h.names.Frames(key.stack)})
 	}
 	return stacks
 }

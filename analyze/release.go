@@ -1,6 +1,9 @@
 package analyze
 
-import "github.com/heapsnap/heapsnap/snapshot"
+import (
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
 
 // A Release is some pins, and what is to be gained without them.
 type Release struct {
@@ -17,20 +20,19 @@ type Release struct {
 }
 
 // Release lists the application's pins that a selector chooses, also those on
-// garbage, and predicts the heap without them.
+// garbage, and predicts the heap without them. It costs one what-if.
 func (h *Heap) Release(where Selector) Release {
 	release := Release{Subject: h.Subject(), Collectable: []snapshot.Address{}}
 	chosen := h.selected(where, &release.Status)
 	release.Objects = h.describeAll(chosen, len(chosen))
-	release.Kept = h.tally(filter(h.diagnosed(), func(p *pin) bool { return !h.matches(where, p) }))
-	for i, p := range h.contents.pins {
-		o := h.pinTarget(p)
-		if o != noObject && !p.Runtime && !h.survives(o) && h.matches(where, &pin{Pin: &h.contents.pins[i], on: &pinned{object: o}}) {
-			release.Collectable = append(release.Collectable, h.addressOf(o))
+	release.Kept = h.tally(h.table().Pins.Where(func(p *pins.Pin) bool { return !where.parsed.Matches(p) }))
+	for _, p := range h.table().Collectable {
+		if where.parsed.Matches(p) {
+			release.Collectable = append(release.Collectable, p.On.Address())
 		}
 	}
-	if h.hasBlocks() {
-		release.FootprintBytes, release.WhatIf = &h.usage().FootprintBytes, h.whatIf([]Selector{where}, new(Status))
+	if h.hasLayout {
+		release.FootprintBytes, release.WhatIf = new(h.layout().Footprint), h.whatIf([]Selector{where}, new(Status))
 	}
 	return release
 }

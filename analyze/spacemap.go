@@ -1,6 +1,9 @@
 package analyze
 
-import "github.com/heapsnap/heapsnap/snapshot"
+import (
+	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
 
 // A SpaceMap is a space's blocks in address order, for drawing.
 type SpaceMap struct {
@@ -24,27 +27,28 @@ const leastDetail = 256
 
 // MapSpaces divides the footprint into regions, a few times detail of them at
 // most, however many blocks there are. It returns nil if blocks are unknown.
+// It costs a pass over the objects.
 func (h *Heap) MapSpaces(detail int) (maps []SpaceMap) {
 	l := h.layout()
 	if l == nil {
 		return nil
 	}
-	for _, blocks := range l.blocksBySpace() {
-		m := SpaceMap{Name: h.names.spaceName(blocks[0].Space), Blocks: len(blocks)}
-		for _, b := range blocks {
-			m.add(h.blockUsage(b))
+	for _, s := range l.Spaces() {
+		m := SpaceMap{Name: s.Name, Blocks: len(s.Blocks)}
+		for _, b := range s.Blocks {
+			m.add(blockUsage(b))
 		}
 		if m.FootprintBytes == 0 {
 			continue
 		}
-		m.Grain = max(min(l.footprint/uint64(max(detail, 1)), m.FootprintBytes/leastDetail), 1)
-		m.Stretches = h.stretches(blocks, m.Grain)
+		m.Grain = max(min(l.Footprint/uint64(max(detail, 1)), m.FootprintBytes/leastDetail), 1)
+		m.Stretches = h.stretches(s.Blocks, m.Grain)
 		maps = append(maps, m)
 	}
 	return maps
 }
 
-func (h *Heap) stretches(blocks []*block, grain uint64) (all []Stretch) {
+func (h *Heap) stretches(blocks []*space.Block, grain uint64) (all []Stretch) {
 	gathering := false
 	for _, b := range blocks {
 		regions := h.MapBlock(b.Address, int(min(b.Used/grain, 1<<30)))

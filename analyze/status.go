@@ -3,6 +3,7 @@ package analyze
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -57,9 +58,13 @@ func lossStatus(summary *snapshot.Summary) Status {
 
 func (s *Status) warn(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(s.Warnings, text) {
-		// Results share their heap's warnings, so never append in place.
+		// Results may share their warnings, so never append in place.
 		s.Warnings = append(slices.Clip(s.Warnings), text)
 	}
+}
+
+func (s *Status) warnOfNoSnapshot(summary *snapshot.Summary) {
+	s.warn("%s", strings.Join(append([]string{"the input has no heap snapshot."}, notesOn(summary, snapshot.TopicSnapshots)...), " "))
 }
 
 func notesOn(summary *snapshot.Summary, topic snapshot.Topic) []string {

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 )
 
 // A Source is the best name that the input has for where some pins come from:
@@ -16,40 +17,16 @@ type Source struct {
 	OwnerKind OwnerKind `json:"owner_kind,omitempty"`
 }
 
+func sourceOf(p *pins.Pin) Source {
+	return Source{Key(p.Source.Key), p.Source.Name, OwnerKind(p.Source.OwnerKind)}
+}
+
 // Selector returns the text of a selector for the source's pins.
 func (s Source) Selector() string {
 	if s.OwnerKind == OwnerNone {
 		return equals(KeyOwner, string(OwnerNone)) + " and " + equals(s.Key, s.Name)
 	}
 	return equals(s.Key, s.Name)
-}
-
-// A trail is what is kept of a pin to name its Source once all names have come.
-type trail struct {
-	stack snapshot.StackID
-	owner holder
-	typ   snapshot.TypeID
-}
-
-func (n *names) source(t trail) Source {
-	if site := n.site(t.stack); site != "" {
-		return Source{Key: KeySite, Name: site}
-	}
-	if owner := n.owner(t.owner); owner.Name != "" {
-		return Source{KeyOwner, owner.Name, owner.Kind}
-	}
-	source := Source{Key: KeyType, Name: n.typeName(t.typ)}
-	if t.owner.kind == OwnerNone {
-		source.OwnerKind = OwnerNone
-	}
-	return source
-}
-
-func (h *Heap) sourceOf(p *pin) Source {
-	if thread := h.names.thread(p.Thread); !p.lasting() && thread != "" && !h.hasSite(p) {
-		return Source{Key: KeyThread, Name: thread}
-	}
-	return h.names.source(trail{p.Stack, p.on.owner, h.types[p.on.object]})
 }
 
 // A Suspect is the pins of one Source.
@@ -59,15 +36,15 @@ type Suspect struct {
 	Kinds []string `json:"kinds"`
 	Types []string `json:"types"`
 
-	pins []*pin
+	list pins.List
 }
 
 // suspects groups pins by their source, the costliest first.
-func (h *Heap) suspects(pins []*pin) []Suspect {
-	sources, parts := partition(pins, h.sourceOf)
-	suspects := make([]Suspect, len(sources))
+func (h *Heap) suspects(list pins.List) []Suspect {
+	parts := list.BySource()
+	suspects := make([]Suspect, len(parts))
 	for i, part := range parts {
-		suspects[i] = Suspect{sources[i], h.tally(part), h.distinct(part, KeyKind), h.distinct(part, KeyType), part}
+		suspects[i] = Suspect{sourceOf(part[0]), h.tally(part), part.Distinct(selector.Kind), part.Distinct(selector.Type), part}
 	}
 	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Name, b.Name)) })
 	return suspects

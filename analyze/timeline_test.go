@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/timeline"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -265,14 +266,18 @@ func TestTimelineMemoryDoesNotFollowEvents(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	before, sink := liveBytes(), newTimelineSink()
-	if err := churn(rounds).Send(t.Context(), sink); err != nil {
+	before, events := liveBytes(), churn(rounds)
+	var held int64
+	got, err := ReadTimeline(t.Context(), history{events.traits, func(r *snapshot.Recorder) {
+		events.record(r)
+		held = liveBytes() - before
+	}})
+	if err != nil {
 		t.Fatal(err)
 	}
-	if held := liveBytes() - before; held > 4<<20 {
+	if held > 4<<20 {
 		t.Errorf("%d bytes are held", held)
 	}
-	got := sink.result()
 	var collections, moved uint64
 	for _, row := range got.Collections {
 		if row.Number != collections+1 {
@@ -280,22 +285,11 @@ func TestTimelineMemoryDoesNotFollowEvents(t *testing.T) {
 		}
 		collections, moved = collections+row.Count, moved+*row.MovedBytes
 	}
-	if len(got.Collections) > timelineRows || collections != rounds || moved != 16*rounds || *got.Generations[0].Pause != 10*rounds {
+	if len(got.Collections) > timeline.MaxRows || collections != rounds || moved != 16*rounds || *got.Generations[0].Pause != 10*rounds {
 		t.Errorf("%d rows hold %d collections and %d moved bytes", len(got.Collections), collections, moved)
 	}
 	if site := got.Sites[0]; site.MedianExact || site.MedianAtLeast || (*site.Median-499*time.Millisecond).Abs() > 2*time.Millisecond {
 		t.Errorf("%+v, median %v", site, *site.Median)
-	}
-}
-
-func TestTimelineSelectsNoMoreThanItNeeds(t *testing.T) {
-	summary := snapshot.Summary{Snapshots: make([]snapshot.SnapshotSummary, 3)}
-	summary.Snapshots[0].Incomplete = "cut"
-	for traits, want := range map[snapshot.Traits][]int{timelineAllTraits: nil, snapshot.HasCollectionEvents: nil, snapshot.HasPinEvents: {2}} {
-		summary.Origin.Traits = traits
-		if got := timelineSelection(&summary); !got.Events || !slices.Equal(got.Snapshots, want) {
-			t.Errorf("traits %b: %+v", traits, got)
-		}
 	}
 }
 

@@ -205,7 +205,7 @@ func TestTopFoldsChainsAndNamesOwners(t *testing.T) {
 		{Address: head, Type: "T0", Size: 16, RetainedBytes: 24 * links, RetainedObjects: 2 * links, Owner: root, Via: []string{}},
 		{
 			Address: topAddress(links), Type: "T1", Size: 8, RetainedBytes: 8, RetainedObjects: 1,
-			Owner: root, Distance: links, Via: []string{"[0]", "[0]", "[0]"}, Within: &head,
+			Owner: root, Distance: links, Via: []string{"[0]", "[0]", "[0]"}, Route: "[0][0][0]", Within: &head,
 		},
 	}
 	if diff := cmp.Diff(want, top.Dominators); diff != "" {

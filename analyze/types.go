@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -14,23 +16,24 @@ type typeGroups struct {
 	others map[snapshot.TypeID]int32 // the same for the ids that never got a name
 }
 
-func (g *typeGroups) place(id snapshot.TypeID) int32 {
+// place returns the index of a type in totals, or -1.
+func (g *typeGroups) place(id snapshot.TypeID) int {
 	if int(id) < len(g.byID) {
-		return g.byID[id] - 1
+		return int(g.byID[id]) - 1
 	}
-	return g.others[id] - 1
+	return int(g.others[id]) - 1
 }
 
-func (h *Heap) groupTypes() *typeGroups {
-	g := &typeGroups{totals: []TypeTotal{}, byID: make([]int32, len(h.names.types)), others: make(map[snapshot.TypeID]int32)}
+func groupTypes(heap *graph.Graph, table *names.Table) *typeGroups {
+	g := &typeGroups{totals: []TypeTotal{}, byID: make([]int32, table.Types()), others: make(map[snapshot.TypeID]int32)}
 	byName := make(map[string]int32)
-	for o := range object(h.len()) {
-		if h.is(o, snapshot.Hidden) {
+	for o := range heap.Objects() {
+		if heap.Is(o, snapshot.Hidden) {
 			continue
 		}
-		id := h.types[o]
+		id := heap.Type(o)
 		if g.place(id) < 0 {
-			name := h.typeOf(o)
+			name := table.Type(id)
 			if byName[name] == 0 {
 				g.totals = append(g.totals, TypeTotal{Type: name})
 				byName[name] = int32(len(g.totals))
@@ -43,7 +46,7 @@ func (h *Heap) groupTypes() *typeGroups {
 		}
 		total := &g.totals[g.place(id)]
 		total.Objects++
-		total.Bytes += h.size(o)
+		total.Bytes += heap.Size(o)
 	}
 	return g
 }

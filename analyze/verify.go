@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/verify"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -70,125 +70,73 @@ type VerifiedSnapshot struct {
 // Verify checks a stream's snapshots and events in one pass. It holds one
 // snapshot at a time, and of the events only the open pins, blocks and calls.
 func Verify(ctx context.Context, stream snapshot.Stream, options VerifyOptions) (*Verification, error) {
-	v := &verifier{
-		scope: cmp.Or(options.Scope, ScopeAll), wanted: options.Snapshot, names: newNames(), summary: new(snapshot.Summary),
-		ledger: newLedger(), calls: newCallLog(), namelessTypes: make(map[snapshot.TypeID]sighting),
+	scope := cmp.Or(options.Scope, ScopeAll)
+	if scope != ScopeAll && scope != ScopeSpaces && scope != ScopeRoots {
+		return nil, fmt.Errorf("there is no scope %q; use %s, %s or %s", scope, ScopeAll, ScopeSpaces, ScopeRoots)
 	}
-	if v.scope != ScopeAll && v.scope != ScopeSpaces && v.scope != ScopeRoots {
-		return nil, fmt.Errorf("there is no scope %q; use %s, %s or %s", v.scope, ScopeAll, ScopeSpaces, ScopeRoots)
-	}
-	if v.scope == ScopeAll && v.wanted == 0 {
-		v.events = newEventChecker(v.ledger, v.calls)
-	}
-	if err := v.read(ctx, stream); err != nil {
+	found, err := verify.Run(ctx, stream, verify.Options{
+		Spaces: scope != ScopeRoots, Roots: scope != ScopeSpaces, Events: scope == ScopeAll && options.Snapshot == 0, Snapshot: options.Snapshot,
+	})
+	if err != nil {
 		return nil, err
 	}
-	status := lossStatus(v.summary)
-	if err := v.auditChosen(); err != nil && status.Complete {
-		return nil, err
-	} else if err != nil {
-		status.warn("%v", err)
+	if found.NotFound != nil && lossStatus(found.Summary).Complete {
+		return nil, found.NotFound
 	}
-	v.judge(&status)
-	return v.result(status), nil
-}
-
-// read passes over the parts that are out of scope, if an index says where they are.
-func (v *verifier) read(ctx context.Context, stream snapshot.Stream) error {
-	if indexed, ok := stream.(snapshot.IndexedStream); ok && v.wanted != 0 {
-		if index, ok := indexed.Index(); ok {
-			if number, _ := choose(index.Snapshots, v.wanted); number > 0 {
-				v.wanted = number
-				return indexed.SendSelection(ctx, v, snapshot.Selection{Snapshots: []int{number}})
-			}
-		}
+	origin := found.Summary.Origin
+	v := &Verification{
+		Status: verifiedStatus(found), Verdict: SoundnessOK, Scope: scope, Runtime: origin.Runtime, RuntimeDetails: runtimeDetails(origin),
+		Problems: problemsOf(found), Counts: problemCounts(found), Snapshots: verifiedSnapshots(found), Events: found.Events, NotChecked: found.NotChecked,
 	}
-	return stream.Send(ctx, v)
-}
-
-func (v *verifier) auditChosen() error {
-	if v.wanted == 0 {
-		return nil
-	}
-	number, err := choose(v.summary.Snapshots, v.wanted)
-	if number > 0 {
-		v.audit(v.held[0])
-	}
-	return err
-}
-
-// judge adds the state of the snapshots to the status. Lost events count only
-// where events are checked.
-func (v *verifier) judge(status *Status) {
-	if len(v.audits) == 0 || v.events != nil && len(v.summary.Losses) > 0 {
-		status.Complete = false
-	}
-	if len(v.summary.Snapshots) == 0 {
-		status.warn("%s", strings.Join(append([]string{"the input has no heap snapshot."}, notesOn(v.summary, snapshot.TopicSnapshots)...), " "))
-	}
-	for _, a := range v.audits {
-		if status.Complete = status.Complete && a.whole; !a.whole && len(status.Warnings) < 2*maxLossWarnings {
-			status.warn("snapshot %d is incomplete, and was not checked: %s", a.number, v.summary.Snapshots[a.number-1].Incomplete)
-		}
-	}
-}
-
-func (v *verifier) result(status Status) *Verification {
-	subject := (&Heap{contents: new(stage), summary: v.summary}).Subject()
-	result := &Verification{
-		Status: status, Verdict: SoundnessOK, Scope: v.scope, Runtime: subject.Runtime, RuntimeDetails: subject.RuntimeDetails,
-		Snapshots: make([]VerifiedSnapshot, len(v.audits)),
-	}
-	if v.events != nil {
-		v.events.finish()
-		result.Events = &v.events.checked
-	}
-	v.settleTypes()
-	result.Problems, result.Counts = v.ledger.problems(v.names, v.summary.Origin, v.doubted)
-	result.NotChecked = v.notChecked()
-	for i, a := range v.audits {
-		result.Snapshots[i] = v.verdictOn(a)
+	if scope == ScopeAll && options.Snapshot != 0 {
+		v.NotChecked = append(v.NotChecked, "events, since one snapshot was chosen")
 	}
 	switch {
-	case slices.ContainsFunc(result.Counts, func(c ProblemCount) bool { return c.Severity == SeverityError }):
-		if result.Verdict = SoundnessCorrupt; v.wanted == 0 {
-			result.Culprit = v.culprit()
+	case slices.ContainsFunc(v.Counts, func(c ProblemCount) bool { return c.Severity == SeverityError }):
+		v.Verdict = SoundnessCorrupt
+		if options.Snapshot == 0 {
+			v.Culprit = onsetOf(found)
 		}
-	case !status.Complete:
-		result.Verdict = SoundnessIncomplete
+	case !v.Complete:
+		v.Verdict = SoundnessIncomplete
 	}
-	return result
+	return v, nil
 }
 
-// settleTypes reports the types that never got a name, unless a loss explains that.
-func (v *verifier) settleTypes() {
-	if len(v.summary.Losses) > 0 {
-		return
+// verifiedStatus counts lost events only where events were checked.
+func verifiedStatus(found *verify.Result) Status {
+	summary := found.Summary
+	status := lossStatus(summary)
+	if found.NotFound != nil {
+		status.warn("%v", found.NotFound)
 	}
-	for _, a := range v.audits {
-		for _, nameless := range a.nameless {
-			if !v.names.knowsType(nameless.typ) {
-				first := v.namelessTypes[nameless.typ]
-				first.snapshot = a.number
-				v.ledger.add(first, "has a type that is not defined")
-				v.ledger.addUnlisted(unknownType, nameless.objects-1)
-				a.errors += nameless.objects
-			}
+	if len(found.Snapshots) == 0 || found.Events != nil && len(summary.Losses) > 0 {
+		status.Complete = false
+	}
+	if len(summary.Snapshots) == 0 {
+		status.warnOfNoSnapshot(summary)
+	}
+	for _, s := range found.Snapshots {
+		status.Complete = status.Complete && s.Whole
+		if !s.Whole && len(status.Warnings) < 2*maxLossWarnings {
+			status.warn("snapshot %d is incomplete, and was not checked: %s", s.Number, summary.Snapshots[s.Number-1].Incomplete)
 		}
 	}
+	return status
 }
 
-func (v *verifier) notChecked() []string {
-	texts := []string{}
-	for _, gap := range auditGaps {
-		if slices.ContainsFunc(v.audits, func(a *audit) bool { return a.gaps&gap.gap != 0 }) {
-			texts = append(texts, gap.text)
+func verifiedSnapshots(found *verify.Result) []VerifiedSnapshot {
+	all := make([]VerifiedSnapshot, len(found.Snapshots))
+	for i, s := range found.Snapshots {
+		all[i] = VerifiedSnapshot{
+			SnapshotRef: *snapshotRef(found.Summary, s.Number), Verdict: SoundnessOK, Objects: found.Summary.Snapshots[s.Number-1].Objects,
+		}
+		switch {
+		case s.Errors > 0 && !found.Doubted:
+			all[i].Verdict, all[i].Errors = SoundnessCorrupt, s.Errors
+		case !s.Whole || found.Garbled:
+			all[i].Verdict = SoundnessIncomplete
 		}
 	}
-	if v.events != nil {
-		texts = append(texts, v.events.notChecked(v.summary)...)
-	} else if v.scope == ScopeAll {
-		texts = append(texts, "events, since one snapshot was chosen")
-	}
-	return texts
+	return all
 }

@@ -223,8 +223,8 @@ func TestProblemNamesItsPlaceWithLateNames(t *testing.T) {
 	})
 	want := []analyze.Problem{{
 		Kind: "dangling-reference", Severity: analyze.SeverityError, Address: 0x1000,
-		Summary: "field next of the Renamed at 0x1000 points at 0xbad0, where no object starts",
-		Block:   new(snapshot.Address(0x1000)), Space: new("old"), Object: new(snapshot.Address(0x1000)), Type: new("Renamed"),
+		Summary: "field next of the Renamed at 0x1000 points at 0xbad0, where no object starts", SummaryHasAddress: true,
+		Block: new(snapshot.Address(0x1000)), Space: new("old"), Object: new(snapshot.Address(0x1000)), Type: new("Renamed"),
 		Field: new("next"), Target: new(snapshot.Address(0xbad0)), Snapshot: new(2), LastSnapshot: new(3),
 	}}
 	if diff := cmp.Diff(want, verified(t, stream, analyze.VerifyOptions{}).Problems); diff != "" {

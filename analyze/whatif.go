@@ -3,6 +3,10 @@ package analyze
 import (
 	"cmp"
 	"slices"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 )
 
 // A WhatIf predicts the heap after some pins are released and the collector
@@ -31,74 +35,45 @@ type Heir struct {
 	Bytes   uint64   `json:"bytes"`
 }
 
-// staysUnless keeps an object pinned while any of its pins is not released.
-func staysUnless(released func(*pin) bool) pinRule {
-	return func(p *pinned) bool {
-		return p.byRuntime || slices.ContainsFunc(p.pins, func(p *pin) bool { return !released(p) })
-	}
-}
-
-// recovered is how much less a unit traps in an outcome than it does now.
-func (u *unit) recovered(o outcome) uint64 { return u.trapped() - min(u.trappedIn(o), u.trapped()) }
-
-func (h *Heap) recoveredWithout(pins []*pin) (bytes uint64) {
-	released := make([]int, len(h.pinTable().immovable))
-	for _, p := range pins {
-		released[p.on.index]++
-	}
-	for _, u := range h.layout().units {
-		if u.trapped() > 0 {
-			bytes += u.recovered(u.compact(func(p *pinned) bool { return p.byRuntime || released[p.index] < len(p.pins) }))
-		}
-	}
-	return bytes
-}
-
 func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
-	result := new(WhatIf)
-	released := make(map[*pin]bool)
-	for _, selector := range selectors {
-		result.Selectors = append(result.Selectors, selector.String())
-		chosen := h.selected(selector, status)
-		if _, explained := h.unrecordedKey(selector); len(chosen) == 0 && !explained {
-			status.warn("%q matches no pin", selector.String())
+	result, all := new(WhatIf), h.table().Pins
+	isReleased := make(map[*pins.Pin]bool)
+	for _, where := range selectors {
+		result.Selectors = append(result.Selectors, where.String())
+		chosen, warned := where.choose(all, status)
+		if len(chosen) == 0 && !warned {
+			status.warn("%q matches no pin", where.String())
 		}
 		for _, p := range chosen {
-			released[p] = true
+			isReleased[p] = true
 		}
 	}
-	isReleased := func(p *pin) bool { return released[p] }
-	result.Released = h.tally(filter(h.diagnosed(), isReleased))
-
-	blameAfter := make([]uint64, len(h.pinTable().immovable))
-	for _, u := range h.layout().units {
-		after := u.compact(staysUnless(isReleased))
-		result.CompactedBytes += u.withPins.footprint
-		result.RecoveredBytes += u.recovered(after)
-		result.LargestHoleBytes = max(result.LargestHoleBytes, after.largestHole)
-		result.BlocksReleased += after.emptied - min(u.withPins.emptied, after.emptied)
-		u.blame(after, func(p *pinned, bytes uint64) { blameAfter[p.index] += bytes })
-	}
-	result.FootprintBytes = result.CompactedBytes - result.RecoveredBytes
-	result.StillHeldBy = h.heirs(filter(h.diagnosed(), func(p *pin) bool { return !released[p] }), func(same []*pin) uint64 {
-		after := blameAfter[same[0].on.index]
-		return after - min(trappedBy(same), after)
+	released := all.Where(func(p *pins.Pin) bool { return isReleased[p] })
+	after := h.layout().Predict(h.table().Without(released))
+	result.Released, result.RecoveredBytes = h.tally(released), after.Recovered
+	result.CompactedBytes, result.FootprintBytes = after.Compacted, after.Compacted-after.Recovered
+	result.LargestHoleBytes, result.BlocksReleased = after.LargestHole, after.BlocksReleased
+	result.StillHeldBy = heirsAmong(all.Where(func(p *pins.Pin) bool { return !isReleased[p] }), func(same pins.List) uint64 {
+		blame := after.Blame[same[0].On.Index]
+		return blame - min(same.Trapped(), blame)
 	})
 	return result
 }
 
-// heirs sums up by source what each object's pins inherit.
-func (h *Heap) heirs(remaining []*pin, inherits func(same []*pin) uint64) []Heir {
-	inherited := make(map[*pin]uint64)
-	for same := range byObject(remaining) {
-		if bytes := inherits(same); bytes > 0 {
-			shareEvenly(bytes, len(same), func(i int, bytes uint64) { inherited[same[i]] = bytes })
+// heirsAmong sums up by source what each object's pins inherit.
+func heirsAmong(remaining pins.List, inherits func(same pins.List) uint64) []Heir {
+	inherited := make(map[*pins.Pin]uint64)
+	for same := range remaining.ByObject() {
+		bytes := inherits(same)
+		for i, p := range same {
+			if share := group.Share(bytes, i, len(same)); share > 0 {
+				inherited[p] = share
+			}
 		}
 	}
 	heirs := []Heir{}
-	sources, parts := partition(filter(remaining, func(p *pin) bool { return inherited[p] > 0 }), h.sourceOf)
-	for i, part := range parts {
-		heir := Heir{Source: sources[i], Objects: h.tally(part).Objects, Kinds: h.distinct(part, KeyKind)}
+	for _, part := range remaining.Where(func(p *pins.Pin) bool { return inherited[p] > 0 }).BySource() {
+		heir := Heir{Source: sourceOf(part[0]), Objects: uint64(len(part.Objects())), Kinds: part.Distinct(selector.Kind)}
 		for _, p := range part {
 			heir.Bytes += inherited[p]
 		}

@@ -23,6 +23,36 @@ var mayImport = map[string][]string{
 	"proto":    {},
 }
 
+// inOrder lists the packages under some folders, lowest first. Each may import
+// only those of its folder that come before it.
+var inOrder = map[string][]string{
+	"analyze/internal/": {
+		"group", "median", "selector", "moves", "graph", "names", "contents", "retain", "space", "pins", "timeline", "verify",
+	},
+	"cmd/heapsnap/internal/": {
+		"budget", "export", "repair", "report/render", "report/phrase", "report/dump", "report/htmlpage", "report",
+	},
+}
+
+// checkOrder holds a package to its place in inOrder, if it is under one of those folders.
+func checkOrder(t *testing.T, from string, imports []string) {
+	for folder, order := range inOrder {
+		name, inFolder := strings.CutPrefix(from, module+folder)
+		if !inFolder {
+			continue
+		}
+		place := slices.Index(order, name)
+		if place < 0 {
+			t.Errorf("%s has no place in the order of %s", name, folder)
+		}
+		for _, to := range imports {
+			if other, isPeer := strings.CutPrefix(to, module+folder); isPeer && slices.Index(order, other) > place {
+				t.Errorf("%s imports %s, which comes after it", from, other)
+			}
+		}
+	}
+}
+
 func TestImportsRunDownward(t *testing.T) {
 	list := exec.Command("go", "list", "-f", "{{.ImportPath}} {{join .Imports \" \"}}", "./...")
 	list.Dir = heaptest.Repo(t)
@@ -42,6 +72,7 @@ func TestImportsRunDownward(t *testing.T) {
 		if !known {
 			t.Errorf("%s is in no layer", from)
 		}
+		checkOrder(t, from, paths[1:])
 		for _, to := range paths[1:] {
 			switch {
 			case to == "C", to == "testing", isTestSupport(to):

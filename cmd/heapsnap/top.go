@@ -18,7 +18,8 @@ func (a *app) topCommand() *cobra.Command {
 An object retains itself and all that would be collected without it. A weak
 reference keeps nothing, and an object with a pinned handle is kept by that too.
 The table of dominators leaves out an object that retains little but the next
-one. JSON has those too, and lists the 200 largest unless --top says otherwise.`,
+one. JSON has those too, and lists the 200 largest unless --top says otherwise;
+its dominators_left_out counts the rest.`,
 		Example: `  heapsnap top my.image
   heapsnap top app.heapsnap --top 50 --format json`,
 		Args: wantArgs(1, 1),

@@ -26,8 +26,11 @@ func (r verifyResult) errors() (found []string) {
 }
 
 func TestVerifyReferenceCaptures(t *testing.T) {
-	paths, _ := filepath.Glob(heaptest.Shared(t, "*", "*.zst"))
-	paths = append(paths, heaptest.Shared(t, "mono", "v17-zip.mlpd"))
+	paths := []string{heaptest.Shared(t, "mono", "v17-zip.mlpd")}
+	for _, runtime := range []string{"dotnet", "mono", "spur"} {
+		packed, _ := filepath.Glob(heaptest.Shared(t, runtime, "*.zst"))
+		paths = append(paths, packed...)
+	}
 	for _, path := range paths {
 		name, _, _ := strings.Cut(filepath.Base(path), ".")
 		verdict, code := "ok", exitDone

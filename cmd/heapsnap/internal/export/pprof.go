@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -52,14 +51,10 @@ func pathFrames(path analyze.Path) []string {
 }
 
 func ownerFrame(owner analyze.Owner) string {
-	switch owner.Kind {
-	case analyze.OwnerNone:
+	if owner.Kind == analyze.OwnerNone {
 		return "orphan"
-	case analyze.OwnerPin:
-		return owner.Key()
 	}
-	kind := string(owner.Kind) + " "
-	return strings.TrimSpace(kind + strings.TrimPrefix(owner.Name, kind))
+	return owner.Label()
 }
 
 type profileBuilder struct {

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
@@ -42,13 +41,11 @@ func describeResultValue(r analyze.LimitResult) string {
 	return amounts(r)(*r.Value)
 }
 
-func isGrowth(r analyze.LimitResult) bool { return strings.HasPrefix(r.LimitText, "+") }
-
 func describeLimit(r analyze.LimitResult) string {
 	switch {
 	case r.Limit == nil:
 		return r.LimitText
-	case isGrowth(r):
+	case r.Growth:
 		return fmt.Sprintf("%s (%s)", amounts(r)(*r.Limit), r.LimitText)
 	}
 	return amounts(r)(*r.Limit)
@@ -83,7 +80,7 @@ func describeResult(r analyze.LimitResult) string {
 		return value + " in what could be read, but the input is incomplete."
 	case r.Outcome == analyze.OutcomeWithin:
 		return fmt.Sprintf("%s, within the limit of %s.", value, describeLimit(r))
-	case isGrowth(r):
+	case r.Growth:
 		return fmt.Sprintf("%s grew from %s to %s, over the limit of %s.",
 			r.Metric, amounts(r)(*r.Baseline), describeResultValue(r), r.LimitText)
 	}

@@ -32,6 +32,9 @@ func Top(out render.Output, all analyze.Top) error {
 		}
 	}
 	result.Dominators, moreDominators = render.Top(out, result.Dominators, defaultDominators)
+	if all.DominatorsLeftOut != nil {
+		result.DominatorsLeftOut = new(*all.DominatorsLeftOut + uint64(len(all.Dominators)-len(result.Dominators)))
+	}
 	result.Pinned, morePinned = render.Top(out, all.Pinned, defaultRetainers)
 	return showAnswer(out, result, question{subject: result.Subject, topic: "objects", partialOK: true}, func(p *page) {
 		p.Lead(render.Neutral, describeTop(all))
@@ -190,16 +193,10 @@ func describeRoute(r analyze.Retainer) string {
 		return "method " + r.Owner.Name
 	case r.Distance == 0:
 		return owner
-	case slices.Contains(r.Via, ""):
+	case r.Route == "":
 		return owner + ", " + phrase.Plural(r.Distance, "reference") + " away"
 	}
-	route := ""
-	for _, via := range r.Via {
-		if route != "" && via[0] != '[' && via[0] != '+' {
-			route += "."
-		}
-		route += via
-	}
+	route := r.Route
 	if r.Distance > len(r.Via) {
 		route = "..." + route
 	}

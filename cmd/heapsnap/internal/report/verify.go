@@ -162,7 +162,7 @@ func problemItem(problem analyze.Problem, manySnapshots bool) render.Item {
 // placeOf says where and when a problem is, as far as its summary does not.
 func placeOf(problem analyze.Problem, manySnapshots bool) string {
 	var facts []string
-	if problem.Address != 0 && !strings.Contains(problem.Summary, problem.Address.String()) {
+	if problem.Address != 0 && !problem.SummaryHasAddress {
 		object := "at " + problem.Address.String()
 		if problem.Type != nil {
 			object = *problem.Type + " " + object

@@ -106,7 +106,7 @@ func describeHealth(d *analyze.Diagnosis) string {
 	text := fmt.Sprintf("No pin trouble: %s (%s)", Plural(pins.Objects, "pinned object"), Size(pins.Bytes))
 	switch trapped := pins.Trapped(); {
 	case pins.TrappedBytes == nil:
-		return fmt.Sprintf("No leak shows among %s (%s). Fragmentation was not recorded, so tholder cost is unknown.",
+		return fmt.Sprintf("No leak shows among %s (%s). Fragmentation was not recorded, so their cost is unknown.",
 			Plural(pins.Objects, "pinned object"), Size(pins.Bytes))
 	case trapped == 0:
 		return text + Verb(pins.Objects, " holds", " hold") + " nothing open."

@@ -1,10 +1,6 @@
 package phrase
 
-import (
-	"strings"
-
-	"github.com/heapsnap/heapsnap/analyze"
-)
+import "github.com/heapsnap/heapsnap/analyze"
 
 // PathEnd sums up the objects that a path keeps alive.
 func PathEnd(path analyze.Path) string {
@@ -30,7 +26,7 @@ func PathSteps(path analyze.Path) (root string, steps []string) {
 			text += " (a chain of up to " + Count(step.Repeats) + ")"
 		}
 		switch {
-		case strings.HasPrefix(step.Via, "literal of "):
+		case step.Literal:
 			root = step.Via
 		case step.Via != "":
 			text = step.Via + ": " + text

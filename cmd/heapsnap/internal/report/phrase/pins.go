@@ -20,10 +20,8 @@ func Owner(owner *analyze.Owner) string {
 		return "nothing but its pin"
 	case owner.Kind == analyze.OwnerMethod:
 		return "literal of " + owner.Name
-	case owner.Kind == analyze.OwnerPin, strings.HasPrefix(strings.ToLower(owner.Name), string(owner.Kind)+" "):
-		return owner.Name
 	}
-	return strings.TrimSpace(string(owner.Kind) + " " + owner.Name)
+	return owner.Label()
 }
 
 // Source names where some pins come from: their site, their owner or their type.

@@ -1,0 +1,27 @@
+package graph
+
+import "slices"
+
+// A Set is some of a graph's objects, at one bit for each object of the graph.
+type Set []uint64
+
+// NewSet returns a set that has the given objects, and room for all the others.
+func (g *Graph) NewSet(objects ...Object) Set {
+	set := make(Set, g.Len()/64+1)
+	for _, o := range objects {
+		set.Add(o)
+	}
+	return set
+}
+
+// Has reports whether an object is in the set.
+func (s Set) Has(o Object) bool { return s[o/64]&(1<<(o%64)) != 0 }
+
+// Add puts an object in the set.
+func (s Set) Add(o Object) { s[o/64] |= 1 << (o % 64) }
+
+// Remove takes an object out of the set.
+func (s Set) Remove(o Object) { s[o/64] &^= 1 << (o % 64) }
+
+// Clone returns a copy of the set.
+func (s Set) Clone() Set { return slices.Clone(s) }

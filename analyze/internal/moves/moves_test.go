@@ -1,0 +1,56 @@
+package moves
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// Each cell of a tiny memory is followed by hand through steps of moves and deaths.
+func TestRelocationsAgreeWithBruteForce(t *testing.T) {
+	const cells = 24
+	rapid.Check(t, func(t *rapid.T) {
+		tracker := NewTracker(0, 1)
+		places := make(map[snapshot.Address]snapshot.Address) // where each survivor is now, by where it began
+		for a := range snapshot.Address(cells) {
+			places[a] = a
+		}
+		for step := range uint64(rapid.IntRange(0, 12).Draw(t, "steps")) {
+			events := snapshot.Events{{Kind: snapshot.EventCollectionStart, ID: step}}
+			moved, dead := make(map[snapshot.Address]snapshot.Address), make(map[snapshot.Address]bool)
+			for start := snapshot.Address(0); start < cells; {
+				size := snapshot.Address(rapid.IntRange(1, 6).Draw(t, "size"))
+				to := snapshot.Address(rapid.IntRange(0, cells).Draw(t, "to"))
+				kind := rapid.SampledFrom([]snapshot.EventKind{snapshot.EventMove, snapshot.EventReclaim, snapshot.EventMark}).Draw(t, "kind")
+				events = append(events, snapshot.Event{Kind: kind, Address: start, To: to, Size: uint64(size)})
+				for i := range size {
+					switch kind {
+					case snapshot.EventMove:
+						moved[start+i], dead[to+i] = to+i, true
+					case snapshot.EventReclaim:
+						dead[start+i] = true
+					}
+				}
+				start += size
+			}
+			_ = tracker.Write(append(events, snapshot.Event{Kind: snapshot.EventCollectionEnd, ID: step}))
+			for began, now := range places {
+				if to, ok := moved[now]; ok {
+					places[began] = to
+				} else if dead[now] {
+					delete(places, began)
+				}
+			}
+		}
+		_ = tracker.Write(snapshot.SnapshotEnd{})
+		relocation, _ := tracker.Between(0, 1)
+		for a := range snapshot.Address(cells) {
+			want, survives := places[a]
+			if got, alive := relocation.Follow(a); alive != survives || alive && got != want {
+				t.Fatalf("%d went to %d (%t), want %d (%t)", a, got, alive, want, survives)
+			}
+		}
+	})
+}

@@ -1,0 +1,95 @@
+package moves
+
+import (
+	"slices"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A Tracker is the Sink that works out the relocation between each snapshot
+// and the next.
+type Tracker struct {
+	first, last int // the snapshots between which moves may matter
+
+	ended     int // snapshots
+	intervals map[int]Relocation
+	lossy     map[int]bool // by the snapshot before, like intervals
+
+	chain           relocationChain
+	collections     map[uint64]bool // that are open
+	moves, reclaims []shift
+}
+
+// NewTracker returns a tracker that keeps the moves between two snapshots.
+func NewTracker(first, last int) *Tracker {
+	return &Tracker{
+		first: first, last: last,
+		intervals: make(map[int]Relocation), lossy: make(map[int]bool), collections: make(map[uint64]bool),
+	}
+}
+
+// Write takes in a record.
+func (t *Tracker) Write(record snapshot.Record) error {
+	switch r := record.(type) {
+	case snapshot.Events:
+		for i := range r {
+			t.event(&r[i])
+		}
+	case snapshot.Loss:
+		t.lossy[t.ended] = true
+	case snapshot.SnapshotEnd:
+		t.endStep()
+		t.intervals[t.ended], t.chain = t.chain.total(), relocationChain{}
+		t.ended++
+	}
+	return nil
+}
+
+func (t *Tracker) event(e *snapshot.Event) {
+	switch e.Kind {
+	case snapshot.EventCollectionStart:
+		t.endStep()
+		t.collections[e.ID] = true
+	case snapshot.EventCollectionEnd:
+		t.endStep()
+		delete(t.collections, e.ID)
+	case snapshot.EventMove, snapshot.EventReclaim:
+		if t.ended < t.first || t.ended >= t.last {
+			return
+		}
+		gone := newShift(e.Address, e.Size)
+		if e.Kind == snapshot.EventMove {
+			move := gone
+			move.by = e.To - e.Address
+			// Whatever lay at the destination, and did not move away, is dead.
+			t.moves, gone = append(t.moves, move), newShift(e.To, e.Size)
+		}
+		gone.dead = true
+		t.reclaims = append(t.reclaims, gone)
+		if len(t.collections) == 0 {
+			t.endStep()
+		}
+	}
+}
+
+func (t *Tracker) endStep() {
+	if len(t.reclaims) == 0 {
+		return
+	}
+	moves := tidy(t.moves)
+	t.chain.add(tidy(moves.appendUncovered(slices.Clone(moves), tidy(t.reclaims))))
+	t.moves, t.reclaims = t.moves[:0], t.reclaims[:0]
+}
+
+// Between returns the relocation from one snapshot to a later one, or false if
+// events were lost on the way.
+func (t *Tracker) Between(from, to int) (Relocation, bool) {
+	var chain relocationChain
+	for n := from; n < to; n++ {
+		if t.lossy[n] {
+			return nil, false
+		}
+		chain.add(t.intervals[n])
+	}
+	return chain.total(), true
+}

@@ -1,0 +1,152 @@
+package pins
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
+	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A List is some of a table's pins, in the address order of their objects.
+type List []*Pin
+
+// Where returns the pins that pass a test.
+func (l List) Where(keep func(*Pin) bool) (kept List) {
+	for _, p := range l {
+		if keep(p) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+// Any reports whether some pin passes a test.
+func (l List) Any(test func(*Pin) bool) bool { return slices.ContainsFunc(l, test) }
+
+// Matching returns the pins that a selector chooses.
+func (l List) Matching(s selector.Selector) List {
+	return l.Where(func(p *Pin) bool { return s.Matches(p) })
+}
+
+// Lasting leaves out the stack pins.
+func (l List) Lasting() List { return l.Where((*Pin).Lasting) }
+
+// Passing returns the stack pins.
+func (l List) Passing() List { return l.Where(func(p *Pin) bool { return !p.Lasting() }) }
+
+// Literals returns the pins on constants of the program's code.
+func (l List) Literals() List { return l.Where(func(p *Pin) bool { return p.On.Literal() }) }
+
+// Orphans returns the pins on objects that only their own handles keep alive.
+func (l List) Orphans() List { return l.Where(func(p *Pin) bool { return p.On.Orphan() }) }
+
+// Join merges lists that share no pin.
+func Join(lists ...List) List {
+	all := slices.Concat(lists...)
+	slices.SortStableFunc(all, func(a, b *Pin) int { return cmp.Compare(a.On.ID, b.On.ID) })
+	return all
+}
+
+// ByObject yields the pins object by object.
+func (l List) ByObject() iter.Seq[List] { return group.Runs(l, func(p *Pin) *Object { return p.On }) }
+
+// BySource splits the pins by their source, in the order in which those first occur.
+func (l List) BySource() []List {
+	_, parts := group.By(l, func(p *Pin) *Source { return p.Source })
+	return parts
+}
+
+// Of returns the pins on one object.
+func (l List) Of(o graph.Object) List {
+	first := sort.Search(len(l), func(i int) bool { return l[i].On.ID >= o })
+	end := sort.Search(len(l), func(i int) bool { return l[i].On.ID > o })
+	return l[first:end]
+}
+
+// Objects returns the objects that the pins are on.
+func (l List) Objects() (objects []graph.Object) {
+	for same := range l.ByObject() {
+		objects = append(objects, same[0].On.ID)
+	}
+	return objects
+}
+
+// Trapped returns the pins' blame.
+func (l List) Trapped() (bytes uint64) {
+	for _, p := range l {
+		bytes += p.Trapped
+	}
+	return bytes
+}
+
+// Holes returns how many of the objects end a hole that they are blamed for.
+func (l List) Holes() (holes uint64) {
+	for same := range l.ByObject() {
+		if same.Trapped() > 0 {
+			holes++
+		}
+	}
+	return holes
+}
+
+// Knows reports whether any of the pins has a value for a key.
+func (l List) Knows(key selector.Key) bool {
+	return l.Any(func(p *Pin) bool { return p.Property(key).Known })
+}
+
+// Distinct returns the known values of a key, sorted.
+func (l List) Distinct(key selector.Key) []string {
+	values := []string{}
+	for _, p := range l {
+		if value := p.Property(key); value.Known && (len(values) == 0 || values[len(values)-1] != value.Text) {
+			values = append(values, value.Text)
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// Oldest returns the age of the oldest pin, or nil if no age was recorded.
+func (l List) Oldest() (oldest *time.Duration, atLeast bool) {
+	for _, p := range l {
+		if age, known := p.Age(); known {
+			if oldest == nil || age > *oldest {
+				oldest = new(age)
+			}
+			atLeast = atLeast || p.Timing == snapshot.StartBefore
+		}
+	}
+	return oldest, atLeast
+}
+
+// Methods returns those whose literals are pinned, the costliest first.
+func (l List) Methods() []string {
+	methods := []string{}
+	blame := make(map[string]uint64)
+	for _, p := range l {
+		for _, method := range p.On.LiteralOf {
+			if _, seen := blame[method]; !seen {
+				methods = append(methods, method)
+			}
+			blame[method] += p.Trapped
+		}
+	}
+	slices.SortFunc(methods, func(a, b string) int { return cmp.Or(cmp.Compare(blame[b], blame[a]), cmp.Compare(a, b)) })
+	return methods
+}
+
+// Without returns which objects stay pinned once some pins are released.
+func (t *Table) Without(released List) space.Stays {
+	gone := make([]int, len(t.Objects))
+	for _, p := range released {
+		gone[p.On.Index]++
+	}
+	return func(index int) bool { return t.Objects[index].ByRuntime || gone[index] < len(t.Objects[index].Pins) }
+}

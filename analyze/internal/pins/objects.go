@@ -1,0 +1,42 @@
+package pins
+
+import (
+	"slices"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// LiveObjects returns the live objects of a complete snapshot that a selector
+// chooses, pinned or not, in address order. A pinned object is chosen if one of its
+// pins is, the runtime's too. It walks the whole forest.
+func (t *Table) LiveObjects(where selector.Selector) (chosen []graph.Object) {
+	g, forest := t.stages.Heap.Graph, t.stages.Forest
+	var live []graph.Object
+	for o := range g.Objects() {
+		if forest.Live(o) && !g.Is(o, snapshot.Hidden) {
+			live = append(live, o)
+		}
+	}
+	pinsOn := make(map[graph.Object][]*snapshot.Pin)
+	for i, pin := range t.stages.Heap.Pins {
+		o := t.stages.Heap.PinTarget(pin)
+		pinsOn[o] = append(pinsOn[o], &t.stages.Heap.Pins[i])
+	}
+	byApplication := g.NewSet(t.Pins.Objects()...)
+	object := &Object{stages: t.stages}
+	matchesPin := func(pin *snapshot.Pin) bool { return where.Matches(&Pin{Pin: pin, On: object}) }
+	forest.VisitOwners(live, func(o graph.Object, owner names.OwnerRef) {
+		object.ID, object.Owner = o, owner
+		switch {
+		case byApplication.Has(o):
+		case len(pinsOn[o]) == 0 && where.Matches(object), slices.ContainsFunc(pinsOn[o], matchesPin):
+			chosen = append(chosen, o)
+		}
+	})
+	chosen = append(chosen, t.Pins.Matching(where).Objects()...)
+	slices.Sort(chosen)
+	return chosen
+}

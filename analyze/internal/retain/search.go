@@ -1,0 +1,219 @@
+package retain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/contents"
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/internal/bulk"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// Search finds the forest of a complete snapshot, in time linear in its edges.
+//
+// The forest grows breadth first, in rounds, each over what the earlier ones left:
+//
+//  1. from statics, globals, methods and classes;
+//  2. from threads, which mostly hold such objects only in passing;
+//  3. from handles and the runtime's own roots;
+//  4. from permanent objects;
+//  5. from stack pins, which may be stale words, and the runtime's pins;
+//  6. along the ephemeron edges met so far;
+//  7. from the application's pinned handles. What starts here is an orphan.
+func Search(heap *contents.Snapshot) *Forest {
+	g := heap.Graph
+	s := &search{Forest: Forest{
+		graph: g, reached: g.NewSet(), parents: bulk.Make[graph.Object](g.Len()), owners: make(map[graph.Object]names.OwnerRef),
+	}}
+	s.run(heap, nil)
+	if len(heap.Named) > 0 {
+		// A named object owns only while it lives, which the first pass has shown.
+		var living []start
+		for _, o := range slices.Sorted(maps.Keys(heap.Named)) {
+			if s.Live(o) {
+				living = append(living, start{o, heap.Named[o]})
+			}
+		}
+		clear(s.reached)
+		clear(s.owners)
+		s.run(heap, living)
+	}
+	return new(s.Forest)
+}
+
+// A search is a Forest in the making.
+type search struct {
+	Forest
+	frontier, spare []graph.Object
+	ephemerons      []reference
+	ahead           [expandBatch]struct {
+		first, end graph.Edge
+		target     graph.Object
+	}
+}
+
+// expandBatch is how many objects of the frontier are expanded at a time.
+const expandBatch = 128
+
+type reference struct{ from, to graph.Object }
+
+// A start is an object at which a tree may begin.
+type start struct {
+	object graph.Object
+	owner  names.OwnerRef
+}
+
+// ownerRanks orders the kinds that have names a person knows. Where several are
+// equally near, the first is the owner.
+var ownerRanks = []snapshot.OwnerKind{snapshot.OwnerStatic, snapshot.OwnerGlobal, snapshot.OwnerMethod, snapshot.OwnerClass, snapshot.OwnerThread}
+
+// rank is -1 for a kind that has no such name.
+func (s start) rank() int { return slices.IndexFunc(ownerRanks, s.owner.Is) }
+
+func (s *search) run(heap *contents.Snapshot, named []start) {
+	var nameless, passing []start
+	for _, root := range heap.Roots {
+		from := start{heap.RootTarget(root), names.RootOwner(root)}
+		if from.rank() >= 0 {
+			named = append(named, from)
+		} else {
+			nameless = append(nameless, from)
+		}
+	}
+	slices.SortStableFunc(named, func(a, b start) int { return cmp.Compare(a.rank(), b.rank()) })
+	var handles []graph.Object
+	for _, pin := range heap.Pins {
+		switch o := heap.PinTarget(pin); {
+		case o == graph.None || !pin.Kind.IsRoot():
+		case pin.Kind == snapshot.PinStack:
+			passing = append(passing, start{o, names.OwnerRef{Kind: snapshot.OwnerThread.String(), Stack: pin.Stack, Thread: pin.Thread}})
+		case pin.Runtime:
+			passing = append(passing, start{o, runtimeOwner("pinned handle")})
+		default:
+			handles = append(handles, o)
+		}
+	}
+
+	firstThread := sort.Search(len(named), func(i int) bool { return named[i].owner.Is(snapshot.OwnerThread) })
+	s.from(named[:firstThread])
+	s.from(named[firstThread:])
+	s.from(nameless)
+	s.from(s.permanent())
+	s.from(passing)
+	s.followEphemerons()
+	s.fromOrphans(handles)
+}
+
+func runtimeOwner(text string) names.OwnerRef {
+	return names.OwnerRef{Kind: snapshot.OwnerRuntime.String(), Text: text}
+}
+
+func (s *search) permanent() (starts []start) {
+	for o := range s.graph.Objects() {
+		if s.graph.Is(o, snapshot.Permanent) && !s.Live(o) {
+			starts = append(starts, start{o, runtimeOwner("permanent objects")})
+		}
+	}
+	return starts
+}
+
+// from begins a tree at each start that has not been reached, and grows them together.
+func (s *search) from(starts []start) {
+	for _, root := range starts {
+		if root.object != graph.None && !s.Live(root.object) {
+			s.reach(root.object, root.object)
+			s.owners[root.object] = root.owner
+		}
+	}
+	s.spread()
+}
+
+// fromOrphans starts trees only at the pinned objects that no other one holds.
+// If each in turn takes all it can reach, then a later root may hold an earlier
+// one, but never the other way round. So a second pass goes backwards.
+func (s *search) fromOrphans(handles []graph.Object) {
+	handles = slices.DeleteFunc(handles, s.Live)
+	inTurn := func(candidates []graph.Object) (roots []graph.Object) {
+		for _, o := range candidates {
+			if !s.Live(o) {
+				roots = append(roots, o)
+				s.reach(o, o)
+				s.spread()
+				s.followEphemerons()
+			}
+		}
+		return roots
+	}
+	if slices.ContainsFunc(handles, s.graph.HasEdges) {
+		before := s.reached.Clone()
+		handles = inTurn(handles)
+		slices.Reverse(handles)
+		s.reached = before
+	}
+	inTurn(handles)
+}
+
+// reach adds an object that is not yet in the forest.
+func (s *search) reach(parent, o graph.Object) {
+	s.reached.Add(o)
+	s.parents[o] = parent
+	s.frontier = append(s.frontier, o)
+}
+
+func (s *search) spread() {
+	for len(s.frontier) > 0 {
+		level := s.frontier
+		s.frontier = s.spare[:0]
+		for first := 0; first < len(level); first += expandBatch {
+			s.expand(level[first:min(first+expandBatch, len(level))])
+		}
+		s.spare = level
+	}
+}
+
+// expand loads the start of each object's edges before it follows any, so that
+// their cache misses overlap.
+func (s *search) expand(objects []graph.Object) {
+	g, ahead := s.graph, s.ahead[:len(objects)]
+	for i, o := range objects {
+		ahead[i].first, ahead[i].end = g.Edges(o)
+	}
+	for i := range ahead {
+		if a := &ahead[i]; a.first < a.end {
+			a.target = g.Target(a.first)
+		}
+	}
+	for i, a := range ahead {
+		for e := a.first; e < a.end; e++ {
+			if e > a.first {
+				a.target = g.Target(e)
+			}
+			if a.target == graph.None || s.Live(a.target) {
+				continue
+			}
+			switch g.Kind(e) {
+			case snapshot.Weak:
+			case snapshot.Ephemeron:
+				s.ephemerons = append(s.ephemerons, reference{objects[i], a.target})
+			default:
+				s.reach(objects[i], a.target)
+			}
+		}
+	}
+}
+
+func (s *search) followEphemerons() {
+	for len(s.ephemerons) > 0 {
+		for _, r := range s.ephemerons {
+			if !s.Live(r.to) {
+				s.reach(r.from, r.to)
+			}
+		}
+		s.ephemerons = s.ephemerons[:0]
+		s.spread()
+	}
+}

@@ -1,0 +1,23 @@
+package space
+
+import "github.com/heapsnap/heapsnap/snapshot"
+
+// A Nursery is all the blocks whose survivors are copied out.
+type Nursery struct {
+	Bytes uint64
+	// LargestGap is the most room between two pins.
+	LargestGap uint64
+	Estimated  bool
+}
+
+// Nursery sums up the copying spaces.
+func (l *Layout) Nursery() (n Nursery) {
+	for _, u := range l.units {
+		if u.space.Policy == snapshot.Copies {
+			n.Bytes += u.blocks[0].span().Size
+			n.LargestGap = max(n.LargestGap, u.withPins.largestHole)
+			n.Estimated = n.Estimated || u.space.Estimated
+		}
+	}
+	return n
+}

@@ -1,0 +1,59 @@
+package space
+
+import "github.com/heapsnap/heapsnap/snapshot"
+
+// A Cause is a reason for unused memory other than the application's pins.
+type Cause string
+
+// The causes.
+const (
+	Garbage      Cause = "garbage"
+	SweptHoles   Cause = "swept-holes"   // in a space that never moves objects
+	NotCompacted Cause = "not-compacted" // a compaction would give it back
+	SparseBlocks Cause = "sparse-blocks" // free slots in size-class blocks
+	RuntimePins  Cause = "runtime-pins"
+)
+
+// An Unused is some free space or garbage that the application's pins do not trap.
+type Unused struct {
+	Cause Cause
+	Space string
+	Bytes uint64
+}
+
+// Unused sorts the unused bytes, less the trapped ones, by their cause.
+func (l *Layout) Unused() (parts []Unused) {
+	for _, u := range l.units {
+		// A nursery is meant to be empty.
+		if u.space.Policy != snapshot.Copies {
+			parts = append(parts, u.unused()...)
+		}
+	}
+	return parts
+}
+
+func (u *unit) unused() (parts []Unused) {
+	var used, free, garbage uint64
+	for _, b := range u.blocks {
+		used, free, garbage = used+b.Used, free+b.Free(), garbage+b.GarbageBytes
+	}
+	rest := free + garbage - min(u.trapped(), free+garbage)
+	take := func(cause Cause, most uint64) {
+		if bytes := min(most, rest); bytes > 0 {
+			rest -= bytes
+			parts = append(parts, Unused{cause, u.space.Name, bytes})
+		}
+	}
+	take(Garbage, garbage)
+	switch {
+	case u.slides():
+		live := used - min(free+garbage, used)
+		take(RuntimePins, u.withoutPins.footprint-min(live, u.withoutPins.footprint))
+		take(NotCompacted, rest)
+	case u.space.Policy == snapshot.SizeClasses:
+		take(SparseBlocks, rest)
+	default:
+		take(SweptHoles, rest)
+	}
+	return parts
+}

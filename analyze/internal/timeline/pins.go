@@ -1,0 +1,227 @@
+package timeline
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/contents"
+	"github.com/heapsnap/heapsnap/analyze/internal/median"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A Site is the lifetimes of the pins made at one site.
+type Site struct {
+	Name string // empty if it is not known
+	// Older marks the pins that have no site because they are older than the recording.
+	Older                                      bool
+	Pins, Open, Survived                       uint64
+	Median, Longest                            time.Duration
+	MedianExact, MedianAtLeast, LongestAtLeast bool
+}
+
+// lifetimes is a Site in the making.
+type lifetimes struct {
+	pins, open, survived uint64
+	lengths              median.Sketch
+	longest              time.Duration
+	shortestUnsure       time.Duration // of the lifetimes that may have been longer
+}
+
+const allSure = time.Duration(math.MaxInt64)
+
+func (l *lifetimes) add(other *lifetimes) {
+	l.pins += other.pins
+	l.open += other.open
+	l.survived = max(l.survived, other.survived)
+	l.lengths.Merge(&other.lengths)
+	l.longest = max(l.longest, other.longest)
+	l.shortestUnsure = min(l.shortestUnsure, other.shortestUnsure)
+}
+
+// A pinGroup has a stack for its site until the stream ends, since names may come late.
+type pinGroup[Name comparable] struct {
+	site           Name
+	older, runtime bool
+}
+
+type pinGroups[Name comparable] map[pinGroup[Name]]*lifetimes
+
+func (g pinGroups[Name]) of(group pinGroup[Name]) *lifetimes {
+	if g[group] == nil {
+		g[group] = &lifetimes{shortestUnsure: allSure}
+	}
+	return g[group]
+}
+
+type openPin struct {
+	since       time.Duration
+	collections uint64 // that had ended by then
+	stack       snapshot.StackID
+	older       bool
+	runtime     bool
+	unsure      bool // it may have begun earlier
+}
+
+type pinLog struct {
+	open        map[snapshot.PinID]openPin
+	openOlder   map[contents.PinKey]openPin
+	groups      pinGroups[snapshot.StackID]
+	collections uint64 // that have ended
+	// lost is set once events were lost. A pin without a start is then no longer
+	// known to be older than the recording.
+	lost bool
+
+	// The application's open pins are those older than the recording plus the change since.
+	older, change int64
+}
+
+func newPinLog() pinLog {
+	return pinLog{
+		open:      make(map[snapshot.PinID]openPin),
+		openOlder: make(map[contents.PinKey]openPin),
+		groups:    make(pinGroups[snapshot.StackID]),
+	}
+}
+
+func (p *pinLog) pin(e *snapshot.Event) {
+	pin := openPin{
+		since: e.Time, collections: p.collections, stack: e.Stack,
+		runtime: e.Flags&snapshot.ByRuntime != 0, unsure: e.Flags&snapshot.Derived != 0,
+	}
+	id := snapshot.PinID(e.ID)
+	if _, twice := p.open[id]; twice || id == 0 {
+		return
+	}
+	p.open[id] = pin
+	if !pin.runtime {
+		p.change++
+	}
+}
+
+func (p *pinLog) unpin(e *snapshot.Event) {
+	id, key := snapshot.PinID(e.ID), contents.KeyOfPin(e.Handle, e.Address)
+	pin, isOpen := p.open[id]
+	older, isOlder := p.openOlder[key]
+	switch {
+	case isOpen:
+		delete(p.open, id)
+	case isOlder:
+		pin = older
+		delete(p.openOlder, key)
+	default:
+		pin = p.discover(e.Time, 0, e.Flags&snapshot.ByRuntime != 0)
+	}
+	if !pin.runtime {
+		p.change--
+	}
+	p.tally(pin, e.Time)
+}
+
+// discover returns a pin whose start was not seen.
+func (p *pinLog) discover(now time.Duration, stack snapshot.StackID, runtime bool) openPin {
+	pin := openPin{stack: stack, older: !p.lost, runtime: runtime, unsure: true}
+	if p.lost {
+		pin.since, pin.collections = now, p.collections
+	}
+	if !runtime {
+		p.older++
+	}
+	return pin
+}
+
+// addOlder adds the pins of a snapshot that no event told of.
+func (p *pinLog) addOlder(pins snapshot.Pins, now time.Duration) {
+	for _, listed := range pins {
+		key := contents.KeyOfPin(listed.Handle, listed.Object)
+		_, known := p.open[listed.ID]
+		_, twice := p.openOlder[key]
+		if !known && !twice && (listed.Kind == snapshot.PinHandle || listed.Kind == snapshot.PinFlag) {
+			pin := p.discover(now, listed.Stack, listed.Runtime)
+			if listed.Timing != snapshot.StartUnknown {
+				pin.since = listed.Since
+			}
+			p.openOlder[key] = pin
+		}
+	}
+}
+
+func (p *pinLog) tally(pin openPin, end time.Duration) *lifetimes {
+	length := max(end-pin.since, 0)
+	l := p.groups.of(pinGroup[snapshot.StackID]{pin.stack, pin.older, pin.runtime})
+	l.pins++
+	l.survived = max(l.survived, p.collections-pin.collections)
+	l.lengths.Add(uint64(length))
+	l.longest = max(l.longest, length)
+	if pin.unsure {
+		l.shortestUnsure = min(l.shortestUnsure, length)
+	}
+	return l
+}
+
+// bySite merges the stacks of each site, and all the runtime's pins.
+func (p *pinLog) bySite(table *names.Table) pinGroups[string] {
+	merged := pinGroups[string]{}
+	merged.of(pinGroup[string]{runtime: true})
+	for stack, ofStack := range p.groups {
+		group := pinGroup[string]{runtime: stack.runtime}
+		if !stack.runtime {
+			group.site = table.Site(stack.site)
+			group.older = stack.older && group.site == ""
+		}
+		merged.of(group).add(ofStack)
+	}
+	return merged
+}
+
+// sites ends the pins that are still open, and returns the application's sites,
+// most still open first, and all the runtime's pins as one.
+func (p *pinLog) sites(table *names.Table, end time.Duration) (sites []Site, runtime Site) {
+	stillOpen := func(pin openPin) {
+		pin.unsure = true
+		p.tally(pin, end).open++
+	}
+	for _, pin := range p.open {
+		stillOpen(pin)
+	}
+	for _, pin := range p.openOlder {
+		stillOpen(pin)
+	}
+	for group, ofSite := range p.bySite(table) {
+		if group.runtime {
+			runtime = ofSite.site(group)
+		} else {
+			sites = append(sites, ofSite.site(group))
+		}
+	}
+	slices.SortFunc(sites, func(a, b Site) int {
+		return cmp.Or(cmp.Compare(b.Open, a.Open), cmp.Compare(b.Pins, a.Pins), cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name))
+	})
+	return sites, runtime
+}
+
+// rank puts the sites that have names first, and the older pins last.
+func (s Site) rank() int {
+	switch {
+	case s.Name != "":
+		return 0
+	case !s.Older:
+		return 1
+	}
+	return 2
+}
+
+func (l *lifetimes) site(group pinGroup[string]) Site {
+	middle, exact := l.lengths.Median()
+	unsure := uint64(l.shortestUnsure)
+	if !exact {
+		unsure = median.Round(unsure)
+	}
+	return Site{
+		Name: group.site, Older: group.older, Pins: l.pins, Open: l.open, Survived: l.survived,
+		Median: min(time.Duration(middle), l.longest), MedianExact: exact, MedianAtLeast: unsure <= middle,
+		Longest: l.longest, LongestAtLeast: l.shortestUnsure != allSure,
+	}
+}

@@ -1,0 +1,133 @@
+package timeline
+
+import (
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// A reader is the Sink that passes each event to the log that counts it.
+type reader struct {
+	summary     snapshot.Summary
+	names       *names.Table
+	seen        [snapshot.EventAllocationFailed + 1]uint64 // events, by kind
+	collections collectionLog
+	pins        pinLog
+	blocks      blockLog
+	series      series
+	marks       []snapshot.Event
+
+	inSnapshot bool
+	// What the open snapshot lists, until one has shown what is older than the recording.
+	knowsOlder   bool
+	listedPins   snapshot.Pins
+	listedBlocks snapshot.Blocks
+}
+
+func newReader() *reader {
+	return &reader{names: names.NewTable(), pins: newPinLog(), blocks: blockLog{sizes: make(map[snapshot.Address]uint64)}}
+}
+
+func (r *reader) Write(record snapshot.Record) error {
+	r.names.Add(record)
+	needsOlder := !r.knowsOlder && !r.summary.Origin.Traits.Has(snapshot.FromStart)
+	switch rec := record.(type) {
+	case snapshot.Events:
+		for i := range rec {
+			r.event(&rec[i])
+		}
+	case snapshot.Loss:
+		r.pins.lost = true
+	case snapshot.Pins:
+		if needsOlder {
+			r.listedPins = append(r.listedPins, rec...)
+		}
+	case snapshot.Blocks:
+		if needsOlder {
+			r.listedBlocks = append(r.listedBlocks, rec...)
+		}
+	case snapshot.SnapshotStart:
+		r.inSnapshot = true
+	case snapshot.SnapshotEnd:
+		r.inSnapshot = false
+		if rec.Incomplete == "" && !rec.NoBlocks && !r.blocks.betweenSnapshots {
+			r.collections.sampleBlocks()
+			r.series.at(r.summary.Duration).sampled = true
+		}
+		if needsOlder && rec.Incomplete == "" {
+			r.pins.addOlder(r.listedPins, r.summary.Duration)
+			r.blocks.addOlder(r.listedBlocks)
+			r.knowsOlder = true
+		}
+		r.listedPins, r.listedBlocks = nil, nil
+	}
+	return r.summary.Write(record)
+}
+
+func (r *reader) event(e *snapshot.Event) {
+	if int(e.Kind) >= len(r.seen) {
+		return
+	}
+	r.seen[e.Kind]++
+	if !r.blocks.looked && !r.summary.Origin.Traits.Has(snapshot.FromStart) {
+		wasOlder := r.blocks.firstLook(e, r.inSnapshot)
+		if wasOlder {
+			return
+		}
+	}
+	switch e.Kind {
+	case snapshot.EventMove:
+		r.collections.move(e)
+	case snapshot.EventPinsMet:
+		r.collections.pinsMet(e)
+	case snapshot.EventCollectionStart:
+		r.collections.start(e, r.pins.change)
+		r.series.at(e.Time).collections++
+	case snapshot.EventCollectionEnd:
+		r.collections.end(e, r.pins.change)
+		r.pins.collections++
+	case snapshot.EventPin:
+		r.pins.pin(e)
+		r.series.at(e.Time).pins.set(r.pins.change)
+	case snapshot.EventUnpin:
+		r.pins.unpin(e)
+		r.series.at(e.Time).pins.set(r.pins.change)
+	case snapshot.EventBlockAlloc, snapshot.EventBlockFree:
+		r.blocks.apply(e, r.inSnapshot)
+		r.collections.block(e)
+		period := r.series.at(e.Time)
+		period.blocks.set(r.blocks.change.count)
+		period.bytes.set(r.blocks.change.bytes)
+	case snapshot.EventMark, snapshot.EventAllocationFailed:
+		if len(r.marks) < maxMarks {
+			r.marks = append(r.marks, *e)
+		}
+	}
+}
+
+const maxMarks = 1024
+
+func (r *reader) coverage() Coverage {
+	traits := r.summary.Origin.Traits
+	records := func(trait snapshot.Traits, begins, ends snapshot.EventKind) bool {
+		return traits.Has(trait) || r.seen[begins]+r.seen[ends] > 0
+	}
+	return Coverage{
+		Collections:    records(snapshot.HasCollectionEvents, snapshot.EventCollectionStart, snapshot.EventCollectionEnd),
+		Pins:           records(snapshot.HasPinEvents, snapshot.EventPin, snapshot.EventUnpin),
+		Moves:          traits.Has(snapshot.HasMoveEvents),
+		Blocks:         traits.Has(snapshot.HasBlockEvents),
+		InferredBlocks: r.blocks.inferred,
+		SampledBlocks:  r.blocks.inferred && !r.blocks.betweenSnapshots,
+		KnowsOlder:     r.knowsOlder,
+		OlderPins:      r.pins.older,
+	}
+}
+
+func (r *reader) result() *Recording {
+	rec := &Recording{Summary: &r.summary, Names: r.names, Recorded: r.coverage(), Marks: r.marks}
+	rec.Generations, rec.Collections = r.collections.result()
+	rec.Periods = r.series.periods(rec.Recorded, r.summary.Duration, &r.blocks)
+	rec.Sites, rec.RuntimePins = r.pins.sites(r.names, r.summary.Duration)
+	rec.MarksLeftOut = r.seen[snapshot.EventMark] + r.seen[snapshot.EventAllocationFailed] - uint64(len(r.marks))
+	return rec
+}

@@ -50,6 +50,7 @@ func StartMono(command *exec.Cmd, options MonoOptions) (*MonoRun, error) {
 	if run.launch, err = mono.Start(command, options.Every); err != nil {
 		return nil, err
 	}
+	run.options.MemoryBefore = run.launch.MemoryBefore
 	return run, nil
 }
 

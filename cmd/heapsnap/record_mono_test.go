@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,6 +128,21 @@ func (s *monoSession) wantHandles(want ...int) *heaptest.Capture {
 	return c
 }
 
+// wantResident holds an idle program's next snapshot to what the system says now.
+func (s *monoSession) wantResident(pid int) {
+	s.Helper()
+	if runtime.GOOS != "linux" {
+		return
+	}
+	// The first heapshots make the profiler grow.
+	next := len(s.wantHandles().Heaps) + 10
+	s.awaitSnapshots(next)
+	got, want := s.wantHandles().Heaps[next-1].Figure(snapshot.FigureResident), heaptest.Resident(s, pid)
+	if max(got, want)-min(got, want) > want/50 {
+		s.Errorf("%d bytes are recorded as resident, and the system says %d", got, want)
+	}
+}
+
 func TestRecordMono(t *testing.T) {
 	workload := monotest.Workload(t)
 	for name, test := range map[string]func(*testing.T){
@@ -160,8 +176,9 @@ func TestRecordMono(t *testing.T) {
 		},
 		"timed snapshots of an idle program": func(t *testing.T) {
 			s := startMonoSession(t, nil, "--every", "100ms", "--", "sh", "-c", `mono "$0" serve; true`, workload)
-			s.ready()
+			pid := s.ready()
 			s.awaitSnapshots(3)
+			s.wantResident(pid)
 			s.must(s.stdin.Close())
 			s.finish(exitDone)
 			if c := s.wantHandles(); c.Heaps[2].Shutdown || !c.Heaps[len(c.Heaps)-1].Shutdown {

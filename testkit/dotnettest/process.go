@@ -138,6 +138,22 @@ func (p *Process) Figures() (f Figures) {
 	return f
 }
 
+// Memory is the runtime's account of the memory around its latest collection.
+type Memory struct {
+	Committed, Footprint, Free  uint64
+	FootprintBefore, FreeBefore uint64
+}
+
+// Memory asks the runtime.
+func (p *Process) Memory() (m Memory) {
+	p.t.Helper()
+	lines := p.Do("memory")
+	if _, err := fmt.Sscanf(lines[len(lines)-1], "memory %d %d %d %d %d", &m.Committed, &m.Footprint, &m.Free, &m.FootprintBefore, &m.FreeBefore); err != nil {
+		p.t.Fatal(err)
+	}
+	return m
+}
+
 // Pinned reads the lines of the workload's ledger, and returns by address the
 // objects that are still pinned for these purposes.
 func Pinned(ledger []string, purposes ...string) (objects []snapshot.Address) {

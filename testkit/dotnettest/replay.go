@@ -76,8 +76,8 @@ func checkHeap(t testing.TB, heap *heaptest.Heap) {
 	}
 	free, footprint := FreeBytes(heap)
 	for _, figure := range heap.Figures {
-		got := map[snapshot.FigureKind]uint64{snapshot.FigureFreeBytes: free, snapshot.FigureFootprint: footprint}[figure.Kind]
-		if max(got, figure.Value)-min(got, figure.Value) > figure.Slack {
+		got, isCheck := map[snapshot.FigureKind]uint64{snapshot.FigureFreeBytes: free, snapshot.FigureFootprint: footprint}[figure.Kind]
+		if isCheck && max(got, figure.Value)-min(got, figure.Value) > figure.Slack {
 			t.Errorf("%v: computed %d, the runtime says %d ± %d", figure.Kind, got, figure.Value, figure.Slack)
 		}
 	}

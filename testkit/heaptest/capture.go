@@ -136,6 +136,16 @@ func (h *Heap) ByAddress() map[snapshot.Address]Object {
 	return objects
 }
 
+// Figure returns a figure of the whole heap, or 0 if there is none.
+func (h *Heap) Figure(kind snapshot.FigureKind) uint64 {
+	for _, figure := range h.Figures {
+		if figure.Kind == kind && figure.Space == 0 {
+			return figure.Value
+		}
+	}
+	return 0
+}
+
 func (h *Heap) add(record snapshot.Record) {
 	switch r := record.(type) {
 	case snapshot.Objects:

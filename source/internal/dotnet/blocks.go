@@ -100,7 +100,7 @@ func (t *Translator) defineEphemeral(blocks []snapshot.Block) {
 	if !t.blocks.hasEphemeral && slices.ContainsFunc(blocks, isEphemeral) {
 		t.blocks.hasEphemeral = true
 		space := spaces(uint32(t.header.PointerSize))[0]
-		space.ID, space.Name = spaceEphemeral, "ephemeral"
+		space.ID, space.Name, space.Refilled = spaceEphemeral, "ephemeral", false
 		t.out.Space(space)
 	}
 }

@@ -2,7 +2,6 @@ package dotnet
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -16,11 +15,19 @@ const (
 	compactedBit     = 0x2
 )
 
+// reasons are why a collection runs, by the runtime's number for it.
+var reasons = [...]string{
+	"allocation", "induced", "low memory", "empty", "large allocation", "out of space", "out of space for large objects",
+	"induced", "stress", "low memory", "induced", "low memory", "high memory load", "low memory",
+	"background tuning", "background tuning", "background tuning", "induced, aggressive",
+}
+
 // A collection is one that stops the world. Its events come in this order:
 // start, ranges, survivors, history, the heap walk if any, ranges again, end.
 type collection struct {
 	number    uint32
 	depth     uint8
+	reason    snapshot.SymbolID
 	forced    bool // induced, full and blocking: the kind that a request for a walk causes
 	unseen    bool // its start was dropped
 	start     time.Duration
@@ -28,7 +35,8 @@ type collection struct {
 	spoiled   string
 
 	before, after []snapshot.Block
-	newGround     []span // where objects moved to, outside the ranges from before
+	order         blockOrder // of after
+	newGround     []span     // where objects moved to, outside the ranges from before
 	reaper        reaper
 	history       history
 }
@@ -44,16 +52,27 @@ func (t *Translator) collectionStarted(f *fields) {
 	t.closeSnapshot()
 	t.addTraits(snapshot.HasCollectionEvents)
 	t.lossNews = false
+	t.collector.collectionBegan(t.thread)
+	forced := depth == oldestGeneration && reason == reasonInduced && kind == typeBlocking
+	why := t.reasonName(reason, forced)
 	if kind == typeBackground {
 		// It marks while other collections move things, so its deaths have no place in the stream.
 		t.background, t.missedDead = number, true
-		t.emit(snapshot.Event{Kind: snapshot.EventCollectionStart, ID: uint64(number), Generation: depth, Flags: snapshot.Concurrent})
+		t.backgroundHistory = history{number: number}
+		t.emit(snapshot.Event{Kind: snapshot.EventCollectionStart, ID: uint64(number), Generation: depth, Name: why, Flags: snapshot.Concurrent})
 		return
 	}
-	t.gc = &collection{
-		number: number, depth: depth, start: t.now,
-		forced: depth == oldestGeneration && reason == reasonInduced && kind == typeBlocking,
+	t.gc = &collection{number: number, depth: depth, reason: why, start: t.now, forced: forced}
+}
+
+func (t *Translator) reasonName(reason uint32, forced bool) snapshot.SymbolID {
+	switch {
+	case forced && t.request.unsettled:
+		return t.out.Symbol("snapshot")
+	case reason < uint32(len(reasons)):
+		return t.out.Symbol(reasons[reason])
 	}
+	return 0
 }
 
 // running returns the blocking collection that is under way, if any. Its start
@@ -70,7 +89,7 @@ func (t *Translator) running() *collection {
 	c.before = tidy(c.before)
 	c.reaper = newReaper(c.before, c.depth)
 	t.reconcileBlocks(c, c.before)
-	t.emit(snapshot.Event{Kind: snapshot.EventCollectionStart, ID: uint64(c.number), Generation: c.depth})
+	t.emit(snapshot.Event{Kind: snapshot.EventCollectionStart, ID: uint64(c.number), Generation: c.depth, Name: c.reason})
 	t.now = now
 	return c
 }
@@ -98,12 +117,14 @@ func (t *Translator) collectionEnded(f *fields) {
 			end.Flags = snapshot.Compacted
 		}
 		t.emit(end)
+		t.recordTotals(number, &c.history)
 		t.describeCollector(c)
 		t.gc = nil
 		t.endWalk(c)
 	case t.background != 0 && t.background == number:
 		t.background, end.Flags = 0, snapshot.Concurrent
 		t.emit(end)
+		t.settleBackground()
 	default: // it began before the trace did
 		t.lastEnded, t.missedDead = 0, true
 		return
@@ -112,8 +133,17 @@ func (t *Translator) collectionEnded(f *fields) {
 }
 
 func (t *Translator) heapStats(f *fields) {
-	f.Bytes(10 * 8) // sizes and promoted bytes
+	var footprint uint64
+	for range spaceLarge {
+		footprint += f.U64()
+		f.U64() // promoted
+	}
+	f.Bytes(2 * 8) // of finalization
 	pins := f.U32()
+	if others := 2*4 + clrInstanceIDFieldSize; f.Len() >= others+8 { // .NET 5 added the pinned heap
+		f.Bytes(uint64(others))
+		footprint += f.U64()
+	}
 	if t.lastEnded == 0 || !f.OK() {
 		return
 	}
@@ -121,22 +151,6 @@ func (t *Translator) heapStats(f *fields) {
 		w.pinsMet = int(pins)
 	}
 	t.emit(snapshot.Event{Kind: snapshot.EventPinsMet, ID: uint64(t.lastEnded), Size: uint64(pins)})
+	t.emit(snapshot.Event{Kind: snapshot.EventFootprint, ID: uint64(t.lastEnded), Size: footprint})
 	t.lastEnded = 0
-}
-
-func (t *Translator) describeCollector(c *collection) {
-	if len(c.after) == 0 || c.history.heaps == 0 {
-		return
-	}
-	details := "regions"
-	if len(blocksOf(c.after)) < len(c.after) {
-		details = "segments"
-	}
-	if c.history.heaps > 1 {
-		details += fmt.Sprintf(", server collector with %d heaps", c.history.heaps)
-	}
-	if details != t.details {
-		t.details = details
-		t.out.Describe(snapshot.Origin{Details: details})
-	}
 }

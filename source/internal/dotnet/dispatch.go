@@ -2,7 +2,6 @@ package dotnet
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace"
@@ -24,6 +23,7 @@ const (
 	gcHeapStats            = 4
 	gcCreateSegment        = 5
 	gcFreeSegment          = 6
+	gcSettingsRundown      = 10
 	bulkType               = 15
 	gcBulkRootEdge         = 16
 	gcBulkDependentEdge    = 17
@@ -34,7 +34,9 @@ const (
 	gcGenerationRange      = 23
 	setGCHandle            = 30
 	destroyGCHandle        = 31
+	gcTriggered            = 35
 	gcBulkRootStaticVar    = 38
+	gcDynamicEvent         = 39
 	methodLoadVerbose      = 143
 	methodDCEndVerbose     = 144
 	moduleDCEnd            = 154
@@ -67,6 +69,10 @@ func (t *Translator) runtimeEvent(id uint32, f *fields, stack []byte) {
 		t.handleSet(f, stack)
 	case destroyGCHandle:
 		t.handleDestroyed(f)
+	case gcTriggered:
+		t.collector.asker = t.thread
+	case gcDynamicEvent:
+		t.dynamicEvent(f)
 	case gcStart:
 		t.collectionStarted(f)
 	case gcEnd:
@@ -107,14 +113,8 @@ func (t *Translator) rundownEvent(id uint32, f *fields) {
 		t.modules.assemblyDefined(f)
 	case runtimeInformation:
 		t.runtimeVersion(f)
-	}
-}
-
-func (t *Translator) runtimeVersion(f *fields) {
-	f.Bytes(clrInstanceIDFieldSize + 2)
-	major, minor, patch := f.U16(), f.U16(), f.U16()
-	if f.OK() && t.process == nil { // a live process has told its version in full
-		t.out.Describe(snapshot.Origin{Version: fmt.Sprintf("%d.%d.%d", major, minor, patch)})
+	case gcSettingsRundown:
+		t.settings(f)
 	}
 }
 

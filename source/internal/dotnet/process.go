@@ -6,6 +6,7 @@ import (
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace"
+	"github.com/heapsnap/heapsnap/source/internal/procfs"
 )
 
 // A Process is the running source of a live trace.
@@ -19,13 +20,17 @@ type Process interface {
 // A request is a live recording's wish for one snapshot.
 type request struct {
 	open      bool // no walk has answered it yet
-	snapshots int  // how many there were before it
+	unsettled bool
+	snapshots int // how many there were before it
 	lost      uint64
+	reading   *procfs.Reading // of the process before it, or nil
 }
 
 // Request makes the next walk of a forced collection a snapshot. Later ones are
-// passed over: .NET 8 walks a second time for each request.
-func (t *Translator) Request() { t.request = request{true, t.snapshots, t.lost} }
+// passed over: .NET 8 walks a second time for each request. The reading may be nil.
+func (t *Translator) Request(reading *procfs.Reading) {
+	t.request = request{open: true, unsettled: true, snapshots: t.snapshots, lost: t.lost, reading: reading}
+}
 
 // Settle ends a request, once all the events that it caused are translated. It
 // reports whether a snapshot came of it, and if that is incomplete, why.
@@ -35,7 +40,7 @@ func (t *Translator) Settle() (taken bool, problem string) {
 		t.lossNews = true
 		t.openWalk()
 	}
-	t.request.open = false
+	t.request.open, t.request.unsettled = false, false
 	t.applyRundown()
 	t.closeSnapshot()
 	t.frames.asked = len(t.frames.code) + len(t.frames.methods)
@@ -54,7 +59,7 @@ func (t *Translator) NeedsNames() bool {
 }
 
 // LearnNames takes an event of another session on the same process, for the
-// sake of the methods and modules in its rundown.
+// sake of the methods, the modules and the collector's settings in its rundown.
 func (t *Translator) LearnNames(event *nettrace.Event) {
 	if event.Kind != nil && event.Kind.Provider == rundownProvider {
 		t.rundownEvent(event.Kind.ID, nettrace.Fields(event.Payload, t.header.PointerSize))

@@ -21,7 +21,10 @@ const (
 
 func spaces(pointerSize uint32) []snapshot.Space {
 	sliding := func(id snapshot.SpaceID, name string) snapshot.Space {
-		return snapshot.Space{ID: id, Name: name, Policy: snapshot.SlidesWithinBlock, Alignment: pointerSize, MinGap: 3 * pointerSize}
+		return snapshot.Space{
+			ID: id, Name: name, Policy: snapshot.SlidesWithinBlock, Alignment: pointerSize, MinGap: 3 * pointerSize,
+			Refilled: id == spaceGen0,
+		}
 	}
 	return []snapshot.Space{
 		sliding(spaceGen0, "gen0"), sliding(spaceGen1, "gen1"), sliding(spaceGen2, "gen2"),
@@ -43,10 +46,24 @@ func (t *Translator) generationRange(f *fields) {
 	t.addTraits(snapshot.HasMoveEvents | snapshot.HasBlockEvents) // one keyword gives ranges and moves
 	block := snapshot.Block{Address: snapshot.Address(start), Used: used, Reserved: reserved, Space: space}
 	if c.announced {
-		c.after = append(c.after, block)
+		c.after = append(c.after, c.order.place(block))
 	} else {
 		c.before = append(c.before, block)
 	}
+}
+
+// A blockOrder numbers ranges as they come, which is the order in which the
+// collector compacts them. No field names a range's heap. But each heap lists
+// its generations from the oldest down, so a rise starts the next heap.
+type blockOrder struct{ last snapshot.Block }
+
+func (o *blockOrder) place(block snapshot.Block) snapshot.Block {
+	block.Heap, block.Rank = o.last.Heap, o.last.Rank+1
+	if block.Space > o.last.Space {
+		block.Heap, block.Rank = o.last.Heap+1, 1
+	}
+	o.last = block
+	return block
 }
 
 // tidy sorts ranges by address, and drops those that are told twice.
@@ -54,7 +71,9 @@ func tidy(ranges []snapshot.Block) []snapshot.Block {
 	slices.SortStableFunc(ranges, func(a, b snapshot.Block) int {
 		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Reserved, b.Reserved))
 	})
-	return slices.Compact(ranges)
+	return slices.CompactFunc(ranges, func(a, b snapshot.Block) bool {
+		return a.Address == b.Address && a.Reserved == b.Reserved && a.Used == b.Used && a.Space == b.Space
+	})
 }
 
 // rangeAt returns the range, of a tidy set, that has reserved an address.

@@ -46,8 +46,10 @@ type Translator struct {
 	now     time.Duration
 	thread  snapshot.ThreadID // of the current event
 	traits  snapshot.Traits
-	details string
 	noted   map[string]bool
+
+	collector collectorKind
+	heapLimit uint64
 
 	types   typeTable
 	frames  frameTable
@@ -55,10 +57,11 @@ type Translator struct {
 	handles handleTable
 	blocks  blockTable
 
-	gc         *collection // the blocking collection that is under way
-	background uint32      // the number of the background collection under way
-	lastEnded  uint32      // the number of the collection whose statistics come next
-	missedDead bool        // a collection's deaths could not be told
+	gc                *collection // the blocking collection that is under way
+	background        uint32      // the number of the background collection under way
+	backgroundHistory history
+	lastEnded         uint32 // the number of the collection whose statistics come next
+	missedDead        bool   // a collection's deaths could not be told
 
 	walk        *walk            // the open snapshot
 	held        []snapshot.Event // events after a walk whose verdict is open
@@ -134,6 +137,7 @@ func (t *Translator) Finish(end error) error {
 		t.addTraits(snapshot.HasReclaimEvents)
 	}
 	t.closingNotes()
+	t.out.Describe(snapshot.Origin{Duration: t.now})
 	return t.out.Flush()
 }
 

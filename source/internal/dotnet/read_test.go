@@ -107,7 +107,7 @@ func TestHistoryFromStartUp(t *testing.T) {
 
 func TestWithoutGenerationRanges(t *testing.T) {
 	c := read(t, traceOf(t, "gcdump-keywords-net8"))
-	if heap := c.Heaps[0]; !heap.NoBlocks || len(heap.Blocks)+len(heap.Figures) > 0 || !hasNote(c, snapshot.TopicBlocks, "not recorded") {
+	if heap := c.Heaps[0]; !heap.NoBlocks || len(heap.Blocks) > 0 || heap.Figure(snapshot.FigureFootprint) > 0 || !hasNote(c, snapshot.TopicBlocks, "not recorded") {
 		t.Errorf("%+v, notes %v", heap.SnapshotEnd, c.Notes)
 	}
 	if traits := c.Origin.Traits; traits&(snapshot.HasMoveEvents|snapshot.HasReclaimEvents|snapshot.HasBlockEvents) != 0 {

@@ -189,7 +189,7 @@ func checkPins(t *testing.T, capture *heaptest.Capture, want answers) {
 
 func checkFreeBytes(t *testing.T, capture *heaptest.Capture, want answers) {
 	heap := capture.Heaps[0]
-	if len(heap.Figures) != 2 {
+	if len(heap.Figures) < 2 {
 		t.Fatalf("figures: %v", heap.Figures)
 	}
 	if len(want.Runtime) == 0 {

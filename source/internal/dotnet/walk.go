@@ -142,6 +142,9 @@ func (t *Translator) closeSnapshot() {
 		t.out.Figure(free)
 		t.out.Figure(footprint)
 	}
+	if c.spoiled == "" {
+		t.recordMemory(c)
+	}
 	if len(c.after) == 0 && c.spoiled == "" {
 		t.Note(snapshot.TopicBlocks, noteNoRanges)
 	}

@@ -25,6 +25,11 @@ func (r *reader) beginHeapshot(b *buffer) {
 	r.out.advance(b.clock)
 	r.out.BeginSnapshot(snapshot.SnapshotStart{Time: r.out.now})
 	r.shot = heapshot{open: true, thread: b.thread, count: r.shot.count + 1}
+	if r.options.MemoryBefore != nil {
+		for _, figure := range r.options.MemoryBefore(int(r.header.pid), r.header.started.Add(r.out.now)) {
+			r.out.Figure(figure)
+		}
+	}
 }
 
 // decodeObject is where nearly all the time goes, so it keeps its own position.

@@ -27,6 +27,7 @@ type Launch struct {
 	ended     chan struct{}
 	terminate sync.Once
 	portError atomic.Pointer[error]
+	memory    memoryLog
 }
 
 // Start runs a command under the profiler. Unless every is 0, it asks for
@@ -43,13 +44,12 @@ func Start(command *exec.Cmd, every time.Duration) (*Launch, error) {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	launch := &Launch{Dir: dir, process: command.Process, ended: make(chan struct{})}
+	launch.memory.samples = make(map[int][]sample)
 	go func() {
 		_ = command.Wait() // ProcessState says how it ended
 		close(launch.ended)
 	}()
-	if every > 0 {
-		go launch.requestHeapshots(every)
-	}
+	go launch.serveProcesses(every)
 	return launch, nil
 }
 

@@ -25,6 +25,8 @@ import (
 type Options struct {
 	// NurserySize is the nursery-size of MONO_GC_PARAMS. Zero asks for an estimate.
 	NurserySize uint64
+	// MemoryBefore, if set, gives the figures of a live process for a heapshot.
+	MemoryBefore func(pid int, moment time.Time) []snapshot.Figure
 }
 
 // Validate refuses options that no run of Mono can have had.
@@ -37,8 +39,9 @@ func (o Options) Validate() error {
 
 // A reader holds what is known so far of the recorded process.
 type reader struct {
-	header fileHeader
-	out    *output
+	header  fileHeader
+	out     *output
+	options Options
 
 	held         heldEvents
 	stopper      uint64 // the thread that has stopped the world, or 0
@@ -90,6 +93,7 @@ func newReader(header fileHeader, to snapshot.Sink, options Options) *reader {
 	r := &reader{
 		header:  header,
 		out:     out,
+		options: options,
 		classes: newClassTable(out),
 		threads: newThreadTable(out),
 		handles: newHandleTable(out),
@@ -129,6 +133,7 @@ func (r *reader) finish(lossReported bool) {
 	}
 	r.classes.nameStragglers()
 	r.explainGaps()
+	r.out.Describe(snapshot.Origin{Duration: r.out.now})
 }
 
 // explainGaps says which profiler options would have recorded more.

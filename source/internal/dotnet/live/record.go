@@ -10,6 +10,7 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
+	"github.com/heapsnap/heapsnap/source/internal/procfs"
 )
 
 // windDown is how long an interrupted recording waits for the runtime to finish
@@ -72,8 +73,13 @@ func (s *session) follow(ctx, calls context.Context, options Options) error {
 		case <-s.ended:
 			return nil
 		}
+		reading := s.target.readMemory(taken == 1 && options.First == 0)
+		s.checkHeadroom(ctx, calls, reading, options)
+		if s.warned && ctx.Err() != nil {
+			return nil
+		}
 		began := time.Now()
-		problem, err := s.snapshot(calls)
+		problem, err := s.snapshot(calls, reading)
 		if err != nil {
 			return fmt.Errorf("cannot take snapshot %d: %w", taken, err)
 		}
@@ -89,10 +95,10 @@ func (s *session) follow(ctx, calls context.Context, options Options) error {
 }
 
 // snapshot takes one, and returns why it is incomplete, if it is.
-func (s *session) snapshot(ctx context.Context) (problem string, err error) {
+func (s *session) snapshot(ctx context.Context, reading *procfs.Reading) (problem string, err error) {
 	// A runtime that is still starting ignores the request.
 	for pause := 20 * time.Millisecond; pause < answerTimeout; pause *= 2 {
-		s.with((*dotnet.Translator).Request)
+		s.with(func(t *dotnet.Translator) { t.Request(reading) })
 		if err := s.aside(ctx, ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: keywordCollect}, nil); err != nil {
 			return "", err
 		}

@@ -41,6 +41,8 @@ type session struct {
 	reached atomic.Int64 // the tick of the latest event
 	ended   chan struct{}
 
+	askedLimit, warned bool // see checkHeadroom
+
 	mu         sync.Mutex
 	translator *dotnet.Translator
 	err        error // of the sink; set before ended is closed
@@ -158,6 +160,10 @@ func (s *session) learnNames(ctx context.Context) error {
 	if s.with(func(t *dotnet.Translator) { needed = t.NeedsNames() }); !needed {
 		return nil
 	}
+	return s.rundown(ctx)
+}
+
+func (s *session) rundown(ctx context.Context) error {
 	request := idleRequest
 	request.Rundown, request.BufferMB = true, 256
 	return s.aside(ctx, request, func(rundown *nettrace.Reader) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/profiler"
+	"github.com/heapsnap/heapsnap/source/internal/procfs"
 )
 
 // answerTimeout is how long a runtime may take over a command that does no work.
@@ -30,6 +31,7 @@ type Target struct {
 
 	client    ipc.Client
 	suspended bool
+	untouched *procfs.Reading // from before we connected, or nil
 	memory    *os.File
 	memoryErr error
 	extracted string // the folder of the profiler, while the runtime may need it
@@ -39,6 +41,7 @@ type Target struct {
 func Attach(ctx context.Context, at ipc.Endpoint) (*Target, error) {
 	direct := ipc.Dial(at.Address)
 	target := &Target{PID: at.PID, client: direct}
+	target.untouched, _ = procfs.Read(at.PID)
 	greeter := ipc.Client{Connect: func(ctx context.Context) (net.Conn, error) {
 		conn, err := direct.Connect(ctx)
 		if err == nil && target.PID == 0 {
@@ -49,6 +52,7 @@ func Attach(ctx context.Context, at ipc.Endpoint) (*Target, error) {
 	if err := target.describe(ctx, greeter); err != nil {
 		return nil, fmt.Errorf("cannot reach a .NET runtime at %s: %w%s", at.Address, err, dialAdvice(err))
 	}
+	target.untouched = target.readMemory(true) // only now may we know its id
 	return target, nil
 }
 

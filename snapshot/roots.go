@@ -29,6 +29,12 @@ type Root struct {
 	Interior bool // Object may point into the object, not at its start
 	Name     SymbolID
 	Thread   ThreadID
+	// Conservative marks what may be no root at all, such as a stack word that only
+	// looks like a reference. A path starts here only where no other root leads.
+	Conservative bool
+	// MayPin says that the thread may also pin the object, which the producer cannot
+	// prove. Such a possible pin is no [Pin], and counts in no total.
+	MayPin bool
 }
 
 // Roots is a batch of a snapshot's roots.

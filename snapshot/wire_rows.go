@@ -179,14 +179,14 @@ func linkFromWire(l *pb.Link) Link {
 func rootToWire(r Root) *pb.Root {
 	return &pb.Root{
 		Object: uint64(r.Object), Kind: kindToWire[pb.OwnerKind](r.Kind), Interior: r.Interior,
-		Name: uint32(r.Name), Thread: uint64(r.Thread),
+		Name: uint32(r.Name), Thread: uint64(r.Thread), Conservative: r.Conservative, MayPin: r.MayPin,
 	}
 }
 
 func rootFromWire(r *pb.Root) Root {
 	return Root{
 		Object: Address(r.GetObject()), Kind: kindFromWire[OwnerKind](r.GetKind()), Interior: r.GetInterior(),
-		Name: SymbolID(r.GetName()), Thread: ThreadID(r.GetThread()),
+		Name: SymbolID(r.GetName()), Thread: ThreadID(r.GetThread()), Conservative: r.GetConservative(), MayPin: r.GetMayPin(),
 	}
 }
 

@@ -95,7 +95,7 @@ func asRefusal(err error) *refusal {
 }
 
 const (
-	supported     = "heapsnap reads .heapsnap, .nettrace (.NET), .mlpd (Mono) and Spur images (Pharo, Squeak, Cuis)"
+	supported     = "heapsnap reads .heapsnap, .nettrace and Linux core dumps (.NET), .mlpd (Mono) and Spur images (Pharo, Squeak, Cuis)"
 	recordInstead = "record the running process with `heapsnap record dotnet` or `heapsnap record mono`, or save the Smalltalk image"
 )
 
@@ -107,8 +107,6 @@ func refuse(head []byte) *refusal {
 	case hasPrefix(head, "\x14\x00\x00\x00!FastSerialization.1"):
 		return nearMiss("is a .gcdump (or an old .netperf trace), which lacks the heap's blocks and the pins' history; " +
 			"record the process with `heapsnap record dotnet --pid PID -o app.heapsnap`")
-	case hasPrefix(head, "\x7fELF") && holdsNumber(head, 16, "\x04\x00", "\x00\x04"):
-		return nearMiss("is an ELF core file, which heapsnap does not read; " + recordInstead)
 	case hasPrefix(head, "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe") && holdsNumber(head, 12, "\x04\x00\x00\x00"),
 		hasPrefix(head, "\xfe\xed\xfa\xcf", "\xfe\xed\xfa\xce") && holdsNumber(head, 12, "\x00\x00\x00\x04"):
 		return nearMiss("is a Mach-O core file, which heapsnap does not read; " + recordInstead)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/dump"
 	"github.com/heapsnap/heapsnap/source/internal/framework"
 	"github.com/heapsnap/heapsnap/source/internal/mono"
 	"github.com/heapsnap/heapsnap/source/internal/spur"
@@ -25,6 +26,12 @@ type format struct {
 
 	// index, if set, is used instead of read where the capture can be read at any offset.
 	index func(file *io.SectionReader) snapshot.IndexedStream
+
+	// readMapped, if set, is used instead of read. It is given the whole capture, mapped
+	// from its own file or from a temporary one.
+	readMapped func(ctx context.Context, file []byte, to snapshot.Sink, opts Options) error
+	// screen goes with readMapped. It refuses a mapped file that starts like a capture and is none.
+	screen func(file []byte) error
 
 	// A capture may also be a folder that holds the file named by marker.
 	// readFolder can open its files, but not list them.
@@ -51,6 +58,12 @@ var formats = []format{
 		name: "nettrace", detect: dotnet.Detect,
 		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
 			return dotnet.Read(ctx, r, to)
+		},
+	},
+	{
+		name: "dump", detect: dump.Detect, screen: dump.Screen,
+		readMapped: func(ctx context.Context, file []byte, to snapshot.Sink, opts Options) error {
+			return dump.Read(ctx, file, to, dump.Options{Assemblies: opts.Assemblies})
 		},
 	},
 	{

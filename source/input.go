@@ -17,7 +17,7 @@ import (
 // not safe for concurrent use.
 type Input struct {
 	Name     string // as a user would type it again, without @N
-	Format   string // "heapsnap", "nettrace", "mlpd" or "spur"
+	Format   string // "heapsnap", "nettrace", "dump", "mlpd" or "spur"
 	Path     string // the file or folder on disk; "" for standard input
 	Snapshot int    // the spec's @N, negative from the end; 0 if it has none
 
@@ -47,6 +47,8 @@ func (in *Input) Send(ctx context.Context, to snapshot.Sink) error {
 		}
 	case in.seekable():
 		readErr = in.indexedStream().Send(ctx, to)
+	case in.format.readMapped != nil:
+		readErr = in.sendMapped(ctx, to)
 	default:
 		readErr, wrapperErr = in.stream(ctx, func(r io.Reader) error { return in.format.read(ctx, r, to, in.opts) })
 	}

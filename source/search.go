@@ -153,6 +153,12 @@ func (s *search) blob(at place, b blob, want target) error {
 	case want.member != "":
 		return named(at.name, fmt.Errorf("is a capture, not an archive; leave out %s", shellWord(memberMark+want.member)))
 	}
+	if p.format.readMapped != nil {
+		if p.section, err = at.volume.mappable(p); err != nil {
+			return named(at.name, withoutPath(err))
+		}
+		b = blob{section: p.section}
+	}
 	if b.pipe != nil {
 		b.pipe = p // the head has been taken from the pipe itself
 	}

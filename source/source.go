@@ -1,9 +1,9 @@
 // Package source turns any supported input into a stream of records.
 //
 // A capture is told by its content, never by its name: a .heapsnap file, a .NET
-// .nettrace, a Mono .mlpd or a Spur image. It may lie inside gzip, zstd, zip and
-// tar, nested in any order, or in a folder, and may come from a file, a pipe or
-// standard input. A spec names it:
+// .nettrace or core dump, a Mono .mlpd or a Spur image. It may lie inside gzip,
+// zstd, zip and tar, nested in any order, or in a folder, and may come from a
+// file, a pipe or standard input. A spec names it:
 //
 //	app.mlpd.zst               a file
 //	-                          standard input
@@ -13,9 +13,9 @@
 //
 // A file or member that is really named like a spec wins.
 //
-// Plain and compressed captures are streamed. Only a compressed or piped tar,
-// and a zip that is piped or nested, need a temporary file, and no name from an
-// archive ever becomes a path.
+// Plain and compressed captures are streamed, but a dump is mapped. Only a
+// compressed or piped dump or tar, and a zip that is piped or nested, need a
+// temporary file, and no name from an archive ever becomes a path.
 package source
 
 import (
@@ -35,6 +35,9 @@ type Options struct {
 	// NurserySize is the size of a Mono process's nursery, which its log does
 	// not record. Zero leaves it to the reader.
 	NurserySize uint64
+	// Assemblies are folders that hold copies of a dumped .NET process's assemblies,
+	// for a dump that lacks their metadata. Without them a dump opens no other file.
+	Assemblies []string
 	// Progress is told how many bytes of the outermost input have been read.
 	// The total is 0 if unknown. It may be called from any goroutine.
 	Progress func(done, total int64)

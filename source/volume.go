@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -133,10 +134,14 @@ func (w spoolWriter) Write(p []byte) (n int, err error) {
 			_ = os.Remove(w.spool.Name())
 		}
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case bytes.Count(p, []byte{0}) == len(p): // most of a dump is zeros, which a hole holds for free
+		n, err = len(p), w.spool.Truncate(w.spoolSize+int64(len(p)))
+	default:
 		n, err = w.spool.WriteAt(p, w.spoolSize)
-		w.spoolSize += int64(n)
 	}
+	w.spoolSize += int64(n)
 	if err != nil {
 		return n, limitError(fmt.Sprintf("needs a temporary file (%v); set TMPDIR to a folder with room, or unpack it first", err))
 	}

@@ -24,6 +24,7 @@ type app struct {
 	top         rowLimit
 	noValues    bool
 	nurserySize byteSize
+	assemblies  folders
 
 	progress progress
 	pending  pendingFiles

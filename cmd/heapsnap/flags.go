@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +24,7 @@ func (a *app) addCommonFlags(root *cobra.Command) {
 	flags.Var(&a.top, "top", "show the first `N` rows of each list; 0 shows all")
 	flags.BoolVar(&a.noValues, "no-values", false, "leave out string previews and command lines")
 	flags.Var(&a.nurserySize, "nursery-size", "the `SIZE` of a Mono nursery, which its log does not record")
+	flags.Var(&a.assemblies, "assemblies", "a `FOLDER` with the .dll files of a dumped .NET process, if the dump lacks their names; may be repeated")
 	completeWith(root, "format", formatsOf)
 }
 
@@ -92,3 +95,17 @@ func (s *byteSize) Set(text string) error {
 	*s = byteSize(bytes)
 	return err
 }
+
+// folders is a flag that may be repeated, and whose values must be folders.
+type folders []string
+
+func (f *folders) Set(text string) error {
+	if info, err := os.Stat(text); err != nil || !info.IsDir() {
+		return errors.New("there is no such folder")
+	}
+	*f = append(*f, text)
+	return nil
+}
+
+func (f *folders) String() string { return strings.Join(*f, ", ") }
+func (f *folders) Type() string   { return "folder" }

@@ -26,7 +26,7 @@ func (a *app) withInput(spec string, use func(*source.Input) error) error {
 }
 
 func (a *app) sourceOptions() source.Options {
-	return source.Options{Stdin: a.stdin, NurserySize: uint64(a.nurserySize), Progress: a.progress.update}
+	return source.Options{Stdin: a.stdin, NurserySize: uint64(a.nurserySize), Assemblies: a.assemblies, Progress: a.progress.update}
 }
 
 // load reads the snapshot that an argument names.

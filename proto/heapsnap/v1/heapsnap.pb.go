@@ -3402,8 +3402,14 @@ type Root struct {
 	// The address may point into the object, not at its start.
 	Interior bool `protobuf:"varint,3,opt,name=interior,proto3" json:"interior,omitempty"`
 	// A symbol id.
-	Name          uint32 `protobuf:"varint,4,opt,name=name,proto3" json:"name,omitempty"`
-	Thread        uint64 `protobuf:"varint,5,opt,name=thread,proto3" json:"thread,omitempty"`
+	Name   uint32 `protobuf:"varint,4,opt,name=name,proto3" json:"name,omitempty"`
+	Thread uint64 `protobuf:"varint,5,opt,name=thread,proto3" json:"thread,omitempty"`
+	// It may be no root at all, such as a stack word that only looks like a
+	// reference. A path starts here only where no other root leads.
+	Conservative bool `protobuf:"varint,6,opt,name=conservative,proto3" json:"conservative,omitempty"`
+	// The thread may also pin the object, which the producer cannot prove. Such a
+	// possible pin is no Pin, and counts in no total.
+	MayPin        bool `protobuf:"varint,7,opt,name=may_pin,json=mayPin,proto3" json:"may_pin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3471,6 +3477,20 @@ func (x *Root) GetThread() uint64 {
 		return x.Thread
 	}
 	return 0
+}
+
+func (x *Root) GetConservative() bool {
+	if x != nil {
+		return x.Conservative
+	}
+	return false
+}
+
+func (x *Root) GetMayPin() bool {
+	if x != nil {
+		return x.MayPin
+	}
+	return false
 }
 
 // Pins is a batch of pins.
@@ -4505,13 +4525,15 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x04kind\x18\x03 \x01(\x0e2\x15.heapsnap.v1.EdgeKindR\x04kind\x12\x14\n" +
 	"\x05label\x18\x04 \x01(\rR\x05label\".\n" +
 	"\x05Roots\x12%\n" +
-	"\x04rows\x18\x01 \x03(\v2\x11.heapsnap.v1.RootR\x04rows\"\x92\x01\n" +
+	"\x04rows\x18\x01 \x03(\v2\x11.heapsnap.v1.RootR\x04rows\"\xcf\x01\n" +
 	"\x04Root\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\x04R\x06object\x12*\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x16.heapsnap.v1.OwnerKindR\x04kind\x12\x1a\n" +
 	"\binterior\x18\x03 \x01(\bR\binterior\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\rR\x04name\x12\x16\n" +
-	"\x06thread\x18\x05 \x01(\x04R\x06thread\",\n" +
+	"\x06thread\x18\x05 \x01(\x04R\x06thread\x12\"\n" +
+	"\fconservative\x18\x06 \x01(\bR\fconservative\x12\x17\n" +
+	"\amay_pin\x18\a \x01(\bR\x06mayPin\",\n" +
 	"\x04Pins\x12$\n" +
 	"\x04rows\x18\x01 \x03(\v2\x10.heapsnap.v1.PinR\x04rows\"\xfa\x01\n" +
 	"\x03Pin\x12\x16\n" +

@@ -158,6 +158,7 @@ func (p *Printer) linkRow(l snapshot.Link) {
 
 func (p *Printer) rootRow(r snapshot.Root) {
 	p.line.address("object", r.Object).text("kind", r.Kind.String()).flag("interior", r.Interior).nonzero("thread", uint64(r.Thread))
+	p.line.flag("conservative", r.Conservative).flag("may_pin", r.MayPin)
 	p.addSymbol("name", r.Name)
 }
 

@@ -1,0 +1,67 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/memory"
+)
+
+// mappable returns a capture that must lie whole in a file, and unpacks it into the
+// temporary one if it is compressed or piped. It refuses a file that only starts like a
+// capture, such as the core dump of some other program, so that a search passes over it.
+func (v *volume) mappable(p payload) (section *io.SectionReader, err error) {
+	if section = p.section; section == nil {
+		if section, err = v.keep(p); err != nil {
+			return nil, err
+		}
+	}
+	file, err := mapSection(section)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := p.format.screen(file.Bytes); err != nil {
+		return nil, &refusal{text: err.Error(), nearMiss: true}
+	}
+	return section, nil
+}
+
+func (in *Input) sendMapped(ctx context.Context, to snapshot.Sink) error {
+	if in.volume == nil {
+		return fs.ErrClosed
+	}
+	file, err := mapSection(in.section)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return in.format.readMapped(ctx, file.Bytes, to, in.opts)
+}
+
+// mapSection maps the part of a file that a section, perhaps of other sections, stands for.
+func mapSection(section *io.SectionReader) (*memory.File, error) {
+	var start int64
+	for from := io.ReaderAt(section); ; {
+		switch outer := from.(type) {
+		case *io.SectionReader:
+			var offset int64
+			from, offset, _ = outer.Outer()
+			start += offset
+		case meteredFile:
+			from = outer.file
+		case *os.File:
+			file, err := memory.Map(outer, start, section.Size())
+			if err != nil {
+				return nil, fmt.Errorf("cannot be mapped into memory (%w); copy it to a local disk, and lift any limit on address space (ulimit -v)", err)
+			}
+			return file, nil
+		default:
+			return nil, fmt.Errorf("it lies in a %T, which is no file", from)
+		}
+	}
+}

@@ -29,7 +29,7 @@ type MonoOptions struct {
 type MonoRun struct {
 	launch   *mono.Launch
 	command  *exec.Cmd
-	options  mono.Options
+	options  *mono.Options // a pointer, because the options hold a function and a MonoRun is comparable
 	followed string
 }
 
@@ -39,7 +39,7 @@ var ErrNoMonoLog = errors.New("the Mono profiler wrote no log: install it (on De
 
 // StartMono starts a command, which is Mono or starts it. Close the result.
 func StartMono(command *exec.Cmd, options MonoOptions) (*MonoRun, error) {
-	run := &MonoRun{command: command, options: mono.Options{NurserySize: options.NurserySize}}
+	run := &MonoRun{command: command, options: &mono.Options{NurserySize: options.NurserySize}}
 	if err := run.options.Validate(); err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (r *MonoRun) Send(ctx context.Context, to snapshot.Sink) error {
 	if err := recorder.Flush(); err != nil {
 		return err
 	}
-	if err := mono.Read(context.WithoutCancel(ctx), log, to, r.options); err != nil {
+	if err := mono.Read(context.WithoutCancel(ctx), log, to, *r.options); err != nil {
 		return err
 	}
 	if err := r.launch.PortError(); err != nil {

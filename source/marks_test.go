@@ -17,7 +17,7 @@ func captureOf(t *testing.T, spec string, stdin []byte) *heaptest.Capture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer in.Close()
+	defer func() { _ = in.Close() }()
 	capture := heaptest.NewCapture()
 	if err := in.Send(t.Context(), capture); err != nil {
 		t.Fatal(err)
@@ -75,7 +75,7 @@ func TestReleasedFilesAreMarkedHoweverTheyAreRead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer in.Close()
+		defer func() { _ = in.Close() }()
 		part := heaptest.NewCapture()
 		if err := in.SendSelection(t.Context(), part, snapshot.Selection{}); err != nil {
 			t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
 // entry writes a mapping as smaps does. Its addresses count in pages of 4 KiB.
@@ -160,7 +161,7 @@ func TestTheTightestLimitIsFound(t *testing.T) {
 
 func TestMemoryThatIsWrittenBecomesResident(t *testing.T) {
 	if runtime.GOOS != "linux" {
-		t.Skip("only Linux has smaps")
+		heaptest.Skip(t, "only Linux has smaps")
 	}
 	native := func() uint64 {
 		reading, err := Read(os.Getpid())

@@ -17,22 +17,70 @@ import (
 )
 
 // An archive is the files of a zip or a tar, by their cleaned names. Of files
-// with one name the last counts, as it would after unpacking.
+// with one name the last keeps it, as it would after unpacking.
 type archive struct {
 	members map[string]member
+	folders map[string]bool // that are listed themselves, as an empty one must be
 	// damage is why the list may be short or wrong.
 	damage *damage
+
+	replaced []member        // by later ones of their names, while the archive is listed
+	names    []string        // of the members, sorted
+	searched map[string]bool // the folders that a search has entered
 }
 
 type member struct {
 	blob
 	size int64
+	link string // what a symbolic link says
+	name string // as the archive has it
 }
 
 func (a *archive) add(name string, m member) {
-	if name = memberName(name); !isResourceFork(name) {
+	m.name = memberName(name)
+	if isResourceFork(m.name) {
+		return
+	}
+	if earlier, ok := a.members[m.name]; ok {
+		a.replaced = append(a.replaced, earlier)
+	}
+	a.members[m.name] = m
+}
+
+// finishListing gives each replaced member a name of its own, NAME~1 for the first.
+func (a *archive) finishListing() {
+	copies := make(map[string]int)
+	for _, m := range a.replaced {
+		name := m.name
+		for a.holds(name) {
+			copies[m.name]++
+			name = fmt.Sprintf("%s~%d", m.name, copies[m.name])
+		}
 		a.members[name] = m
 	}
+	a.names = slices.Sorted(maps.Keys(a.members))
+}
+
+// resolve follows symbolic links from a member. It returns a name that the archive
+// may not hold, or that of a link if they loop or leave the archive.
+func (a *archive) resolve(name string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		link := a.members[name].link
+		if link == "" || path.IsAbs(link) {
+			break
+		}
+		name = path.Join(path.Dir(name), link)
+	}
+	return name
+}
+
+// wasSearched reports whether a search has entered a folder that a name lies in.
+func (a *archive) wasSearched(name string) bool {
+	for !a.searched[name] && name != "." {
+		name = path.Dir(name)
+	}
+	return a.searched[name]
 }
 
 func (a *archive) holds(name string) bool {
@@ -40,13 +88,17 @@ func (a *archive) holds(name string) bool {
 	return ok
 }
 
-// under returns, in order, the members that have a name or lie below it.
+// under returns, in order, the members that lie below a folder.
 func (a *archive) under(dir string) []string {
-	outside := func(name string) bool { return dir != "." && name != dir && !strings.HasPrefix(name, dir+"/") }
-	names := slices.DeleteFunc(slices.Collect(maps.Keys(a.members)), outside)
-	slices.Sort(names)
-	return names
+	if dir == "." {
+		return a.names
+	}
+	first, _ := slices.BinarySearch(a.names, dir+"/")
+	end, _ := slices.BinarySearch(a.names, dir+"0") // the character after the slash
+	return a.names[first:end]
 }
+
+func (a *archive) isFolder(name string) bool { return len(a.under(name)) > 0 || a.folders[name] }
 
 func memberName(name string) string {
 	return strings.TrimPrefix(path.Clean(strings.ReplaceAll(name, `\`, "/")), "/")
@@ -58,7 +110,8 @@ func isResourceFork(name string) bool {
 }
 
 func (v *volume) readArchive(p payload) (*archive, error) {
-	a := &archive{members: make(map[string]member)}
+	a := &archive{members: make(map[string]member), folders: make(map[string]bool), searched: make(map[string]bool)}
+	defer a.finishListing()
 	if p.wrapper == zipArchive {
 		return a, v.listZip(p, a)
 	}
@@ -84,13 +137,33 @@ func (v *volume) listZip(p payload, a *archive) (err error) {
 	directory.RegisterDecompressor(zip.Deflate, flate.NewReader)
 	directory.RegisterDecompressor(zstd.ZipMethodWinZip, zstdMember)
 	for _, file := range directory.File {
-		// Not IsRegular: what was zipped from a pipe has the mode of one.
-		if file.Mode()&(fs.ModeDir|fs.ModeSymlink) == 0 {
-			reopen := func() (io.Reader, error) { return v.openZipMember(file) }
-			a.add(file.Name, member{blob{reopen: reopen}, int64(file.UncompressedSize64)})
+		reopen := func() (io.Reader, error) { return v.openZipMember(file) }
+		switch mode := file.Mode(); {
+		case mode&fs.ModeSymlink != 0:
+			a.add(file.Name, linkTo(readLink(reopen)))
+		case mode.IsDir():
+			a.folders[memberName(file.Name)] = true
+		default: // not only regular files: what was zipped from a pipe has the mode of one
+			a.add(file.Name, member{blob: blob{reopen: reopen}, size: int64(file.UncompressedSize64)})
 		}
 	}
 	return v.countMembers(len(directory.File))
+}
+
+// readLink returns the text of a zip's symbolic link, or as much as can be read.
+func readLink(open func() (io.Reader, error)) string {
+	const longestPath = 4096
+	r, err := open()
+	if err != nil {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(r, longestPath))
+	return string(text)
+}
+
+// linkTo returns a symbolic link. It has no bytes of its own.
+func linkTo(target string) member {
+	return member{link: target, blob: blob{reopen: func() (io.Reader, error) { return nil, errDanglingLink }}}
 }
 
 func zstdMember(r io.Reader) io.ReadCloser {
@@ -160,15 +233,21 @@ func (v *volume) listTar(p payload, a *archive) error {
 		end = input.position
 		switch {
 		case header.Typeflag == tar.TypeLink:
-			if target, ok := a.members[memberName(header.Linkname)]; ok {
-				a.add(header.Name, target)
+			target, ok := a.members[memberName(header.Linkname)]
+			if !ok {
+				target = linkTo("")
 			}
+			a.add(header.Name, target)
+		case header.Typeflag == tar.TypeSymlink:
+			a.add(header.Name, linkTo(header.Linkname))
+		case header.Typeflag == tar.TypeDir:
+			a.folders[memberName(header.Name)] = true
 		case isSparse(header):
 			err = v.keepMember(a, header, &layer{reader, tarArchive, v})
 			end = input.position
 		case header.Typeflag == tar.TypeReg && p.section != nil:
 			size := min(header.Size, p.section.Size()-end)
-			a.add(header.Name, member{blob{section: io.NewSectionReader(p.section, end, size)}, size})
+			a.add(header.Name, member{blob: blob{section: io.NewSectionReader(p.section, end, size)}, size: size})
 			end += size
 		case header.Typeflag == tar.TypeReg:
 			err = v.keepMember(a, header, reader)
@@ -181,16 +260,24 @@ func (v *volume) listTar(p payload, a *archive) error {
 }
 
 // finish checks for the blocks of zeros that end a tar, without which a cut
-// between two members would pass, and reads on to the checksums around it.
+// between two members would pass. It reads on to the checksums around the tar, and
+// sees that no member hides behind the zeros.
 func (t *tarInput) finish(lastMemberEnd int64) error {
 	if t.position-lastMemberEnd < tarBlock+(-lastMemberEnd&(tarBlock-1)) {
 		return io.ErrUnexpectedEOF
 	}
-	if t.section != nil {
-		return nil
+	block := make([]byte, tarBlock)
+	for {
+		n, err := fill(t, block)
+		switch {
+		case isTar(block[:n]):
+			return errors.New("files follow its end, as when two archives were joined, which `tar -xi` unpacks")
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
 	}
-	_, err := io.Copy(io.Discard, t.payload)
-	return err
 }
 
 func isSparse(header *tar.Header) bool {
@@ -210,6 +297,6 @@ func (v *volume) keepMember(a *archive, header *tar.Header, r io.Reader) error {
 		return nil
 	}
 	section, err := v.keep(r)
-	a.add(header.Name, member{blob{section: section}, section.Size()})
+	a.add(header.Name, member{blob: blob{section: section}, size: section.Size()})
 	return err
 }

@@ -85,6 +85,8 @@ type refusal struct {
 	// nearMiss marks what people take for a capture. It is worth a word even
 	// when it is one file among many.
 	nearMiss bool
+	// opaque marks a file that could be or hold anything, a capture too.
+	opaque bool
 }
 
 func (r *refusal) Error() string { return r.text }
@@ -100,10 +102,13 @@ const (
 )
 
 func refuse(head []byte) *refusal {
-	nearMiss := func(text string) *refusal { return &refusal{text, true} }
+	nearMiss := func(text string) *refusal { return &refusal{text: text, nearMiss: true} }
+	opaque := func(text string) *refusal { return &refusal{text: text, nearMiss: true, opaque: true} }
 	switch {
 	case len(head) == 0:
 		return &refusal{text: "is empty; check that the recording or the copy finished"}
+	case len(bytes.TrimLeft(head, "\x00")) == 0:
+		return &refusal{text: "starts with nothing but zeros; check that the recording or the copy finished"}
 	case hasPrefix(head, "\x14\x00\x00\x00!FastSerialization.1"):
 		return nearMiss("is a .gcdump (or an old .netperf trace), which lacks the heap's blocks and the pins' history; " +
 			"record the process with `heapsnap record dotnet --pid PID -o app.heapsnap`")
@@ -117,10 +122,13 @@ func refuse(head []byte) *refusal {
 	case hasPrefix(head, `{"snapshot":`):
 		return nearMiss("is a V8 .heapsnapshot; " + supported)
 	case hasPrefix(head, "version https://git-lfs"):
-		return nearMiss("is a Git LFS pointer; fetch the file itself with `git lfs pull`")
+		return opaque("is a Git LFS pointer; fetch the file itself with `git lfs pull`")
 	}
 	if packer := otherPacker(head); packer != "" {
-		return nearMiss("is packed with " + packer + "; unpack it first, or use gzip, zstd, zip or tar")
+		return opaque("is packed with " + packer + "; unpack it first, or use gzip, zstd, zip or tar")
+	}
+	if hasDamagedMagic(head) {
+		return opaque("looks like a capture or an archive whose first byte is damaged; copy or record it again")
 	}
 	return &refusal{text: "is not a capture; " + supported}
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,11 +14,17 @@ import (
 
 // A search walks folders and archives, depth first and in the order of names.
 type search struct {
-	opts     Options
-	yield    func(*Input, error) bool
-	stopped  bool
-	results  int   // captures and errors
-	nearMiss error // the first refused file that is worth a word
+	opts Options
+	// exhaustive also finds the captures that would keep a spec from naming just one:
+	// a member that a later one of its name replaces, and one in a composed image's folder.
+	exhaustive bool
+	yield      func(*Input, error) bool
+	stopped    bool
+	results    int   // captures and errors
+	nearMiss   error // the first refused file that is worth a word
+
+	visited     map[string]bool // folders on disk, by their real paths
+	folderLinks []string        // that are still to be followed
 }
 
 // A place is where in a volume the search is.
@@ -29,9 +36,9 @@ type place struct {
 }
 
 // find yields the captures that a spec names. The caller closes them.
-func find(spec string, opts Options) iter.Seq2[*Input, error] {
+func (s *search) find(spec string) iter.Seq2[*Input, error] {
 	return func(yield func(*Input, error) bool) {
-		s := &search{opts: opts, yield: yield}
+		s.yield = yield
 		s.report(s.spec(spec))
 		switch {
 		case s.results > 0:
@@ -54,11 +61,12 @@ func (s *search) report(err error) {
 	}
 }
 
-// reportUnlessRefused is report for a file that the user did not name.
-func (s *search) reportUnlessRefused(err error) {
-	if refused := asRefusal(err); refused == nil {
+// reportUnlessHarmless is report for a file that the user did not name.
+func (s *search) reportUnlessHarmless(name string, err error) {
+	switch refused := asRefusal(err); {
+	case refused == nil || refused.mayHideCapture(name):
 		s.report(err)
-	} else if refused.nearMiss && s.nearMiss == nil {
+	case refused.nearMiss && s.nearMiss == nil:
 		s.nearMiss = err
 	}
 }
@@ -103,32 +111,8 @@ func (s *search) spec(spec string) error {
 	if want.member != "" {
 		return s.spec(filepath.Join(name, want.member))
 	}
-	return s.folder(name, want)
-}
-
-// folder follows links to files, but not to folders, which could loop.
-func (s *search) folder(dir string, want target) error {
-	if format := folderFormat(func(file string) bool { return onDisk(filepath.Join(dir, file)) }); format != nil {
-		s.emit(&Input{Name: dir, Format: format.name, Path: dir, Snapshot: want.snapshot, format: format, folder: os.DirFS(dir)}, nil)
-		return nil
-	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		child := filepath.Join(dir, entry.Name())
-		switch {
-		case s.stopped || isResourceFork(entry.Name()):
-		case entry.IsDir():
-			s.report(s.folder(child, want))
-		case isRegular(child):
-			s.reportUnlessRefused(s.file(child, child, want))
-		}
-	}
-	return named(dir, withoutPath(err))
-}
-
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	s.tree(name, want)
+	return nil
 }
 
 func (s *search) file(name, path string, want target) error {
@@ -190,15 +174,18 @@ func (s *search) archive(at place, p payload, want target) error {
 	} else {
 		err = s.member(at, a, want.member)
 	}
-	if a.damage != nil && s.results == before {
+	switch foundNothing := s.results == before; {
+	case foundNothing && a.damage != nil:
 		return named(at.name, a.damage)
+	case foundNothing && err == nil && namedLikeCapture(at.name):
+		return named(at.name, errors.New("is an archive that holds no capture; "+supported))
 	}
 	return err
 }
 
 // member searches the file or folder of an archive that a spec names.
 func (s *search) member(at place, a *archive, spec string) error {
-	name, want, err := resolve(spec, func(name string) bool { return len(a.under(memberName(name))) > 0 })
+	name, want, err := resolve(spec, func(name string) bool { return a.holds(memberName(name)) || a.isFolder(memberName(name)) })
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("no such member; %s", s.describe(at, a))
 	}
@@ -206,8 +193,8 @@ func (s *search) member(at place, a *archive, spec string) error {
 		return named(at.name+memberMark+spec, err)
 	}
 	name = memberName(name)
-	if m, ok := a.members[name]; ok {
-		return s.blob(at.inside(name), m.blob, want)
+	if a.holds(name) {
+		return s.followMember(at, a, name, want)
 	}
 	if want.member != "" {
 		return s.member(at, a, name+"/"+want.member)
@@ -234,26 +221,54 @@ func (s *search) describe(at place, a *archive) string {
 // members searches a folder of an archive, or all of it for ".". Past a limit it
 // gives up, since every other member would fail too.
 func (s *search) members(at place, a *archive, dir string, want target) error {
+	a.searched[dir] = true
 	for _, name := range a.under(dir) {
-		if s.stopped {
-			break
+		m, parent := a.members[name], path.Dir(name)
+		format := folderFormat(func(file string) bool { return a.holds(path.Join(parent, file)) })
+		var err error
+		switch {
+		case s.stopped:
+			return nil
+		case format != nil && path.Base(name) == format.marker:
+			in := s.newInput(at.inside(parent), format, want)
+			in.folder = &archiveFolder{archive: a, dir: parent}
+			s.emit(in, nil)
+		case format != nil && isImagePart(m.name):
+		case !s.exhaustive && (format != nil || m.name != name):
+		default:
+			err = s.followMember(at, a, name, want)
 		}
-		parent := path.Dir(name)
-		if format := folderFormat(func(file string) bool { return a.holds(path.Join(parent, file)) }); format != nil {
-			if path.Base(name) == format.marker {
-				in := s.newInput(at.inside(parent), format, want)
-				in.folder = &archiveFolder{archive: a, dir: parent}
-				s.emit(in, nil)
-			}
-			continue
-		}
-		err := s.blob(at.inside(name), a.members[name].blob, want)
 		if _, overLimit := errors.AsType[limitError](err); overLimit {
 			return err
 		}
-		s.reportUnlessRefused(err)
+		s.reportUnlessHarmless(m.name, err)
 	}
 	return nil
+}
+
+// followMember searches a member, or what it links to. A capture that the search
+// meets under its own name is not found again through a link.
+func (s *search) followMember(at place, a *archive, name string, want target) error {
+	to := a.resolve(name)
+	m, isFile := a.members[to]
+	switch {
+	case to == name && m.link == "":
+		return s.blob(at.inside(name), m.blob, want)
+	case m.link != "", !isFile && !a.isFolder(to):
+		return named(at.inside(name).name, errDanglingLink)
+	case isFile && a.wasSearched(to):
+		// Only the link's name may tell that a refused file was meant for a capture.
+		p, err := at.volume.unpack(m.blob, at.depth)
+		if refused := cmp.Or(p.refusal, asRefusal(err)); refused != nil {
+			return named(at.inside(name).name, refused)
+		}
+		return nil
+	case isFile:
+		return s.blob(at.inside(name), m.blob, want)
+	case a.wasSearched(to):
+		return nil
+	}
+	return s.members(at, a, to, want)
 }
 
 func (at place) inside(member string) place {

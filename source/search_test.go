@@ -143,11 +143,16 @@ func TestTarLinksAndRepeatedNames(t *testing.T) {
 	succeed(w.Close())
 	files := tarred(entry{"a", recordingOf("old", 1)}, entry{"a", recordingOf("new", 1)})
 	archive := slices.Concat(files[:len(files)-2*tarBlock], links.Bytes())
-	if got := list("-", piped(archive)); !slices.Equal(got, []string{"-::a", "-::hard"}) {
+	if got := list("-", piped(archive)); !slices.Equal(got, []string{"-::a", "-::a~1", "-::hard"}) {
 		t.Errorf("got %q", got)
 	}
-	if _, got, err := readAll(t, "-::hard", piped(archive)); err != nil || got.Origin.Runtime != "new" {
-		t.Errorf("got %v, %v", got, err)
+	for spec, want := range map[string]string{"-::a": "new", "-::a~1": "old", "-::hard": "new", "-::soft": "new"} {
+		if _, got, err := readAll(t, spec, piped(archive)); err != nil || got.Origin.Runtime != want {
+			t.Errorf("%s: got %v, %v", spec, got, err)
+		}
+	}
+	if _, got, err := readAll(t, "-", piped(files)); err != nil || got.Origin.Runtime != "new" {
+		t.Errorf("the one capture of an updated archive: got %v, %v", got, err)
 	}
 }
 

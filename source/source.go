@@ -49,7 +49,7 @@ func Open(spec string, opts Options) (*Input, error) {
 	var first *Input
 	var names []string
 	var unreadable error
-	for in, err := range find(spec, opts) {
+	for in, err := range (&search{opts: opts}).find(spec) {
 		switch {
 		case err != nil && unreadable == nil:
 			unreadable = err
@@ -68,7 +68,7 @@ func Open(spec string, opts Options) (*Input, error) {
 	}
 	_ = first.Close()
 	if len(names) == 1 {
-		return nil, fmt.Errorf("%w; or pass over it by naming %s", unreadable, shellWord(names[0]))
+		return nil, fmt.Errorf("%w; or pass over it by naming %s", unreadable, shellWord(words.FileArgument(names[0])))
 	}
 	return nil, fmt.Errorf("%s: holds %d captures; name one of them: %s", spec, len(names), choices(names))
 }
@@ -76,9 +76,10 @@ func Open(spec string, opts Options) (*Input, error) {
 // All yields every capture that spec names, one at a time. Each Input is valid
 // only during its turn, and is closed for the caller.
 //
-// Files that are no captures are passed over. One that cannot be read, and so
-// may hide a capture, yields an error, after which the caller may go on. All
-// yields at least once.
+// Files that are no captures are passed over. One that cannot be read, but by its
+// name or content may be or hold a capture, yields an error, after which the caller
+// may go on. Of an archive's members with one name, the earlier ones are named
+// NAME~1, NAME~2 and so on. All yields at least once.
 func All(spec string, opts Options) iter.Seq2[*Input, error] {
 	return func(yield func(*Input, error) bool) {
 		turn := func(in *Input, err error) bool {
@@ -87,7 +88,7 @@ func All(spec string, opts Options) iter.Seq2[*Input, error] {
 			}
 			return yield(in, err)
 		}
-		find(spec, opts)(turn)
+		(&search{opts: opts, exhaustive: true}).find(spec)(turn)
 	}
 }
 
@@ -96,7 +97,7 @@ func choices(names []string) string {
 	const most = 10
 	var quoted []string
 	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, shellWord(name))
+		quoted = append(quoted, shellWord(words.FileArgument(name)))
 	}
 	if len(names) > most {
 		quoted = append(quoted, fmt.Sprintf("and %d more, which `heapsnap info` lists", len(names)-most))

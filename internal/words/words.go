@@ -37,6 +37,16 @@ func Shell(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
+// FileArgument returns a file's name such that a command does not take it for a
+// flag. The names of standard input and its parts, such as -@2, stay as they are.
+func FileArgument(name string) string {
+	isStdin := name == "-" || strings.HasPrefix(name, "-@") || strings.HasPrefix(name, "-::")
+	if strings.HasPrefix(name, "-") && !isStdin {
+		return "./" + name
+	}
+	return name
+}
+
 // A comma must group thousands: "1,5 MB" is refused, not read as 15 MB.
 var quantity = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}(?:[,_]\d{3})+)(\.\d+)?[\s\x{a0}\x{202f}]*([\pL%]*)$`)
 

@@ -14,6 +14,7 @@ type heapshot struct {
 	incomplete string
 	hasObjects bool
 	last       snapshot.Address // the latest object
+	words      rootWords
 }
 
 func (r *reader) beginHeapshot(b *buffer) {
@@ -56,6 +57,12 @@ func (r *reader) decodeObject(b *buffer) {
 			r.beginHeapshot(b)
 			r.shot.incomplete = "The start of this heapshot is missing. Use another snapshot, or record again."
 		}
+		if !r.shot.hasObjects {
+			r.shot.words = r.takeRootWords()
+		}
+		if len(r.shot.words) > 0 {
+			r.shot.words.claim(address, size)
+		}
 		r.shot.last, r.shot.hasObjects = address, true
 		vtable = (b.pointerBase + vtable) & b.addressMask
 		r.out.Object(address, size, r.classes.typeOf(vtable), 0)
@@ -82,7 +89,7 @@ func (r *reader) endHeapshot(b *buffer) {
 	}
 	r.out.advance(b.clock)
 	r.collections.endPause()
-	if len(r.roots.entries) == 0 {
+	if len(r.roots.entries)+len(r.shot.words) == 0 {
 		r.shot.incomplete = cmp.Or(r.shot.incomplete,
 			"This heapshot has no roots, so what is pinned is not recorded. Record again without the profiler option nogcroot.")
 	}

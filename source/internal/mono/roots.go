@@ -53,7 +53,7 @@ func (r *rootReport) phase(phase, generation byte) {
 
 // writeRoots records a heapshot's roots and stack pins, and returns its pinned handles.
 func (r *reader) writeRoots() (handles []snapshot.Pin) {
-	entries := r.roots.entries
+	entries := append(r.shot.words.roots(), r.roots.entries...)
 	slices.SortFunc(entries, func(a, b rootEntry) int { return cmp.Or(cmp.Compare(a.object, b.object), cmp.Compare(a.slot, b.slot)) })
 	entries = slices.Compact(entries)
 	for len(entries) > 0 {

@@ -45,6 +45,20 @@ func TestRootsAreNamedByTheirRange(t *testing.T) {
 	}
 }
 
+func TestWordsOfARangeWithoutAPointerMap(t *testing.T) {
+	const start, threadPool = 0x5000, 12
+	log := newLog().addRange(start, 64, threadPool, 0, "Thread Pool I/O Update List").
+		begin().root(start, 8).root(start+8, young).root(start+16, old+24).root(start+24, old+32).
+		object(young, 32).object(old, 32).end()
+	var got []snapshot.Address
+	for _, root := range read(t, log.bytes()).Heaps[0].Roots {
+		got = append(got, root.Object)
+	}
+	if diff := cmp.Diff([]snapshot.Address{young, old}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestStackPinsAreOneForEachThreadAndObject(t *testing.T) {
 	const otherStack, threadObject = 0xc000, old
 	log := newLog().addRange(otherStack, 0x1000, sourceStack, otherThread, "Thread Stack").

@@ -27,7 +27,7 @@ or the object's own pin.`,
 			return err
 		}
 		paths := heap.Paths(analyze.PathOptions{Where: where.all, AllObjects: *all})
-		return a.conclude(paths.Status, report.Paths(a.output(), paths))
+		return a.conclude(paths.Status, report.Paths(a.output(), paths, *all))
 	}
 	return cmd
 }

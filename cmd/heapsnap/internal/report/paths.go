@@ -10,12 +10,16 @@ import (
 
 const defaultPaths = 10
 
-// Paths shows retaining paths.
-func Paths(out render.Output, result analyze.Paths) error {
+// Paths shows retaining paths, of all live objects or of the pinned ones.
+func Paths(out render.Output, result analyze.Paths, allObjects bool) error {
 	all := result.Paths
 	var leftOut int
 	result.Paths, leftOut = render.Top(out, all, defaultPaths)
 	return showAnswer(out, result, question{subject: result.Subject, topic: "paths"}, func(p *page) {
+		if len(all) == 0 && allObjects {
+			p.Lead(render.Neutral, "No live object matches.")
+			return
+		}
 		if len(all) == 0 {
 			p.Lead(render.Neutral, "No object matches. Without --all, only the application's live pinned objects are traced.")
 			return

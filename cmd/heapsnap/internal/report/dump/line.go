@@ -201,7 +201,7 @@ func (l *lineWriter) putList(values []string) {
 // putText writes a JSON string, or in text a bare word if it has no separator
 // and nothing to escape.
 func (l *lineWriter) putText(text, separators string) {
-	if !strings.ContainsFunc(text, needsEscape) {
+	if !strings.ContainsFunc(text, needsEscape) && !strings.Contains(text, "##") {
 		if l.json || text == "" || strings.ContainsAny(text, separators) {
 			l.put(`"`, text, `"`)
 		} else {
@@ -210,13 +210,15 @@ func (l *lineWriter) putText(text, separators string) {
 		return
 	}
 	l.put(`"`)
-	for _, r := range text {
+	for i, r := range text {
+		// Two of these start a command to a CI runner.
+		secondHash := r == '#' && strings.HasSuffix(text[:i], "#")
 		switch {
 		case r == '"' || r == '\\':
 			l.put(`\`, string(r))
 		case r == '\n':
 			l.put(`\n`)
-		case render.IsControl(r):
+		case render.IsControl(r), secondHash:
 			l.pending = fmt.Appendf(l.pending, `\u%04x`, r)
 		default:
 			l.pending = utf8.AppendRune(l.pending, r)

@@ -12,10 +12,10 @@ import (
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
-// Command returns a heapsnap command that can be pasted into a shell.
-func Command(args ...string) string {
-	line := []string{"heapsnap"}
-	for _, arg := range args {
+// Command returns a heapsnap command on a file, which can be pasted into a shell.
+func Command(command, file string, flags ...string) string {
+	line := []string{"heapsnap", command, words.Shell(words.FileArgument(file))}
+	for _, arg := range flags {
 		line = append(line, words.Shell(arg))
 	}
 	return strings.Join(line, " ")

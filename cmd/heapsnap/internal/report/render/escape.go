@@ -2,14 +2,40 @@ package render
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 )
 
 // Inert returns text with its control characters spelt out, so that it stays on
-// one line and cannot drive a terminal.
+// one line and cannot drive a terminal, and with no command to a CI runner in it.
 func Inert(text string) string {
-	text = strings.ToValidUTF8(text, "\uFFFD")
+	text = spellControls(strings.ToValidUTF8(text, "\uFFFD"))
+	if strings.Contains(text, "::") {
+		text = lineCommand.ReplaceAllString(text, `$1:\x3a$2`)
+	}
+	return DisarmCommands(text, `\x23`)
+}
+
+var (
+	// GitHub obeys ::error:: at the start of a line, where wrapping may put any word.
+	lineCommand = regexp.MustCompile(`(^|[\s\pZ\p{Cf}])::(\pL)`)
+	// GitHub, Azure and TeamCity obey ##[error], ##vso[ and ##teamcity[ anywhere in a line.
+	inlineCommand = regexp.MustCompile(`##(\pL*\[)`)
+	// In a job summary or a comment, @name notifies someone and #12 refers to an issue.
+	mention = regexp.MustCompile(`((?:^|[^\pL\pN])@)([\pL\pN])|(#)(\d)`)
+)
+
+// DisarmCommands breaks each command that a CI runner would obey in the middle of
+// a line, by writing one # of it in the format's own way.
+func DisarmCommands(text, escapedHash string) string {
+	if !strings.Contains(text, "##") {
+		return text
+	}
+	return inlineCommand.ReplaceAllString(text, "#"+escapedHash+"$1")
+}
+
+func spellControls(text string) string {
 	if !strings.ContainsFunc(text, IsControl) {
 		return text
 	}
@@ -48,6 +74,10 @@ var markdownEscaper = strings.NewReplacer(
 
 func inertMarkdown(text string) string {
 	text = markdownEscaper.Replace(strings.TrimLeft(Inert(text), " "))
+	if strings.ContainsAny(text, "@#") {
+		// A backslash does not stop a mention, but a space of no width does.
+		text = mention.ReplaceAllString(text, "$1$3&#8203;$2$4")
+	}
 	if len(text) > 1 && strings.ContainsRune("#>", rune(text[0])) ||
 		strings.HasPrefix(text, "- ") || strings.HasPrefix(text, "+ ") || strings.HasPrefix(text, "--") {
 		return `\` + text

@@ -84,8 +84,11 @@ func writeValue(out io.Writer, value reflect.Value, indent string) error {
 }
 
 // inertJSON escapes the control characters that encoding/json lets through, since
-// JSON is read on terminals too.
+// JSON is read on terminals too, and the commands of CI runners.
 func inertJSON(text []byte) []byte {
+	if bytes.Contains(text, []byte("##")) {
+		text = []byte(DisarmCommands(string(text), `\u0023`))
+	}
 	letThrough := func(r rune) bool { return r > '~' && IsControl(r) }
 	if !bytes.ContainsFunc(text, letThrough) {
 		return text

@@ -24,6 +24,7 @@ type Origin struct {
 	// Duration is the time until which the process was recorded, if that may be
 	// later than the last event or snapshot.
 	Duration time.Duration
+	Ending   Ending
 }
 
 func (o *Origin) merge(later Origin) {
@@ -36,6 +37,7 @@ func (o *Origin) merge(later Origin) {
 	o.PID = cmp.Or(later.PID, o.PID)
 	o.HeapLimit = cmp.Or(later.HeapLimit, o.HeapLimit)
 	o.Duration = cmp.Or(later.Duration, o.Duration)
+	o.Ending = cmp.Or(later.Ending, o.Ending)
 	if !later.Started.IsZero() {
 		o.Started = later.Started
 	}

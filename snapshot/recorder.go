@@ -47,7 +47,9 @@ func NewRecorder(to Sink) *Recorder {
 
 // Describe records where the stream comes from. It may be called again.
 func (r *Recorder) Describe(origin Origin) {
-	for _, text := range []*string{&origin.Runtime, &origin.Version, &origin.Details, &origin.OS, &origin.Arch, &origin.CommandLine} {
+	for _, text := range []*string{
+		&origin.Runtime, &origin.Version, &origin.Details, &origin.OS, &origin.Arch, &origin.CommandLine, &origin.Ending.Signal,
+	} {
 		*text = cleanText(*text)
 	}
 	r.send(origin)

@@ -23,7 +23,7 @@ import (
 const plainHeader = `records {header {magic: "heapsnap" version: 1}}`
 
 const everyRecord = plainHeader + `
-records {origin {runtime: "toy" started {seconds: 86400} traits: 5}}
+records {origin {runtime: "toy" started {seconds: 86400} traits: 5 ending {kind: ENDING_KIND_KILLED exit_code: 9 signal: "killed"}}}
 records {note {topic: TOPIC_SITES text: "No stacks."}}
 records {loss {kind: LOSS_KIND_EVENTS text: "some"}}
 records {space {id: 1 name: "old" policy: POLICY_COPIES}}

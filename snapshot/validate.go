@@ -73,7 +73,7 @@ func (o Origin) check() error {
 	if year := o.Started.UTC().Year(); year < 0 || year > 9999 {
 		return fmt.Errorf("the recording starts in the year %d", year)
 	}
-	return checkText(o.Runtime, o.Version, o.Details, o.OS, o.Arch, o.CommandLine)
+	return checkText(o.Runtime, o.Version, o.Details, o.OS, o.Arch, o.CommandLine, o.Ending.Signal)
 }
 
 func (t Type) check() error {

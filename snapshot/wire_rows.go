@@ -12,6 +12,9 @@ func originToWire(o Origin) *pb.Origin {
 		Runtime: o.Runtime, Version: o.Version, Details: o.Details, Os: o.OS, Arch: o.Arch,
 		CommandLine: o.CommandLine, Pid: o.PID, Traits: uint32(o.Traits), HeapLimit: o.HeapLimit, Duration: int64(o.Duration),
 	}
+	if e := o.Ending; e != (Ending{}) {
+		wire.Ending = &pb.Ending{Kind: pb.EndingKind(e.Kind), ExitCode: e.ExitCode, Signal: e.Signal}
+	}
 	if !o.Started.IsZero() {
 		wire.Started = &pb.WallClock{Seconds: o.Started.Unix(), Nanoseconds: uint32(o.Started.Nanosecond())}
 	}
@@ -23,6 +26,9 @@ func originFromWire(o *pb.Origin) Origin {
 		Runtime: o.GetRuntime(), Version: o.GetVersion(), Details: o.GetDetails(), OS: o.GetOs(), Arch: o.GetArch(),
 		CommandLine: o.GetCommandLine(), PID: o.GetPid(), Traits: Traits(o.GetTraits()),
 		HeapLimit: o.GetHeapLimit(), Duration: time.Duration(o.GetDuration()),
+	}
+	if e := o.GetEnding(); e != nil {
+		origin.Ending = Ending{Kind: enumFromWire[EndingKind](e.GetKind()), ExitCode: e.GetExitCode(), Signal: e.GetSignal()}
 	}
 	if started := o.GetStarted(); started != nil {
 		origin.Started = time.Unix(started.GetSeconds(), int64(started.GetNanoseconds())).UTC()

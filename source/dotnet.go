@@ -160,5 +160,8 @@ func (r *DotnetRun) noTarget() string {
 // after a moment, and returns nil if the command still goes on.
 func (r *DotnetRun) Wait(ctx context.Context) *os.ProcessState { return r.launch.Wait(ctx) }
 
+// Ended returns how the command ended, or nil if it still runs after a moment.
+func (r *DotnetRun) Ended() *os.ProcessState { return r.launch.Ended() }
+
 // Close releases what the run holds. It does not end the command.
 func (r *DotnetRun) Close() { r.launch.Close() }

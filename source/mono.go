@@ -56,7 +56,7 @@ func StartMono(command *exec.Cmd, options MonoOptions) (*MonoRun, error) {
 
 // Send writes the records of one Mono process as they come: of the first, or after
 // the command's end of the main one. If ctx ends, Send asks the command to
-// terminate, and still reads on to its end.
+// terminate, and reads on to its end, for a few seconds at most.
 func (r *MonoRun) Send(ctx context.Context, to snapshot.Sink) error {
 	defer context.AfterFunc(ctx, r.launch.Terminate)()
 	if r.followed = r.launch.AwaitLog(); r.followed == "" {
@@ -82,10 +82,14 @@ func (r *MonoRun) Send(ctx context.Context, to snapshot.Sink) error {
 	return recorder.Flush()
 }
 
-// Wait waits for the command's end. If ctx ends first, it asks for that.
+// Wait waits for the command's end. If ctx ends first, it asks for that, and returns
+// nil if the command still runs some seconds later.
 func (r *MonoRun) Wait(ctx context.Context) *os.ProcessState {
 	defer context.AfterFunc(ctx, r.launch.Terminate)()
-	<-r.launch.Ended()
+	r.launch.Wait()
+	if r.Running() {
+		return nil
+	}
 	return r.command.ProcessState
 }
 

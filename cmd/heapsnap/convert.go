@@ -58,7 +58,7 @@ func (a *app) convert(ctx context.Context, in *source.Input, path string) error 
 		return file.writer.Close()
 	})
 	if err == nil && path != "-" {
-		err = report.Recorded(a.output(), path, &file.summary, status)
+		err = report.Recorded(a.output(), report.Recording{Status: status, File: path, Summary: &file.summary})
 	}
 	return a.conclude(status, err)
 }

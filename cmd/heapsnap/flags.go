@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -76,11 +78,11 @@ func (l *rowLimit) String() string {
 }
 
 func (l *rowLimit) Set(text string) error {
-	rows, err := strconv.Atoi(text)
-	if err != nil || rows < 0 {
+	var rows count
+	if rows.Set(text) != nil || rows < 0 {
 		return errors.New("want a number of rows, or 0 for all")
 	}
-	l.rows, l.set = rows, true
+	l.rows, l.set = int(rows), true
 	return nil
 }
 
@@ -109,3 +111,55 @@ func (f *folders) Set(text string) error {
 
 func (f *folders) String() string { return strings.Join(*f, ", ") }
 func (f *folders) Type() string   { return "folder" }
+
+// megabytes is a size whose unit may be left out, and is then the MiB.
+type megabytes uint32
+
+func (m *megabytes) Type() string   { return "SIZE" }
+func (m *megabytes) String() string { return strconv.FormatUint(uint64(*m), 10) }
+
+func (m *megabytes) Set(text string) error {
+	const mebibyte = 1 << 20
+	var plain count
+	if plain.Set(text) == nil && plain >= 0 && uint64(plain) <= math.MaxUint32 {
+		*m = megabytes(plain)
+		return nil
+	}
+	bytes, err := words.ParseSize(text)
+	*m = megabytes(min((bytes+mebibyte-1)/mebibyte, math.MaxUint32))
+	return err
+}
+
+// count is a flag's value such as 1,000.
+type count int
+
+func (c *count) Type() string   { return "N" }
+func (c *count) String() string { return strconv.Itoa(int(*c)) }
+
+func (c *count) Set(text string) error {
+	if n, err := strconv.Atoi(text); err == nil { // with a sign, which the command judges
+		*c = count(n)
+		return nil
+	}
+	n, err := words.ParseCount(text)
+	*c = count(min(n, math.MaxInt))
+	return err
+}
+
+// duration is a flag's value such as 30s or "1.5 h".
+type duration time.Duration
+
+func (d *duration) Type() string { return "D" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0" // which the help takes for no default
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	value, err := words.ParseDuration(text)
+	*d = duration(value)
+	return err
+}

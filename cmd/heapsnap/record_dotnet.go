@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source"
 )
@@ -76,11 +78,12 @@ func (a *app) recordDotnetCommand() *cobra.Command {
 	flags.IntVar(&r.pid, "pid", 0, "attach to process `N`, which may run in a container")
 	flags.StringVar(&r.socket, "socket", "", "attach to the diagnostics socket or named pipe at `PATH`")
 	flags.StringVar(&r.process, "process", "", "of the command's processes, record the first called `NAME`")
-	flags.DurationVar(&r.After, "after", 0, "take the first snapshot after `D`, such as 30s")
-	flags.DurationVar(&r.Every, "every", 0, "take a snapshot every `D`")
-	flags.IntVar(&r.Count, "count", 0, "stop after `N` snapshots (default 1, or with --every no limit)")
+	flags.Var((*duration)(&r.After), "after", "take the first snapshot after `D`, such as 30s")
+	flags.Var((*duration)(&r.Every), "every", "take a snapshot every `D`")
+	flags.Var((*count)(&r.Count), "count", "stop after `N` snapshots (default 1, or with --every no limit)")
 	flags.BoolVar(&r.PinStacks, "pin-stacks", false, "record the stack of each new pin")
-	flags.Uint32Var(&r.BufferMB, "buffer-mb", source.DefaultDotnetBufferMB, "let the process buffer up to `N` MB of events")
+	r.BufferMB = source.DefaultDotnetBufferMB
+	flags.Var((*megabytes)(&r.BufferMB), "buffer-mb", "let the process buffer up to `N` MB of events, or a size such as 2GiB")
 	addOutputFlag(cmd, &r.output, "write the recording to `OUT`")
 	return cmd
 }
@@ -96,8 +99,6 @@ func (r *dotnetRecording) check(given func(flag string) bool) error {
 		return errors.New("--socket needs a path")
 	case given("process") && !launch:
 		return errors.New("--process chooses among the processes of a command; to attach, --pid is enough")
-	case r.After < 0:
-		return errors.New("--after cannot be below zero")
 	case given("every") && r.Every <= 0:
 		return errors.New("--every must be above zero, such as 30s")
 	case given("count") && r.Count <= 0:
@@ -126,7 +127,8 @@ func (a *app) listDotnet(wantedRecording bool) error {
 	}
 	rows := make([]report.Process, len(processes))
 	for i, process := range processes {
-		if rows[i] = report.Process(process); a.noValues {
+		rows[i] = report.Process(process)
+		if a.noValues {
 			rows[i].CommandLine = ""
 		}
 	}
@@ -143,52 +145,63 @@ func (a *app) attachDotnet(ctx context.Context, r dotnetRecording) (err error) {
 			return err
 		}
 	}
-	summary, err := a.record(r.output, func(to snapshot.Sink) error { return process.Record(ctx, to, r.DotnetOptions) })
+	recording, err := a.record(r.output, func(to snapshot.Sink) error { return process.Record(ctx, to, r.DotnetOptions) })
 	if err != nil {
 		return err
 	}
-	status := r.statusOf(ctx, summary)
-	return a.conclude(status, report.Recorded(a.output(), r.output, summary, status))
+	return a.concludeRecording(a.output(), recording, r.statusOf(ctx, &recording.summary))
 }
 
 func (a *app) launchDotnet(ctx context.Context, r dotnetRecording) error {
 	var run *source.DotnetRun
-	summary, err := a.record(r.output, func(to snapshot.Sink) (err error) {
+	var ended *os.ProcessState // by the time that the recording did
+	recording, err := a.record(r.output, func(to snapshot.Sink) (err error) {
 		command := exec.Command(r.command[0], r.command[1:]...)
 		command.Stdin, command.Stdout, command.Stderr = a.stdin, a.stdout, a.stderr
 		if run, err = source.StartDotnet(command, r.process); err != nil {
 			return err
 		}
-		return run.Record(ctx, to, r.DotnetOptions)
+		if err := run.Record(ctx, to, r.DotnetOptions); err != nil {
+			return err
+		}
+		ended = run.Ended()
+		if ended == nil {
+			return nil
+		}
+		return writeEnding(to, endingOf(ctx, ended))
 	})
 	if run == nil {
 		return err
 	}
 	defer run.Close()
 	if err != nil {
-		a.say("recording has stopped, and the program runs on: %v", err)
+		a.say("recording has stopped: %v", err)
 		a.awaitDotnet(ctx, run, r.command[0])
 		return exitUsage
 	}
-	status := r.statusOf(ctx, summary)
-	out := a.output()
-	out.Writer, out.Color = a.stderr, false // standard output is the program's
-	err = a.conclude(status, report.Recorded(out, r.output, summary, status))
-	if failed := a.awaitDotnet(ctx, run, r.command[0]); failed && err == nil {
+	verdict := a.concludeRecording(a.launchOutput(), recording, r.statusOf(ctx, &recording.summary))
+	state := a.awaitDotnet(ctx, run, r.command[0])
+	if ended != nil || ctx.Err() != nil {
+		return verdict
+	}
+	if err := a.amendEnding(recording, programEnding(state)); err != nil {
+		return fmt.Errorf("cannot store how the program ended: %w", err)
+	}
+	if verdict == nil && !state.Success() {
 		return exitIncomplete
 	}
-	return err
+	return verdict
 }
 
-// awaitDotnet says how the command ends. To die of the user's Ctrl-C is no failure.
-func (a *app) awaitDotnet(ctx context.Context, run *source.DotnetRun, name string) (failed bool) {
+// awaitDotnet says how the command ends. The state is nil if it outlives Ctrl-C.
+func (a *app) awaitDotnet(ctx context.Context, run *source.DotnetRun, name string) *os.ProcessState {
 	state := run.Wait(ctx)
 	if state == nil {
 		a.say("%s is still running, untraced", name)
-		return false
+	} else {
+		a.say("%s %s", name, phrase.Exit(programEnding(state)))
 	}
-	a.say("%s %s", name, endingOf(state))
-	return !state.Success() && ctx.Err() == nil
+	return state
 }
 
 func (r *dotnetRecording) statusOf(ctx context.Context, summary *snapshot.Summary) analyze.Status {

@@ -58,6 +58,7 @@ func TestDotnetUsage(t *testing.T) {
 		"--pid 1073741824 --process a":  "--pid is enough",
 		"--pid 0":                       "above zero",
 		"--count 0 -- app":              "above zero",
+		"--every soon -- app":           "is not a time",
 		"--every 0s -- app":             "above zero",
 		"--pid 1073741824":              "there is no process", // above every system's limit
 		"--socket " + dir + "/none":     "check the path",
@@ -88,6 +89,7 @@ func TestDotnetLaunch(t *testing.T) {
 		recorder.wantEnd(exitDone, "Wrote", "exited with code 0")
 		wantDotnetSite(t, recorder.file, "Workload.Channels.Open", 1000)
 		runJSON[dotnetVerdict](t, exitDone, "verify", recorder.file)
+		wantEnding(t, recorder.file, exitDone, "the program exited with code 0")
 	})
 }
 
@@ -97,7 +99,7 @@ func TestDotnetLaunchWaitsAndTellsOfFailure(t *testing.T) {
 	recorder.Until("2 snapshots")
 	fmt.Fprintln(recorder.Input, "child\nexit:5")
 	recorder.wantEnd(exitIncomplete, "child 7", "exited with code 5")
-	runJSON[dotnetDiagnosis](t, exitDone, "analyze", recorder.file)
+	wantEnding(t, recorder.file, exitIncomplete, "the program exited with code 5")
 }
 
 func TestDotnetLaunchWithoutASnapshot(t *testing.T) {
@@ -111,6 +113,13 @@ func TestDotnetLaunchWithoutASnapshot(t *testing.T) {
 		recorder.wantEnd(exitIncomplete, want, "exited with code 0")
 		runJSON[struct{}](t, exitIncomplete, "analyze", recorder.file)
 	}
+}
+
+func TestDotnetLaunchThatFailsKeepsTheEarlierFile(t *testing.T) {
+	t.Parallel()
+	r := dotnettest.Net10
+	wantEarlierFileKept(t, r.Env(t), "dotnet", "--after", "1h", "--", r.Host(t), "absent.dll")
+	wantEarlierFileKept(t, r.Env(t), append([]string{"dotnet", "--after", "1h", "--"}, r.Args(t, "exit:1")...)...)
 }
 
 func TestDotnetRunRecordsTheProgramAndNotTheSDK(t *testing.T) {

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heapsnap/heapsnap/analyze"
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source"
 )
@@ -58,7 +57,7 @@ func (a *app) recordMonoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().SetInterspersed(false) // the command's flags are its own, even without --
-	cmd.Flags().DurationVar(&every, "every", 0, "take a snapshot every `D`, such as 30s, and not at each major collection")
+	cmd.Flags().Var((*duration)(&every), "every", "take a snapshot every `D`, such as 30s, and not at each major collection")
 	addOutputFlag(cmd, &output, "write the recording to `OUT`")
 	return cmd
 }
@@ -68,7 +67,7 @@ func (a *app) recordMono(ctx context.Context, args []string, options source.Mono
 		return err
 	}
 	var run *source.MonoRun
-	summary, err := a.record(path, func(to snapshot.Sink) (err error) {
+	recording, err := a.record(path, func(to snapshot.Sink) (err error) {
 		run, err = a.startMono(args, options)
 		if err != nil {
 			return err
@@ -78,14 +77,19 @@ func (a *app) recordMono(ctx context.Context, args []string, options source.Mono
 	if run == nil {
 		return err
 	}
-	a.say("%s %s", args[0], endingOf(run.Wait(ctx)))
+	if state := run.Wait(ctx); state != nil {
+		a.say("%s %s", args[0], phrase.Exit(programEnding(state)))
+	} else {
+		a.say("%s has not ended after SIGTERM; it may be stopped", args[0])
+	}
 	if err == nil && run.Superseded() {
-		summary, err = a.record(path, func(to snapshot.Sink) error { return run.Send(ctx, to) })
+		recording, err = a.record(path, func(to snapshot.Sink) error { return a.followMono(ctx, run, to) })
 	}
 	if err != nil {
 		return err
 	}
 
+	summary := &recording.summary
 	status := analyze.StatusOf(summary)
 	if processes := run.Processes(); processes > 1 {
 		status.Warnings = append(status.Warnings, fmt.Sprintf(
@@ -95,9 +99,7 @@ func (a *app) recordMono(ctx context.Context, args []string, options source.Mono
 		status.Complete = false
 		status.Warnings = append(status.Warnings, "the program ended before its first snapshot; for one that does not exit by itself, use --every with a shorter time than it runs")
 	}
-	out := a.output()
-	out.Writer, out.Color = a.stderr, false // standard output is the program's
-	return a.conclude(status, report.Recorded(out, path, summary, status))
+	return a.concludeRecording(a.launchOutput(), recording, status)
 }
 
 func (a *app) startMono(args []string, options source.MonoOptions) (*source.MonoRun, error) {
@@ -121,15 +123,11 @@ func (a *app) followMono(ctx context.Context, run *source.MonoRun, to snapshot.S
 	})
 	defer noLogWarning.Stop()
 	err := run.Send(ctx, to)
-	if err != nil && run.Running() {
+	if err == nil {
+		return writeEnding(to, endingOf(ctx, run.Wait(ctx)))
+	}
+	if run.Running() {
 		a.say("recording has stopped, and the program runs on: %v", err)
 	}
 	return err
-}
-
-func endingOf(state *os.ProcessState) string {
-	if state.Exited() {
-		return fmt.Sprintf("exited with code %d", state.ExitCode())
-	}
-	return fmt.Sprintf("was ended by a %v", state) // such as "signal: killed"
 }

@@ -164,10 +164,27 @@ func TestRecordMono(t *testing.T) {
 		},
 		"a failing program is reported": func(t *testing.T) {
 			s := startMonoSession(t, nil, "--no-values", "mono", workload, "exit", "7")
-			s.finish(exitDone, "exited with code 7")
+			s.finish(exitIncomplete, "exited with code 7")
 			if c := s.wantHandles(0); c.Origin.CommandLine != "" {
 				t.Errorf("--no-values kept %q", c.Origin.CommandLine)
 			}
+			wantEnding(t, s.file, exitIncomplete, "the program exited with code 7")
+		},
+		"a launch that fails keeps the earlier file": func(t *testing.T) {
+			wantEarlierFileKept(t, nil, "mono", "--", "mono", "absent.exe")
+		},
+		"a stopped program does not hold heapsnap": func(t *testing.T) {
+			s := startMonoSession(t, nil, "--", "mono", workload, "serve")
+			pid := s.ready()
+			s.collect()
+			s.must(syscall.Kill(pid, syscall.SIGSTOP))
+			defer func() { _ = syscall.Kill(pid, syscall.SIGKILL) }()
+			s.must(s.command.Process.Signal(syscall.SIGTERM))
+			_ = s.command.Wait() // the exit code is checked next
+			if code := s.command.ProcessState.ExitCode(); code != int(exitIncomplete) || !strings.Contains(s.stderr.String(), "may be stopped") {
+				t.Errorf("exit code %d:\n%s", code, &s.stderr)
+			}
+			s.wantHandles(10)
 		},
 		"a script starts Mono twice": func(t *testing.T) {
 			s := startMonoSession(t, nil, "--", "sh", "-c", `mono "$0" exit; mono "$0" leak 3; echo over >&2`, workload)

@@ -58,16 +58,19 @@ func (a *app) recordSimCommand() *cobra.Command {
 
 func (a *app) recordRun(ctx context.Context, run *sim.Run, path string) error {
 	a.working("Simulating " + run.Name)
-	summary, err := a.record(path, func(to snapshot.Sink) error { return run.Send(ctx, to) })
-	if summary != nil && errors.Is(err, context.Canceled) {
-		a.say("interrupted; %s keeps what was recorded so far", path)
+	recording, err := a.record(path, func(to snapshot.Sink) error { return run.Send(ctx, to) })
+	if recording != nil && errors.Is(err, context.Canceled) {
+		if recording.keptOld {
+			a.say("interrupted before the first snapshot; %s is as it was", path)
+		} else {
+			a.say("interrupted; %s keeps what was recorded so far", path)
+		}
 		return exitInterrupted
 	}
 	if err != nil {
 		return err
 	}
-	status := analyze.StatusOf(summary)
-	return a.conclude(status, report.Recorded(a.output(), path, summary, status))
+	return a.concludeRecording(a.output(), recording, analyze.StatusOf(&recording.summary))
 }
 
 func (a *app) listScenarios(named []string) error {

@@ -36,6 +36,70 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// An EndingKind is what ended a recording.
+type EndingKind int32
+
+const (
+	EndingKind_ENDING_KIND_UNSPECIFIED EndingKind = 0
+	// The recorder had its snapshots, and the program ran on.
+	EndingKind_ENDING_KIND_DETACHED EndingKind = 1
+	// The user ended the recording.
+	EndingKind_ENDING_KIND_INTERRUPTED EndingKind = 2
+	// The program exited.
+	EndingKind_ENDING_KIND_EXITED EndingKind = 3
+	// A signal ended the program.
+	EndingKind_ENDING_KIND_KILLED EndingKind = 4
+	// The program ended, and the recorder could not see how.
+	EndingKind_ENDING_KIND_GONE EndingKind = 5
+)
+
+// Enum value maps for EndingKind.
+var (
+	EndingKind_name = map[int32]string{
+		0: "ENDING_KIND_UNSPECIFIED",
+		1: "ENDING_KIND_DETACHED",
+		2: "ENDING_KIND_INTERRUPTED",
+		3: "ENDING_KIND_EXITED",
+		4: "ENDING_KIND_KILLED",
+		5: "ENDING_KIND_GONE",
+	}
+	EndingKind_value = map[string]int32{
+		"ENDING_KIND_UNSPECIFIED": 0,
+		"ENDING_KIND_DETACHED":    1,
+		"ENDING_KIND_INTERRUPTED": 2,
+		"ENDING_KIND_EXITED":      3,
+		"ENDING_KIND_KILLED":      4,
+		"ENDING_KIND_GONE":        5,
+	}
+)
+
+func (x EndingKind) Enum() *EndingKind {
+	p := new(EndingKind)
+	*p = x
+	return p
+}
+
+func (x EndingKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (EndingKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[0].Descriptor()
+}
+
+func (EndingKind) Type() protoreflect.EnumType {
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[0]
+}
+
+func (x EndingKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use EndingKind.Descriptor instead.
+func (EndingKind) EnumDescriptor() ([]byte, []int) {
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{0}
+}
+
 // A Trait says what a producer could see. Without the trait for a kind of
 // event, the lack of such events means "not recorded", not "none happened".
 type Trait int32
@@ -109,11 +173,11 @@ func (x Trait) String() string {
 }
 
 func (Trait) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[0].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[1].Descriptor()
 }
 
 func (Trait) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[0]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[1]
 }
 
 func (x Trait) Number() protoreflect.EnumNumber {
@@ -122,7 +186,7 @@ func (x Trait) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Trait.Descriptor instead.
 func (Trait) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{0}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{1}
 }
 
 // A Topic is the part of a report that a Note concerns.
@@ -170,11 +234,11 @@ func (x Topic) String() string {
 }
 
 func (Topic) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[1].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[2].Descriptor()
 }
 
 func (Topic) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[1]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[2]
 }
 
 func (x Topic) Number() protoreflect.EnumNumber {
@@ -183,7 +247,7 @@ func (x Topic) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Topic.Descriptor instead.
 func (Topic) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{1}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{2}
 }
 
 // A LossKind says how far a Loss reaches.
@@ -226,11 +290,11 @@ func (x LossKind) String() string {
 }
 
 func (LossKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[2].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[3].Descriptor()
 }
 
 func (LossKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[2]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[3]
 }
 
 func (x LossKind) Number() protoreflect.EnumNumber {
@@ -239,7 +303,7 @@ func (x LossKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LossKind.Descriptor instead.
 func (LossKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{2}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{3}
 }
 
 // A Policy says where a collection puts a space's survivors.
@@ -291,11 +355,11 @@ func (x Policy) String() string {
 }
 
 func (Policy) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[3].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[4].Descriptor()
 }
 
 func (Policy) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[3]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[4]
 }
 
 func (x Policy) Number() protoreflect.EnumNumber {
@@ -304,7 +368,7 @@ func (x Policy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Policy.Descriptor instead.
 func (Policy) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{3}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{4}
 }
 
 // A Role says what the objects of a type do for the objects that they hold. A
@@ -350,11 +414,11 @@ func (x Role) String() string {
 }
 
 func (Role) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[4].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[5].Descriptor()
 }
 
 func (Role) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[4]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[5]
 }
 
 func (x Role) Number() protoreflect.EnumNumber {
@@ -363,7 +427,7 @@ func (x Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Role.Descriptor instead.
 func (Role) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{4}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{5}
 }
 
 // An EventKind says what happened. Every event has a time, and may have a
@@ -474,11 +538,11 @@ func (x EventKind) String() string {
 }
 
 func (EventKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[5].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[6].Descriptor()
 }
 
 func (EventKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[5]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[6]
 }
 
 func (x EventKind) Number() protoreflect.EnumNumber {
@@ -487,7 +551,7 @@ func (x EventKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventKind.Descriptor instead.
 func (EventKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{5}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{6}
 }
 
 // An EventFlag qualifies an event.
@@ -534,11 +598,11 @@ func (x EventFlag) String() string {
 }
 
 func (EventFlag) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[6].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[7].Descriptor()
 }
 
 func (EventFlag) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[6]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[7]
 }
 
 func (x EventFlag) Number() protoreflect.EnumNumber {
@@ -547,7 +611,7 @@ func (x EventFlag) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventFlag.Descriptor instead.
 func (EventFlag) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{6}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
 }
 
 // Aftermath says what the collector did just before a snapshot.
@@ -585,11 +649,11 @@ func (x Aftermath) String() string {
 }
 
 func (Aftermath) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[7].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[8].Descriptor()
 }
 
 func (Aftermath) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[7]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[8]
 }
 
 func (x Aftermath) Number() protoreflect.EnumNumber {
@@ -598,7 +662,7 @@ func (x Aftermath) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Aftermath.Descriptor instead.
 func (Aftermath) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
 }
 
 // An ObjectFlag describes an object.
@@ -653,11 +717,11 @@ func (x ObjectFlag) String() string {
 }
 
 func (ObjectFlag) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[8].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[9].Descriptor()
 }
 
 func (ObjectFlag) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[8]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[9]
 }
 
 func (x ObjectFlag) Number() protoreflect.EnumNumber {
@@ -666,7 +730,7 @@ func (x ObjectFlag) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ObjectFlag.Descriptor instead.
 func (ObjectFlag) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
 }
 
 // An EdgeKind says how a reference holds its target.
@@ -717,11 +781,11 @@ func (x EdgeKind) String() string {
 }
 
 func (EdgeKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[9].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[10].Descriptor()
 }
 
 func (EdgeKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[9]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[10]
 }
 
 func (x EdgeKind) Number() protoreflect.EnumNumber {
@@ -730,7 +794,7 @@ func (x EdgeKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EdgeKind.Descriptor instead.
 func (EdgeKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
 }
 
 // An OwnerKind is the sort of thing that a root or a named object is.
@@ -792,11 +856,11 @@ func (x OwnerKind) String() string {
 }
 
 func (OwnerKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[10].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[11].Descriptor()
 }
 
 func (OwnerKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[10]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[11]
 }
 
 func (x OwnerKind) Number() protoreflect.EnumNumber {
@@ -805,7 +869,7 @@ func (x OwnerKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use OwnerKind.Descriptor instead.
 func (OwnerKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
 }
 
 // A PinKind says what pins an object.
@@ -852,11 +916,11 @@ func (x PinKind) String() string {
 }
 
 func (PinKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[11].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
 }
 
 func (PinKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[11]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
 }
 
 func (x PinKind) Number() protoreflect.EnumNumber {
@@ -865,7 +929,7 @@ func (x PinKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PinKind.Descriptor instead.
 func (PinKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
 }
 
 // Timing says how well a pin's start is known.
@@ -904,11 +968,11 @@ func (x Timing) String() string {
 }
 
 func (Timing) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[13].Descriptor()
 }
 
 func (Timing) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[13]
 }
 
 func (x Timing) Number() protoreflect.EnumNumber {
@@ -917,7 +981,7 @@ func (x Timing) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Timing.Descriptor instead.
 func (Timing) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
 }
 
 // A FigureKind says what a Figure counts.
@@ -1013,11 +1077,11 @@ func (x FigureKind) String() string {
 }
 
 func (FigureKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[13].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[14].Descriptor()
 }
 
 func (FigureKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[13]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[14]
 }
 
 func (x FigureKind) Number() protoreflect.EnumNumber {
@@ -1026,7 +1090,7 @@ func (x FigureKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FigureKind.Descriptor instead.
 func (FigureKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{14}
 }
 
 // File is a whole file, decompressed.
@@ -1764,7 +1828,9 @@ type Origin struct {
 	HeapLimit uint64 `protobuf:"varint,10,opt,name=heap_limit,json=heapLimit,proto3" json:"heap_limit,omitempty"`
 	// The time until which the process was recorded, if that may be later than
 	// the last event or snapshot.
-	Duration      int64 `protobuf:"varint,11,opt,name=duration,proto3" json:"duration,omitempty"`
+	Duration int64 `protobuf:"varint,11,opt,name=duration,proto3" json:"duration,omitempty"`
+	// How the recording ended, if known.
+	Ending        *Ending `protobuf:"bytes,12,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1876,6 +1942,77 @@ func (x *Origin) GetDuration() int64 {
 	return 0
 }
 
+func (x *Origin) GetEnding() *Ending {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
+// An Ending says how a recording ended. A producer whose program failed also
+// writes a Loss, which is what makes the recording incomplete.
+type Ending struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  EndingKind             `protobuf:"varint,1,opt,name=kind,proto3,enum=heapsnap.v1.EndingKind" json:"kind,omitempty"`
+	// With ENDING_KIND_EXITED.
+	ExitCode int64 `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	// With ENDING_KIND_KILLED: the system's words for the signal, such as "killed".
+	Signal        string `protobuf:"bytes,3,opt,name=signal,proto3" json:"signal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ending) Reset() {
+	*x = Ending{}
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ending) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ending) ProtoMessage() {}
+
+func (x *Ending) ProtoReflect() protoreflect.Message {
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ending.ProtoReflect.Descriptor instead.
+func (*Ending) Descriptor() ([]byte, []int) {
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Ending) GetKind() EndingKind {
+	if x != nil {
+		return x.Kind
+	}
+	return EndingKind_ENDING_KIND_UNSPECIFIED
+}
+
+func (x *Ending) GetExitCode() int64 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *Ending) GetSignal() string {
+	if x != nil {
+		return x.Signal
+	}
+	return ""
+}
+
 // WallClock is a moment in UTC.
 type WallClock struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1888,7 +2025,7 @@ type WallClock struct {
 
 func (x *WallClock) Reset() {
 	*x = WallClock{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[6]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1900,7 +2037,7 @@ func (x *WallClock) String() string {
 func (*WallClock) ProtoMessage() {}
 
 func (x *WallClock) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[6]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1913,7 +2050,7 @@ func (x *WallClock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WallClock.ProtoReflect.Descriptor instead.
 func (*WallClock) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{6}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WallClock) GetSeconds() int64 {
@@ -1942,7 +2079,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[7]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1954,7 +2091,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[7]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1967,7 +2104,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{7}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Note) GetTopic() Topic {
@@ -1999,7 +2136,7 @@ type Loss struct {
 
 func (x *Loss) Reset() {
 	*x = Loss{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[8]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2011,7 +2148,7 @@ func (x *Loss) String() string {
 func (*Loss) ProtoMessage() {}
 
 func (x *Loss) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[8]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2024,7 +2161,7 @@ func (x *Loss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loss.ProtoReflect.Descriptor instead.
 func (*Loss) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{8}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Loss) GetKind() LossKind {
@@ -2074,7 +2211,7 @@ type Space struct {
 
 func (x *Space) Reset() {
 	*x = Space{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[9]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2086,7 +2223,7 @@ func (x *Space) String() string {
 func (*Space) ProtoMessage() {}
 
 func (x *Space) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[9]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2099,7 +2236,7 @@ func (x *Space) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Space.ProtoReflect.Descriptor instead.
 func (*Space) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{9}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Space) GetId() uint32 {
@@ -2175,7 +2312,7 @@ type Types struct {
 
 func (x *Types) Reset() {
 	*x = Types{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[10]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2187,7 +2324,7 @@ func (x *Types) String() string {
 func (*Types) ProtoMessage() {}
 
 func (x *Types) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[10]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2200,7 +2337,7 @@ func (x *Types) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Types.ProtoReflect.Descriptor instead.
 func (*Types) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{10}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Types) GetRows() []*Type {
@@ -2225,7 +2362,7 @@ type Type struct {
 
 func (x *Type) Reset() {
 	*x = Type{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[11]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2237,7 +2374,7 @@ func (x *Type) String() string {
 func (*Type) ProtoMessage() {}
 
 func (x *Type) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[11]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2250,7 +2387,7 @@ func (x *Type) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Type.ProtoReflect.Descriptor instead.
 func (*Type) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Type) GetId() uint32 {
@@ -2291,7 +2428,7 @@ type Symbols struct {
 
 func (x *Symbols) Reset() {
 	*x = Symbols{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[12]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2303,7 +2440,7 @@ func (x *Symbols) String() string {
 func (*Symbols) ProtoMessage() {}
 
 func (x *Symbols) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[12]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2316,7 +2453,7 @@ func (x *Symbols) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Symbols.ProtoReflect.Descriptor instead.
 func (*Symbols) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Symbols) GetRows() []*Symbol {
@@ -2349,7 +2486,7 @@ type Symbol struct {
 
 func (x *Symbol) Reset() {
 	*x = Symbol{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[13]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2498,7 @@ func (x *Symbol) String() string {
 func (*Symbol) ProtoMessage() {}
 
 func (x *Symbol) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[13]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2511,7 @@ func (x *Symbol) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Symbol.ProtoReflect.Descriptor instead.
 func (*Symbol) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Symbol) GetId() uint32 {
@@ -2436,7 +2573,7 @@ type Stacks struct {
 
 func (x *Stacks) Reset() {
 	*x = Stacks{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[14]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2448,7 +2585,7 @@ func (x *Stacks) String() string {
 func (*Stacks) ProtoMessage() {}
 
 func (x *Stacks) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[14]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2461,7 +2598,7 @@ func (x *Stacks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stacks.ProtoReflect.Descriptor instead.
 func (*Stacks) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{14}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Stacks) GetRows() []*Stack {
@@ -2483,7 +2620,7 @@ type Stack struct {
 
 func (x *Stack) Reset() {
 	*x = Stack{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[15]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2495,7 +2632,7 @@ func (x *Stack) String() string {
 func (*Stack) ProtoMessage() {}
 
 func (x *Stack) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[15]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2508,7 +2645,7 @@ func (x *Stack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stack.ProtoReflect.Descriptor instead.
 func (*Stack) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{15}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Stack) GetId() uint32 {
@@ -2535,7 +2672,7 @@ type Threads struct {
 
 func (x *Threads) Reset() {
 	*x = Threads{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[16]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2547,7 +2684,7 @@ func (x *Threads) String() string {
 func (*Threads) ProtoMessage() {}
 
 func (x *Threads) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[16]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2560,7 +2697,7 @@ func (x *Threads) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Threads.ProtoReflect.Descriptor instead.
 func (*Threads) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{16}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Threads) GetRows() []*Thread {
@@ -2582,7 +2719,7 @@ type Thread struct {
 
 func (x *Thread) Reset() {
 	*x = Thread{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[17]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2594,7 +2731,7 @@ func (x *Thread) String() string {
 func (*Thread) ProtoMessage() {}
 
 func (x *Thread) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[17]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2607,7 +2744,7 @@ func (x *Thread) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Thread.ProtoReflect.Descriptor instead.
 func (*Thread) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{17}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Thread) GetId() uint64 {
@@ -2656,7 +2793,7 @@ type Events struct {
 
 func (x *Events) Reset() {
 	*x = Events{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[18]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2668,7 +2805,7 @@ func (x *Events) String() string {
 func (*Events) ProtoMessage() {}
 
 func (x *Events) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[18]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2681,7 +2818,7 @@ func (x *Events) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Events.ProtoReflect.Descriptor instead.
 func (*Events) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{18}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Events) GetKinds() []EventKind {
@@ -2793,7 +2930,7 @@ type SnapshotStart struct {
 
 func (x *SnapshotStart) Reset() {
 	*x = SnapshotStart{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[19]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2805,7 +2942,7 @@ func (x *SnapshotStart) String() string {
 func (*SnapshotStart) ProtoMessage() {}
 
 func (x *SnapshotStart) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[19]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2818,7 +2955,7 @@ func (x *SnapshotStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotStart.ProtoReflect.Descriptor instead.
 func (*SnapshotStart) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{19}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SnapshotStart) GetTime() int64 {
@@ -2853,7 +2990,7 @@ type SnapshotEnd struct {
 
 func (x *SnapshotEnd) Reset() {
 	*x = SnapshotEnd{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[20]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2865,7 +3002,7 @@ func (x *SnapshotEnd) String() string {
 func (*SnapshotEnd) ProtoMessage() {}
 
 func (x *SnapshotEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[20]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2878,7 +3015,7 @@ func (x *SnapshotEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotEnd.ProtoReflect.Descriptor instead.
 func (*SnapshotEnd) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{20}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SnapshotEnd) GetIncomplete() string {
@@ -2966,7 +3103,7 @@ type Objects struct {
 
 func (x *Objects) Reset() {
 	*x = Objects{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[21]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2978,7 +3115,7 @@ func (x *Objects) String() string {
 func (*Objects) ProtoMessage() {}
 
 func (x *Objects) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[21]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2991,7 +3128,7 @@ func (x *Objects) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Objects.ProtoReflect.Descriptor instead.
 func (*Objects) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{21}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Objects) GetUnit() uint32 {
@@ -3088,7 +3225,7 @@ type Blocks struct {
 
 func (x *Blocks) Reset() {
 	*x = Blocks{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[22]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3100,7 +3237,7 @@ func (x *Blocks) String() string {
 func (*Blocks) ProtoMessage() {}
 
 func (x *Blocks) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[22]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3113,7 +3250,7 @@ func (x *Blocks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blocks.ProtoReflect.Descriptor instead.
 func (*Blocks) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{22}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Blocks) GetRows() []*Block {
@@ -3149,7 +3286,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[23]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3161,7 +3298,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[23]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3174,7 +3311,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{23}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Block) GetAddress() uint64 {
@@ -3243,7 +3380,7 @@ type Links struct {
 
 func (x *Links) Reset() {
 	*x = Links{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[24]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3255,7 +3392,7 @@ func (x *Links) String() string {
 func (*Links) ProtoMessage() {}
 
 func (x *Links) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[24]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3268,7 +3405,7 @@ func (x *Links) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Links.ProtoReflect.Descriptor instead.
 func (*Links) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{24}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Links) GetRows() []*Link {
@@ -3292,7 +3429,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[25]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3304,7 +3441,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[25]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3317,7 +3454,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{25}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Link) GetFrom() uint64 {
@@ -3358,7 +3495,7 @@ type Roots struct {
 
 func (x *Roots) Reset() {
 	*x = Roots{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[26]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3370,7 +3507,7 @@ func (x *Roots) String() string {
 func (*Roots) ProtoMessage() {}
 
 func (x *Roots) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[26]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3383,7 +3520,7 @@ func (x *Roots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roots.ProtoReflect.Descriptor instead.
 func (*Roots) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{26}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Roots) GetRows() []*Root {
@@ -3416,7 +3553,7 @@ type Root struct {
 
 func (x *Root) Reset() {
 	*x = Root{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[27]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3428,7 +3565,7 @@ func (x *Root) String() string {
 func (*Root) ProtoMessage() {}
 
 func (x *Root) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[27]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3441,7 +3578,7 @@ func (x *Root) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Root.ProtoReflect.Descriptor instead.
 func (*Root) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{27}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Root) GetObject() uint64 {
@@ -3503,7 +3640,7 @@ type Pins struct {
 
 func (x *Pins) Reset() {
 	*x = Pins{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[28]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3515,7 +3652,7 @@ func (x *Pins) String() string {
 func (*Pins) ProtoMessage() {}
 
 func (x *Pins) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[28]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3528,7 +3665,7 @@ func (x *Pins) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pins.ProtoReflect.Descriptor instead.
 func (*Pins) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{28}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Pins) GetRows() []*Pin {
@@ -3562,7 +3699,7 @@ type Pin struct {
 
 func (x *Pin) Reset() {
 	*x = Pin{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[29]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3574,7 +3711,7 @@ func (x *Pin) String() string {
 func (*Pin) ProtoMessage() {}
 
 func (x *Pin) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[29]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3587,7 +3724,7 @@ func (x *Pin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pin.ProtoReflect.Descriptor instead.
 func (*Pin) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{29}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Pin) GetObject() uint64 {
@@ -3663,7 +3800,7 @@ type Annotations struct {
 
 func (x *Annotations) Reset() {
 	*x = Annotations{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[30]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3675,7 +3812,7 @@ func (x *Annotations) String() string {
 func (*Annotations) ProtoMessage() {}
 
 func (x *Annotations) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[30]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3688,7 +3825,7 @@ func (x *Annotations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Annotations.ProtoReflect.Descriptor instead.
 func (*Annotations) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{30}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Annotations) GetRows() []*Annotation {
@@ -3718,7 +3855,7 @@ type Annotation struct {
 
 func (x *Annotation) Reset() {
 	*x = Annotation{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[31]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3730,7 +3867,7 @@ func (x *Annotation) String() string {
 func (*Annotation) ProtoMessage() {}
 
 func (x *Annotation) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[31]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3743,7 +3880,7 @@ func (x *Annotation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Annotation.ProtoReflect.Descriptor instead.
 func (*Annotation) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{31}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Annotation) GetObject() uint64 {
@@ -3800,7 +3937,7 @@ type Remembered struct {
 
 func (x *Remembered) Reset() {
 	*x = Remembered{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[32]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3812,7 +3949,7 @@ func (x *Remembered) String() string {
 func (*Remembered) ProtoMessage() {}
 
 func (x *Remembered) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[32]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3825,7 +3962,7 @@ func (x *Remembered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remembered.ProtoReflect.Descriptor instead.
 func (*Remembered) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{32}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Remembered) GetAddressDeltas() []int64 {
@@ -3845,7 +3982,7 @@ type Figures struct {
 
 func (x *Figures) Reset() {
 	*x = Figures{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[33]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3857,7 +3994,7 @@ func (x *Figures) String() string {
 func (*Figures) ProtoMessage() {}
 
 func (x *Figures) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[33]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3870,7 +4007,7 @@ func (x *Figures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Figures.ProtoReflect.Descriptor instead.
 func (*Figures) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{33}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Figures) GetRows() []*Figure {
@@ -3896,7 +4033,7 @@ type Figure struct {
 
 func (x *Figure) Reset() {
 	*x = Figure{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[34]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3908,7 +4045,7 @@ func (x *Figure) String() string {
 func (*Figure) ProtoMessage() {}
 
 func (x *Figure) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[34]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3921,7 +4058,7 @@ func (x *Figure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Figure.ProtoReflect.Descriptor instead.
 func (*Figure) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{34}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Figure) GetKind() FigureKind {
@@ -3962,7 +4099,7 @@ type Problems struct {
 
 func (x *Problems) Reset() {
 	*x = Problems{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[35]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3974,7 +4111,7 @@ func (x *Problems) String() string {
 func (*Problems) ProtoMessage() {}
 
 func (x *Problems) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[35]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3987,7 +4124,7 @@ func (x *Problems) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problems.ProtoReflect.Descriptor instead.
 func (*Problems) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{35}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Problems) GetRows() []*Problem {
@@ -4015,7 +4152,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[36]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4027,7 +4164,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[36]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4040,7 +4177,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{36}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Problem) GetKind() string {
@@ -4101,7 +4238,7 @@ type Index struct {
 
 func (x *Index) Reset() {
 	*x = Index{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[37]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4113,7 +4250,7 @@ func (x *Index) String() string {
 func (*Index) ProtoMessage() {}
 
 func (x *Index) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[37]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4126,7 +4263,7 @@ func (x *Index) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Index.ProtoReflect.Descriptor instead.
 func (*Index) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{37}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Index) GetSpans() []*Span {
@@ -4202,7 +4339,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[38]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4214,7 +4351,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[38]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4227,7 +4364,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{38}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Span) GetLength() uint64 {
@@ -4277,7 +4414,7 @@ type SnapshotSummary struct {
 
 func (x *SnapshotSummary) Reset() {
 	*x = SnapshotSummary{}
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[39]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4289,7 +4426,7 @@ func (x *SnapshotSummary) String() string {
 func (*SnapshotSummary) ProtoMessage() {}
 
 func (x *SnapshotSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[39]
+	mi := &file_heapsnap_v1_heapsnap_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4302,7 +4439,7 @@ func (x *SnapshotSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotSummary.ProtoReflect.Descriptor instead.
 func (*SnapshotSummary) Descriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{39}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *SnapshotSummary) GetStart() *SnapshotStart {
@@ -4399,7 +4536,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x03End\x12\x1c\n" +
 	"\tsnapshots\x18\x01 \x01(\rR\tsnapshots\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\x04R\x06events\x12\x18\n" +
-	"\aobjects\x18\x03 \x01(\x04R\aobjects\"\xb4\x02\n" +
+	"\aobjects\x18\x03 \x01(\x04R\aobjects\"\xe1\x02\n" +
 	"\x06Origin\x12\x18\n" +
 	"\aruntime\x18\x01 \x01(\tR\aruntime\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -4413,7 +4550,12 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\n" +
 	"heap_limit\x18\n" +
 	" \x01(\x04R\theapLimit\x12\x1a\n" +
-	"\bduration\x18\v \x01(\x03R\bduration\"G\n" +
+	"\bduration\x18\v \x01(\x03R\bduration\x12+\n" +
+	"\x06ending\x18\f \x01(\v2\x13.heapsnap.v1.EndingR\x06ending\"j\n" +
+	"\x06Ending\x12+\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x17.heapsnap.v1.EndingKindR\x04kind\x12\x1b\n" +
+	"\texit_code\x18\x02 \x01(\x03R\bexitCode\x12\x16\n" +
+	"\x06signal\x18\x03 \x01(\tR\x06signal\"G\n" +
 	"\tWallClock\x12\x18\n" +
 	"\aseconds\x18\x01 \x01(\x03R\aseconds\x12 \n" +
 	"\vnanoseconds\x18\x02 \x01(\rR\vnanoseconds\"D\n" +
@@ -4595,7 +4737,15 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\aobjects\x18\x03 \x01(\x04R\aobjects\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x04R\x05bytes\x12\x14\n" +
 	"\x05edges\x18\x05 \x01(\x04R\x05edges\x12\x12\n" +
-	"\x04pins\x18\x06 \x01(\x04R\x04pins*\xf1\x02\n" +
+	"\x04pins\x18\x06 \x01(\x04R\x04pins*\xa6\x01\n" +
+	"\n" +
+	"EndingKind\x12\x1b\n" +
+	"\x17ENDING_KIND_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14ENDING_KIND_DETACHED\x10\x01\x12\x1b\n" +
+	"\x17ENDING_KIND_INTERRUPTED\x10\x02\x12\x16\n" +
+	"\x12ENDING_KIND_EXITED\x10\x03\x12\x16\n" +
+	"\x12ENDING_KIND_KILLED\x10\x04\x12\x14\n" +
+	"\x10ENDING_KIND_GONE\x10\x05*\xf1\x02\n" +
 	"\x05Trait\x12\x15\n" +
 	"\x11TRAIT_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTRAIT_HAS_CLOCK\x10\x01\x12\x14\n" +
@@ -4733,127 +4883,131 @@ func file_heapsnap_v1_heapsnap_proto_rawDescGZIP() []byte {
 	return file_heapsnap_v1_heapsnap_proto_rawDescData
 }
 
-var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 14)
-var file_heapsnap_v1_heapsnap_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 15)
+var file_heapsnap_v1_heapsnap_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_heapsnap_v1_heapsnap_proto_goTypes = []any{
-	(Trait)(0),              // 0: heapsnap.v1.Trait
-	(Topic)(0),              // 1: heapsnap.v1.Topic
-	(LossKind)(0),           // 2: heapsnap.v1.LossKind
-	(Policy)(0),             // 3: heapsnap.v1.Policy
-	(Role)(0),               // 4: heapsnap.v1.Role
-	(EventKind)(0),          // 5: heapsnap.v1.EventKind
-	(EventFlag)(0),          // 6: heapsnap.v1.EventFlag
-	(Aftermath)(0),          // 7: heapsnap.v1.Aftermath
-	(ObjectFlag)(0),         // 8: heapsnap.v1.ObjectFlag
-	(EdgeKind)(0),           // 9: heapsnap.v1.EdgeKind
-	(OwnerKind)(0),          // 10: heapsnap.v1.OwnerKind
-	(PinKind)(0),            // 11: heapsnap.v1.PinKind
-	(Timing)(0),             // 12: heapsnap.v1.Timing
-	(FigureKind)(0),         // 13: heapsnap.v1.FigureKind
-	(*File)(nil),            // 14: heapsnap.v1.File
-	(*Record)(nil),          // 15: heapsnap.v1.Record
-	(*Header)(nil),          // 16: heapsnap.v1.Header
-	(*Section)(nil),         // 17: heapsnap.v1.Section
-	(*End)(nil),             // 18: heapsnap.v1.End
-	(*Origin)(nil),          // 19: heapsnap.v1.Origin
-	(*WallClock)(nil),       // 20: heapsnap.v1.WallClock
-	(*Note)(nil),            // 21: heapsnap.v1.Note
-	(*Loss)(nil),            // 22: heapsnap.v1.Loss
-	(*Space)(nil),           // 23: heapsnap.v1.Space
-	(*Types)(nil),           // 24: heapsnap.v1.Types
-	(*Type)(nil),            // 25: heapsnap.v1.Type
-	(*Symbols)(nil),         // 26: heapsnap.v1.Symbols
-	(*Symbol)(nil),          // 27: heapsnap.v1.Symbol
-	(*Stacks)(nil),          // 28: heapsnap.v1.Stacks
-	(*Stack)(nil),           // 29: heapsnap.v1.Stack
-	(*Threads)(nil),         // 30: heapsnap.v1.Threads
-	(*Thread)(nil),          // 31: heapsnap.v1.Thread
-	(*Events)(nil),          // 32: heapsnap.v1.Events
-	(*SnapshotStart)(nil),   // 33: heapsnap.v1.SnapshotStart
-	(*SnapshotEnd)(nil),     // 34: heapsnap.v1.SnapshotEnd
-	(*Objects)(nil),         // 35: heapsnap.v1.Objects
-	(*Blocks)(nil),          // 36: heapsnap.v1.Blocks
-	(*Block)(nil),           // 37: heapsnap.v1.Block
-	(*Links)(nil),           // 38: heapsnap.v1.Links
-	(*Link)(nil),            // 39: heapsnap.v1.Link
-	(*Roots)(nil),           // 40: heapsnap.v1.Roots
-	(*Root)(nil),            // 41: heapsnap.v1.Root
-	(*Pins)(nil),            // 42: heapsnap.v1.Pins
-	(*Pin)(nil),             // 43: heapsnap.v1.Pin
-	(*Annotations)(nil),     // 44: heapsnap.v1.Annotations
-	(*Annotation)(nil),      // 45: heapsnap.v1.Annotation
-	(*Remembered)(nil),      // 46: heapsnap.v1.Remembered
-	(*Figures)(nil),         // 47: heapsnap.v1.Figures
-	(*Figure)(nil),          // 48: heapsnap.v1.Figure
-	(*Problems)(nil),        // 49: heapsnap.v1.Problems
-	(*Problem)(nil),         // 50: heapsnap.v1.Problem
-	(*Index)(nil),           // 51: heapsnap.v1.Index
-	(*Span)(nil),            // 52: heapsnap.v1.Span
-	(*SnapshotSummary)(nil), // 53: heapsnap.v1.SnapshotSummary
+	(EndingKind)(0),         // 0: heapsnap.v1.EndingKind
+	(Trait)(0),              // 1: heapsnap.v1.Trait
+	(Topic)(0),              // 2: heapsnap.v1.Topic
+	(LossKind)(0),           // 3: heapsnap.v1.LossKind
+	(Policy)(0),             // 4: heapsnap.v1.Policy
+	(Role)(0),               // 5: heapsnap.v1.Role
+	(EventKind)(0),          // 6: heapsnap.v1.EventKind
+	(EventFlag)(0),          // 7: heapsnap.v1.EventFlag
+	(Aftermath)(0),          // 8: heapsnap.v1.Aftermath
+	(ObjectFlag)(0),         // 9: heapsnap.v1.ObjectFlag
+	(EdgeKind)(0),           // 10: heapsnap.v1.EdgeKind
+	(OwnerKind)(0),          // 11: heapsnap.v1.OwnerKind
+	(PinKind)(0),            // 12: heapsnap.v1.PinKind
+	(Timing)(0),             // 13: heapsnap.v1.Timing
+	(FigureKind)(0),         // 14: heapsnap.v1.FigureKind
+	(*File)(nil),            // 15: heapsnap.v1.File
+	(*Record)(nil),          // 16: heapsnap.v1.Record
+	(*Header)(nil),          // 17: heapsnap.v1.Header
+	(*Section)(nil),         // 18: heapsnap.v1.Section
+	(*End)(nil),             // 19: heapsnap.v1.End
+	(*Origin)(nil),          // 20: heapsnap.v1.Origin
+	(*Ending)(nil),          // 21: heapsnap.v1.Ending
+	(*WallClock)(nil),       // 22: heapsnap.v1.WallClock
+	(*Note)(nil),            // 23: heapsnap.v1.Note
+	(*Loss)(nil),            // 24: heapsnap.v1.Loss
+	(*Space)(nil),           // 25: heapsnap.v1.Space
+	(*Types)(nil),           // 26: heapsnap.v1.Types
+	(*Type)(nil),            // 27: heapsnap.v1.Type
+	(*Symbols)(nil),         // 28: heapsnap.v1.Symbols
+	(*Symbol)(nil),          // 29: heapsnap.v1.Symbol
+	(*Stacks)(nil),          // 30: heapsnap.v1.Stacks
+	(*Stack)(nil),           // 31: heapsnap.v1.Stack
+	(*Threads)(nil),         // 32: heapsnap.v1.Threads
+	(*Thread)(nil),          // 33: heapsnap.v1.Thread
+	(*Events)(nil),          // 34: heapsnap.v1.Events
+	(*SnapshotStart)(nil),   // 35: heapsnap.v1.SnapshotStart
+	(*SnapshotEnd)(nil),     // 36: heapsnap.v1.SnapshotEnd
+	(*Objects)(nil),         // 37: heapsnap.v1.Objects
+	(*Blocks)(nil),          // 38: heapsnap.v1.Blocks
+	(*Block)(nil),           // 39: heapsnap.v1.Block
+	(*Links)(nil),           // 40: heapsnap.v1.Links
+	(*Link)(nil),            // 41: heapsnap.v1.Link
+	(*Roots)(nil),           // 42: heapsnap.v1.Roots
+	(*Root)(nil),            // 43: heapsnap.v1.Root
+	(*Pins)(nil),            // 44: heapsnap.v1.Pins
+	(*Pin)(nil),             // 45: heapsnap.v1.Pin
+	(*Annotations)(nil),     // 46: heapsnap.v1.Annotations
+	(*Annotation)(nil),      // 47: heapsnap.v1.Annotation
+	(*Remembered)(nil),      // 48: heapsnap.v1.Remembered
+	(*Figures)(nil),         // 49: heapsnap.v1.Figures
+	(*Figure)(nil),          // 50: heapsnap.v1.Figure
+	(*Problems)(nil),        // 51: heapsnap.v1.Problems
+	(*Problem)(nil),         // 52: heapsnap.v1.Problem
+	(*Index)(nil),           // 53: heapsnap.v1.Index
+	(*Span)(nil),            // 54: heapsnap.v1.Span
+	(*SnapshotSummary)(nil), // 55: heapsnap.v1.SnapshotSummary
 }
 var file_heapsnap_v1_heapsnap_proto_depIdxs = []int32{
-	15, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
-	16, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
-	17, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
-	18, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
-	19, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
-	21, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
-	22, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
-	23, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
-	24, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
-	26, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
-	28, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
-	30, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
-	32, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
-	33, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
-	34, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
-	35, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
-	36, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
-	38, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
-	40, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
-	42, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
-	44, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
-	46, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
-	47, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
-	49, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
-	20, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
-	1,  // 25: heapsnap.v1.Note.topic:type_name -> heapsnap.v1.Topic
-	2,  // 26: heapsnap.v1.Loss.kind:type_name -> heapsnap.v1.LossKind
-	3,  // 27: heapsnap.v1.Space.policy:type_name -> heapsnap.v1.Policy
-	25, // 28: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
-	4,  // 29: heapsnap.v1.Type.role:type_name -> heapsnap.v1.Role
-	27, // 30: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
-	29, // 31: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
-	31, // 32: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
-	5,  // 33: heapsnap.v1.Events.kinds:type_name -> heapsnap.v1.EventKind
-	11, // 34: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
-	7,  // 35: heapsnap.v1.SnapshotEnd.after:type_name -> heapsnap.v1.Aftermath
-	9,  // 36: heapsnap.v1.Objects.edge_kinds:type_name -> heapsnap.v1.EdgeKind
-	37, // 37: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
-	39, // 38: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
-	9,  // 39: heapsnap.v1.Link.kind:type_name -> heapsnap.v1.EdgeKind
-	41, // 40: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
-	10, // 41: heapsnap.v1.Root.kind:type_name -> heapsnap.v1.OwnerKind
-	43, // 42: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
-	11, // 43: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
-	12, // 44: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
-	45, // 45: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
-	10, // 46: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
-	48, // 47: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
-	13, // 48: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
-	50, // 49: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
-	52, // 50: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
-	19, // 51: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
-	53, // 52: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
-	21, // 53: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
-	22, // 54: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
-	33, // 55: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
-	34, // 56: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
-	57, // [57:57] is the sub-list for method output_type
-	57, // [57:57] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	16, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
+	17, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
+	18, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
+	19, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
+	20, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
+	23, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
+	24, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
+	25, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
+	26, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
+	28, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
+	30, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
+	32, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
+	34, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
+	35, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
+	36, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
+	37, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
+	38, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
+	40, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
+	42, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
+	44, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
+	46, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
+	48, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
+	49, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
+	51, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
+	22, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
+	21, // 25: heapsnap.v1.Origin.ending:type_name -> heapsnap.v1.Ending
+	0,  // 26: heapsnap.v1.Ending.kind:type_name -> heapsnap.v1.EndingKind
+	2,  // 27: heapsnap.v1.Note.topic:type_name -> heapsnap.v1.Topic
+	3,  // 28: heapsnap.v1.Loss.kind:type_name -> heapsnap.v1.LossKind
+	4,  // 29: heapsnap.v1.Space.policy:type_name -> heapsnap.v1.Policy
+	27, // 30: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
+	5,  // 31: heapsnap.v1.Type.role:type_name -> heapsnap.v1.Role
+	29, // 32: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
+	31, // 33: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
+	33, // 34: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
+	6,  // 35: heapsnap.v1.Events.kinds:type_name -> heapsnap.v1.EventKind
+	12, // 36: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
+	8,  // 37: heapsnap.v1.SnapshotEnd.after:type_name -> heapsnap.v1.Aftermath
+	10, // 38: heapsnap.v1.Objects.edge_kinds:type_name -> heapsnap.v1.EdgeKind
+	39, // 39: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
+	41, // 40: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
+	10, // 41: heapsnap.v1.Link.kind:type_name -> heapsnap.v1.EdgeKind
+	43, // 42: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
+	11, // 43: heapsnap.v1.Root.kind:type_name -> heapsnap.v1.OwnerKind
+	45, // 44: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
+	12, // 45: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
+	13, // 46: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
+	47, // 47: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
+	11, // 48: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
+	50, // 49: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
+	14, // 50: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
+	52, // 51: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
+	54, // 52: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
+	20, // 53: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
+	55, // 54: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
+	23, // 55: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
+	24, // 56: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
+	35, // 57: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
+	36, // 58: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
+	59, // [59:59] is the sub-list for method output_type
+	59, // [59:59] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_heapsnap_v1_heapsnap_proto_init() }
@@ -4891,8 +5045,8 @@ func file_heapsnap_v1_heapsnap_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heapsnap_v1_heapsnap_proto_rawDesc), len(file_heapsnap_v1_heapsnap_proto_rawDesc)),
-			NumEnums:      14,
-			NumMessages:   40,
+			NumEnums:      15,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -18,6 +18,8 @@ const (
 	pollInterval = 25 * time.Millisecond
 	// terminationGrace lets a program act on the Ctrl-C that its terminal gave it too.
 	terminationGrace = 2 * time.Second
+	// terminationPatience is how long it may then take over SIGTERM.
+	terminationPatience = 5 * time.Second
 )
 
 // A Launch is a command whose Mono processes each write a log into Dir.
@@ -25,6 +27,7 @@ type Launch struct {
 	Dir       string
 	process   *os.Process
 	ended     chan struct{}
+	abandoned chan struct{} // closed when Terminate gives up
 	terminate sync.Once
 	portError atomic.Pointer[error]
 	memory    memoryLog
@@ -43,7 +46,7 @@ func Start(command *exec.Cmd, every time.Duration) (*Launch, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	launch := &Launch{Dir: dir, process: command.Process, ended: make(chan struct{})}
+	launch := &Launch{Dir: dir, process: command.Process, ended: make(chan struct{}), abandoned: make(chan struct{})}
 	launch.memory.samples = make(map[int][]sample)
 	go func() {
 		_ = command.Wait() // ProcessState says how it ended
@@ -67,20 +70,27 @@ func start(command *exec.Cmd) error {
 	return fmt.Errorf("cannot run %s; check the command after --: %w", command.Args[0], err)
 }
 
-// Ended is closed when the command has ended.
-func (l *Launch) Ended() <-chan struct{} { return l.ended }
+// Wait waits until the command has ended, or Terminate has given up.
+func (l *Launch) Wait() {
+	select {
+	case <-l.ended:
+	case <-l.abandoned:
+	}
+}
 
-// runsOn waits, and reports whether the command is still running then.
+// runsOn waits, and reports whether the command is still worth waiting for then.
 func (l *Launch) runsOn(wait time.Duration) bool {
 	select {
 	case <-l.ended:
+		return false
+	case <-l.abandoned:
 		return false
 	case <-time.After(wait):
 		return true
 	}
 }
 
-// HasEnded reports whether Ended is closed.
+// HasEnded reports whether the command has ended.
 func (l *Launch) HasEnded() bool {
 	select {
 	case <-l.ended:
@@ -90,11 +100,15 @@ func (l *Launch) HasEnded() bool {
 	}
 }
 
-// Terminate asks the command to end, unless it soon does by itself.
+// Terminate asks the command to end, unless it soon does by itself. If it goes on
+// all the same, as a stopped process does, every wait for it ends.
 func (l *Launch) Terminate() {
 	l.terminate.Do(func() {
 		if l.runsOn(terminationGrace) && l.process.Signal(syscall.SIGTERM) != nil {
 			_ = l.process.Kill() // Windows has no signals; elsewhere it has just ended
+		}
+		if l.runsOn(terminationPatience) {
+			close(l.abandoned)
 		}
 	})
 }
@@ -143,12 +157,10 @@ type follower struct {
 }
 
 func (f follower) Read(p []byte) (int, error) {
-	for {
-		final := f.launch.HasEnded()
+	for final := false; ; final = !f.launch.runsOn(pollInterval) {
 		n, err := f.ReadCloser.Read(p)
 		if final || !errors.Is(err, io.EOF) {
 			return n, err
 		}
-		f.launch.runsOn(pollInterval)
 	}
 }

@@ -31,7 +31,8 @@ func Read(name string, file io.Reader) (analyze.Budget, error) {
 		return analyze.Budget{}, fmt.Errorf("%s: %w", name, err)
 	}
 	var r reader
-	if err = r.checkSyntax(text); err == nil {
+	err = r.checkSyntax(text)
+	if err == nil {
 		err = r.document(text)
 	}
 	switch {
@@ -167,7 +168,8 @@ func (i *ignore) set(key string, value *unstable.Node) (err error) {
 
 func (r *reader) finishIgnores() error {
 	for _, i := range r.ignores {
-		switch r.line = i.line; {
+		r.line = i.line
+		switch {
 		case !i.hasWhere:
 			return errors.New(`this ignore does not say which pins; add a selector, such as where = "site~BufferPool"`)
 		case i.Reason == "":

@@ -53,7 +53,8 @@ func (r *reader) checkSyntax(text []byte) error {
 	var document any
 	err := toml.Unmarshal(text, &document)
 	var located *toml.DecodeError
-	if r.line = 1; !errors.As(err, &located) {
+	r.line = 1
+	if !errors.As(err, &located) {
 		return err
 	}
 	r.line, _ = located.Position()

@@ -47,7 +47,8 @@ func newTable[Row any](folder, name string, err *error) *table[Row] {
 }
 
 func (t *table[Row]) add(row Row) {
-	if t.batch = append(t.batch, row); len(t.batch) == batchRows {
+	t.batch = append(t.batch, row)
+	if len(t.batch) == batchRows {
 		t.flush()
 	}
 }
@@ -61,7 +62,8 @@ func (t *table[Row]) flush() {
 }
 
 func (t *table[Row]) close() Table {
-	if t.flush(); *t.err == nil {
+	t.flush()
+	if *t.err == nil {
 		*t.err = t.writer.Close()
 	}
 	if t.file != nil {

@@ -42,6 +42,7 @@ type captureInfo struct {
 	PID         *uint64        `json:"pid"`
 	Started     *time.Time     `json:"started"`
 	Duration    *time.Duration `json:"duration"`
+	Ending      *endingInfo    `json:"ending"`
 	Events      uint64         `json:"events"`
 	Recorded    []string       `json:"recorded"`
 	NotRecorded []string       `json:"not_recorded"`
@@ -49,6 +50,24 @@ type captureInfo struct {
 	Notes       []string       `json:"notes"`
 
 	snapshots int // before --top
+}
+
+type endingInfo struct {
+	Kind     string  `json:"kind"`
+	ExitCode *int64  `json:"exit_code"`
+	Signal   *string `json:"signal"`
+	Text     string  `json:"text"`
+}
+
+func infoOfEnding(e snapshot.Ending) *endingInfo {
+	info := &endingInfo{Kind: e.Kind.String(), Signal: unlessZero(e.Signal), Text: phrase.Ending(e)}
+	if info.Text == "" {
+		return nil
+	}
+	if e.Kind == snapshot.EndingExited {
+		info.ExitCode = &e.ExitCode
+	}
+	return info
 }
 
 type snapshotInfo struct {
@@ -111,7 +130,7 @@ func infoOf(out render.Output, capture Capture) captureInfo {
 		Name: capture.Name, Format: capture.Format, Runtime: origin.Runtime,
 		Version: unlessZero(origin.Version), Details: unlessZero(origin.Details), OS: unlessZero(origin.OS), Arch: unlessZero(origin.Arch),
 		CommandLine: unlessZero(origin.CommandLine), PID: unlessZero(origin.PID), Started: startOf(origin),
-		Duration: clocked(summary.Duration), Events: summary.Events,
+		Duration: clocked(summary.Duration), Ending: infoOfEnding(origin.Ending), Events: summary.Events,
 		Recorded: []string{}, NotRecorded: []string{}, Snapshots: []snapshotInfo{}, Notes: []string{},
 	}
 	for _, kind := range eventTraits {
@@ -172,6 +191,7 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 		{Name: "Process", Value: phrase.Known(info.PID, func(pid uint64) string { return strconv.FormatUint(pid, 10) })},
 		{Name: "Started", Value: phrase.Known(info.Started, func(t time.Time) string { return t.Format(time.DateTime + " MST") })},
 		{Name: "Duration", Value: phrase.Known(info.Duration, phrase.Duration)},
+		{Name: "Ending", Value: phrase.Known(info.Ending, func(e endingInfo) string { return e.Text })},
 		{Name: "Events", Value: eventsRecorded(info)},
 	}, func(f render.Field) bool { return f.Value == "" || f.Value == render.Unknown })...)
 

@@ -9,16 +9,30 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
+// A Recording is what a command had for a .heapsnap file.
+type Recording struct {
+	Status  analyze.Status
+	File    string
+	Summary *snapshot.Summary
+	// KeptOld means that it had no whole snapshot, and so did not replace an earlier file.
+	KeptOld bool
+}
+
 // Recorded says what was written to a .heapsnap file.
-func Recorded(out render.Output, path string, summary *snapshot.Summary, status analyze.Status) error {
+func Recorded(out render.Output, r Recording) error {
 	result := struct {
 		analyze.Status
 		File      string `json:"file"`
+		Written   bool   `json:"written"`
 		Snapshots int    `json:"snapshots"`
 		Events    uint64 `json:"events"`
-	}{status, path, len(summary.Snapshots), summary.Events}
+	}{r.Status, r.File, !r.KeptOld, len(r.Summary.Snapshots), r.Summary.Events}
 	return show(out, result, func(p *page) {
+		if r.KeptOld {
+			p.Paragraph(fmt.Sprintf("Kept the earlier %s: the new recording has no whole snapshot of the running program.", r.File))
+			return
+		}
 		p.Paragraph(fmt.Sprintf("Wrote %s: %s and %s.",
-			path, phrase.Plural(result.Snapshots, "snapshot"), phrase.Plural(result.Events, "event")))
+			r.File, phrase.Plural(result.Snapshots, "snapshot"), phrase.Plural(result.Events, "event")))
 	})
 }

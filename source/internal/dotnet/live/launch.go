@@ -163,6 +163,16 @@ func (l *Launch) Wait(ctx context.Context) *os.ProcessState {
 	return nil
 }
 
+// Ended returns how the command ended, or nil if it still runs after a moment.
+func (l *Launch) Ended() *os.ProcessState {
+	select {
+	case <-l.ended:
+		return l.command.ProcessState
+	case <-time.After(200 * time.Millisecond):
+		return nil
+	}
+}
+
 // Close ends our part. Processes that start later are not left waiting.
 func (l *Launch) Close() {
 	l.giveUp()

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -43,6 +44,7 @@ func (p *Printer) origin(o snapshot.Origin) {
 	} else {
 		p.line.time("duration", o.Duration)
 	}
+	p.line.text("ending", phrase.Ending(o.Ending))
 	p.line.end()
 }
 

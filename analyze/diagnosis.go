@@ -34,8 +34,11 @@ const (
 // An AllocationFailure is a request that the heap could not meet, just before
 // the snapshot.
 type AllocationFailure struct {
-	Bytes uint64  `json:"bytes"`
-	Site  *string `json:"site"`
+	// Bytes is the size of the request, if SizeKnown. A dump does not tell it, nor how
+	// long ago the request was made.
+	Bytes     uint64  `json:"bytes"`
+	SizeKnown bool    `json:"size_known"`
+	Site      *string `json:"site"`
 	// Space is the one that was asked, if only that lacked a large enough hole.
 	Space *string `json:"space"`
 	// These count the unused ends of blocks too. The hole is Space's, if that is set.
@@ -62,6 +65,7 @@ func (h *Heap) Diagnose() Diagnosis {
 	if h.snapshot.Whole() && (!h.hasLayout || d.Finding(NurseryPressure) != nil) {
 		d.Notes = append(d.Notes, notesOn(h.summary, snapshot.TopicBlocks)...)
 	}
+	d.Notes = append(d.Notes, h.possibleNotes()...)
 	d.Verdict = d.verdict(h.snapshot.Whole())
 	return d
 }
@@ -103,7 +107,7 @@ func (h *Heap) allocationFailure() *AllocationFailure {
 	if request == nil {
 		return nil
 	}
-	failure := &AllocationFailure{Bytes: request.Size, Site: optional(h.names.Site(request.Stack))}
+	failure := &AllocationFailure{Bytes: request.Size, SizeKnown: request.Size > 0, Site: optional(h.names.Site(request.Stack))}
 	if !h.hasLayout {
 		return failure
 	}

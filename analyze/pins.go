@@ -67,7 +67,9 @@ type PinList struct {
 	Subject
 	Totals  *PinCounts     `json:"totals"`
 	Objects []PinnedObject `json:"objects"`
-	Notes   []string       `json:"notes"`
+	// Possible is the selected objects that may be pinned too, the largest first.
+	Possible []PossiblePin `json:"possible"`
+	Notes    []string      `json:"notes"`
 }
 
 // A PinnedObject is one object, with those of its pins that were selected.
@@ -98,6 +100,7 @@ func (h *Heap) Pins(where Selector) PinList {
 	result.Totals, result.Notes = h.pinCounts(list), append(h.pinNotes(list), h.valueNotes(list)...)
 	if h.snapshot.Exists() {
 		result.Objects = h.describeAll(list, len(list))
+		result.Possible = h.possiblePins(where)
 	}
 	return result
 }

@@ -11,12 +11,16 @@ func (o *Object) Property(key selector.Key) selector.Property {
 	heap := o.stages.Heap
 	switch key {
 	case selector.Type:
-		return selector.Text(o.Type())
+		return selector.TypeName(o.Type())
 	case selector.Kind:
 		// An object without a pin differs from every kind.
 		return selector.Text("none")
 	case selector.Owner:
-		return selector.Text(o.stages.Names.Owner(o.Owner).Key())
+		name := o.stages.Names.Owner(o.Owner).Key()
+		if o.Owner.Is(snapshot.OwnerStatic) {
+			return selector.StaticName(name)
+		}
+		return selector.Text(name)
 	case selector.Space:
 		got := selector.Text(o.Space())
 		got.Sure = got.Known || o.stages.Layout != nil

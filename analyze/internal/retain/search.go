@@ -23,7 +23,8 @@ import (
 //  4. from permanent objects;
 //  5. from stack pins, which may be stale words, and the runtime's pins;
 //  6. along the ephemeron edges met so far;
-//  7. from the application's pinned handles. What starts here is an orphan.
+//  7. from conservative roots, which may be no roots at all;
+//  8. from the application's pinned handles. What starts here is an orphan.
 func Search(heap *contents.Snapshot) *Forest {
 	g := heap.Graph
 	s := &search{Forest: Forest{
@@ -75,12 +76,15 @@ var ownerRanks = []snapshot.OwnerKind{snapshot.OwnerStatic, snapshot.OwnerGlobal
 func (s start) rank() int { return slices.IndexFunc(ownerRanks, s.owner.Is) }
 
 func (s *search) run(heap *contents.Snapshot, named []start) {
-	var nameless, passing []start
+	var nameless, passing, doubtful []start
 	for _, root := range heap.Roots {
 		from := start{heap.RootTarget(root), names.RootOwner(root)}
-		if from.rank() >= 0 {
+		switch {
+		case root.Conservative:
+			doubtful = append(doubtful, from)
+		case from.rank() >= 0:
 			named = append(named, from)
-		} else {
+		default:
 			nameless = append(nameless, from)
 		}
 	}
@@ -104,6 +108,8 @@ func (s *search) run(heap *contents.Snapshot, named []start) {
 	s.from(nameless)
 	s.from(s.permanent())
 	s.from(passing)
+	s.followEphemerons()
+	s.from(doubtful)
 	s.followEphemerons()
 	s.fromOrphans(handles)
 }

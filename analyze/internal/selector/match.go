@@ -12,7 +12,9 @@ type Subject interface {
 
 // A Property is what a key is for one subject. The zero Property was not recorded.
 type Property struct {
-	Text   string
+	Text string
+	// Bare is Text without its qualifier, if it has one. "=" takes either.
+	Bare   string
 	Number uint64
 	// True is the value of a key that is a term by itself.
 	True bool
@@ -121,7 +123,7 @@ func (t term) equals(got Property) bool {
 	case t.key.Numeric():
 		return got.Number == t.number
 	}
-	return got.Text == t.value
+	return got.Text == t.value || got.Bare != "" && got.Bare == t.value
 }
 
 // decided reports whether holds gives the truth, and not just what was recorded.

@@ -75,17 +75,30 @@ func (p *page) pinTotals(s analyze.Subject, totals *analyze.PinCounts) {
 
 // PinList shows pinned objects one by one.
 func PinList(out render.Output, result analyze.PinList) error {
-	var leftOut int
+	var leftOut, possibleLeftOut int
 	result.Objects, leftOut = render.Top(out, result.Objects, defaultRows)
+	result.Possible, possibleLeftOut = render.Top(out, result.Possible, defaultRows)
 	return showAnswer(out, result, question{subject: result.Subject, topic: "pins", partialOK: true}, func(p *page) {
 		p.pinTotals(result.Subject, result.Totals)
-		if result.Totals.Objects == 0 {
-			return
+		if result.Totals.Objects > 0 {
+			p.Table(objectTable(result.Objects))
+			p.leftOut(leftOut, "object")
+			p.notes(result.Notes)
 		}
-		p.Table(objectTable(result.Objects))
-		p.leftOut(leftOut, "object")
-		p.notes(result.Notes)
+		if len(result.Possible) > 0 {
+			p.possiblePins(result.Possible, possibleLeftOut)
+		}
 	})
+}
+
+func (p *page) possiblePins(possible []analyze.PossiblePin, leftOut int) {
+	p.Heading("Possibly pinned, and counted in no total")
+	t := render.NewTable(render.TextColumn("Address"), render.FigureColumn("Size"), render.TextColumn("Object"), render.TextColumn("By"))
+	for _, pin := range possible {
+		t.Add(pin.Address.String(), phrase.Size(pin.Size), phrase.Value(pin.Type, nil), pin.Thread)
+	}
+	p.Table(t)
+	p.leftOut(leftOut, "object")
 }
 
 // objectTable leaves out the columns that no object has a value for.

@@ -67,7 +67,10 @@ func headline(d *analyze.Diagnosis) (render.Tone, string) {
 	case analyze.VerdictHealthy:
 		return render.Good, describeHealth(d)
 	}
-	f := d.Finding(analyze.FindingKind(d.Verdict))
+	return describeFinding(d, d.Finding(analyze.FindingKind(d.Verdict)))
+}
+
+func describeFinding(d *analyze.Diagnosis, f *analyze.Finding) (render.Tone, string) {
 	text := summarize(*f)
 	if usage := d.Fragmentation; usage != nil && f.Trapped() >= usage.FootprintBytes/10 && f.Trapped() > 0 {
 		text += fmt.Sprintf(" That is %s of the %s heap.", Percent(f.Trapped(), usage.FootprintBytes), Size(usage.FootprintBytes))
@@ -77,6 +80,9 @@ func headline(d *analyze.Diagnosis) (render.Tone, string) {
 
 func describeFailure(d *analyze.Diagnosis) string {
 	f := d.AllocationFailure
+	if !f.SizeKnown {
+		return "The runtime has run out of memory. " + explainFullHeap(d)
+	}
 	text := "An allocation of " + Size(f.Bytes)
 	if f.Site != nil {
 		text += " in " + *f.Site
@@ -96,6 +102,20 @@ func describeFailure(d *analyze.Diagnosis) string {
 	}
 	return fmt.Sprintf("%s failed although %s was free: the largest hole, %s, was too small, and the heap could not grow. Pins hold %s open.",
 		text, Size(*f.FreeBytes), hole, Size(d.Fragmentation.TrappedBytes))
+}
+
+// explainFullHeap says what fills a heap, where the request that failed is not known.
+func explainFullHeap(d *analyze.Diagnosis) string {
+	usage := d.Fragmentation
+	switch {
+	case len(d.Findings) > 0 && d.Findings[0].Severity == analyze.SeverityError:
+		_, text := describeFinding(d, &d.Findings[0])
+		return text
+	case usage == nil:
+		return ""
+	}
+	live := usage.FootprintBytes - min(usage.FootprintBytes, usage.FreeBytes+usage.GarbageBytes)
+	return fmt.Sprintf("Of the %s heap, %s is alive and pins hold %s open.", Size(usage.FootprintBytes), Size(live), Size(usage.TrappedBytes))
 }
 
 func describeHealth(d *analyze.Diagnosis) string {

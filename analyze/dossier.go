@@ -70,7 +70,7 @@ func (h *Heap) traceDossiers(dossiers []Dossier) {
 		traced := d.list.Where(func(p *pins.Pin) bool { return lastStep[p.On.ID] != nil })
 		ends, parts := group.By(traced, func(p *pins.Pin) *retain.Step { return lastStep[p.On.ID] })
 		for j, end := range ends {
-			path, example := newPath(end, h.names), h.describeAll(parts[j], 1)[0]
+			path, example := newPath(end, h.names, len(lastStep)), h.describeAll(parts[j], 1)[0]
 			path.Tally, path.Example, path.Value = h.tally(parts[j]), example.Address, example.Value
 			d.Paths = append(d.Paths, path)
 		}

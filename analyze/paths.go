@@ -44,8 +44,11 @@ type Step struct {
 	Literal bool `json:"-"`
 	// Repeats is the most objects that the step stands for: above 1 in a chain.
 	Repeats uint64 `json:"repeats"`
-	// Omitted marks the middle of a long path, whose objects have any types.
+	// Omitted stands for many objects of any types, in a very long path: mostly for
+	// more turns of the steps before it.
 	Omitted bool `json:"omitted"`
+	// Framework means that the type is the framework's or a library's.
+	Framework bool `json:"framework"`
 }
 
 // Paths finds the retaining paths of pinned objects, or of any. It costs what the
@@ -95,7 +98,7 @@ func (h *Heap) pathsTo(targets []graph.Object, list pins.List) []Path {
 	})
 	paths := make([]Path, 0, len(totals))
 	for last, total := range totals {
-		path := newPath(last, h.names)
+		path := newPath(last, h.names, len(totals))
 		preview, hasPreview := h.snapshot.Previews[total.example]
 		path.Tally, path.Example, path.Value = total.Tally, g.Address(total.example), onlyIf(hasPreview, preview)
 		path.TrappedBytes = onlyIf(h.hasLayout, total.trapped)
@@ -109,21 +112,40 @@ func sortPaths(paths []Path) {
 	slices.SortFunc(paths, func(a, b Path) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Example, b.Example)) })
 }
 
-// newPath returns the root and the steps of the path that ends in a step.
-func newPath(last *retain.Step, table *names.Table) Path {
-	steps := last.Path()
-	path := Path{Root: newOwner(steps[0].Owner)}
-	for _, step := range steps {
-		path.Steps = append(path.Steps, Step{Type: step.Type, Via: via(step, table), Repeats: step.Repeats, Omitted: step.Omitted})
+// stepBudget bounds the steps of all the paths of one answer, which could otherwise
+// be quadratic in the heap. Each path may have at least fewestSteps.
+const (
+	stepBudget  = 8 << 20
+	fewestSteps = 16
+)
+
+// newPath returns the root and the steps of the path that ends in a step, as one of
+// a number of paths. If it is too long, the steps nearest the root are left out.
+func newPath(last *retain.Step, table *names.Table, paths int) Path {
+	most := max(stepBudget/paths, fewestSteps)
+	first := last.First
+	path := Path{Root: newOwner(first.Owner)}
+	step, second := last, first
+	for ; step != first && len(path.Steps) < most; step = step.Above {
+		path.Steps, second = append(path.Steps, newStep(step, table)), step
+	}
+	if step != first {
+		path.Steps, second = append(path.Steps, Step{Omitted: true, Repeats: uint64(step.Depth)}), first
 	}
 	// A method, or a variable's binding, is the root and need not be a step as well.
-	if path.Root.Kind == OwnerMethod && len(steps) > 1 && steps[1].Kind == snapshot.LiteralEdge {
-		path.Steps = path.Steps[1:]
-		path.Steps[0].Via, path.Steps[0].Literal = "literal of "+path.Root.Name, true
-	} else if steps[0].Binding && len(steps) > 1 {
-		path.Steps = path.Steps[1:]
+	switch {
+	case path.Root.Kind == OwnerMethod && second != first && second.Kind == snapshot.LiteralEdge:
+		literal := &path.Steps[len(path.Steps)-1]
+		literal.Via, literal.Literal = "literal of "+path.Root.Name, true
+	case !first.Binding || last == first:
+		path.Steps = append(path.Steps, newStep(first, table))
 	}
+	slices.Reverse(path.Steps)
 	return path
+}
+
+func newStep(step *retain.Step, table *names.Table) Step {
+	return Step{Type: step.Type, Via: via(step, table), Repeats: step.Repeats, Omitted: step.Omitted(), Framework: step.Framework}
 }
 
 func via(step *retain.Step, table *names.Table) string {

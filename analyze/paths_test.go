@@ -101,9 +101,12 @@ func TestPaths(t *testing.T) {
 		"a chain folds": {
 			repeated(1000, "n$i Node 16 next->n$j data->b$i\nb$i Bytes 16\npin handle b$i") + "n1000 Node 16\nroot static head n0",
 			[]string{"999: static head > Node > next Node*999 > data Bytes", "1: static head > Node > data Bytes"}},
-		"the middle of a long path is left out": {
+		"a long path is whole": {
 			repeated(20, "a$i A 16 ->b$i\nb$i B 16 ->a$j") + "a20 End 16\nroot static S a0\npin handle a20",
-			[]string{"1: static S" + strings.Repeat(" > A > B", 6) + " > ...*28 > End"}},
+			[]string{"1: static S" + strings.Repeat(" > A > B", 20) + " > End"}},
+		"a very long cycle is not repeated": {
+			repeated(1000, "a$i A 16 ->b$i\nb$i B 16 ->a$j") + "a1000 End 16\nroot static S a0\npin handle a1000",
+			[]string{"1: static S" + strings.Repeat(" > A > B", 32) + " > A > ...*1935 > End"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, "paths", each(loadSketch(t, test.sketch).Paths(PathOptions{}).Paths, showPath), test.want)
@@ -128,7 +131,7 @@ type randomGraph struct {
 }
 
 func drawGraph(t *rapid.T) randomGraph {
-	n := rapid.IntRange(1, 12).Draw(t, "objects")
+	n := rapid.IntRange(1, 20).Draw(t, "objects")
 	some := func(most int) *rapid.Generator[[]int] {
 		return rapid.SliceOfNDistinct(rapid.IntRange(0, n-1), 0, min(most, n), rapid.ID)
 	}
@@ -223,5 +226,29 @@ func (g randomGraph) checkPath(t *rapid.T, path Path) {
 	}
 	if !ok {
 		t.Fatalf("%s is not the shortest path from the right owner", showPath(path))
+	}
+}
+
+func TestPathsThatDifferFarFromBothEndsStayApart(t *testing.T) {
+	for _, length := range []int{30, 300} {
+		sketch := repeated(length, "top$i Top$i 16 ->top$j") + fmt.Sprintf("top%d Fork 16 ->left ->right\nroot static S top0\n", length)
+		for _, side := range []string{"left", "right"} {
+			sketch += strings.ReplaceAll("X X 16 ->X0\n"+repeated(length, "X$i Tail$i 16 ->X$j")+
+				fmt.Sprintf("X%d Bytes 16\npin handle X%[1]d\n", length), "X", side)
+		}
+		paths := loadSketch(t, sketch).Paths(PathOptions{}).Paths
+		expect(t, "the step after the fork", each(paths, func(p Path) string { return p.Steps[length+1].Type }), []string{"left", "right"})
+	}
+}
+
+func TestEveryLinkOfALongCycleSharesAFewPaths(t *testing.T) {
+	heap := loadSketch(t, repeated(5000, "a$i A 16 ->b$i\nb$i B 16 ->a$j\npin handle b$i")+"a5000 End 16\nroot static S a0")
+	paths := heap.Paths(PathOptions{}).Paths
+	var objects uint64
+	for _, path := range paths {
+		objects += path.Objects
+	}
+	if objects != 5000 || len(paths) > 40 {
+		t.Errorf("%d objects have %d paths", objects, len(paths))
 	}
 }

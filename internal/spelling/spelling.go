@@ -21,6 +21,16 @@ func Type(name string) string {
 	return bounded(name, spellType(parsed))
 }
 
+// IsStateMachine reports whether a type is that of an async call in progress.
+func IsStateMachine(name string) bool {
+	parsed, ok := parse(name)
+	if !ok {
+		return false
+	}
+	_, boxed := boxedStateMachine(parsed)
+	return boxed || last(parsed.parts).isStateMachine()
+}
+
 // Method spells a method. A generic type is shown as it was declared.
 //
 //	Shop.Uploader`1+<SendAsync>d__0[System.__Canon].MoveNext  Shop.Uploader<T>.SendAsync

@@ -14,34 +14,42 @@ import (
 
 // A Table holds the names that a stream has defined so far.
 type Table struct {
-	types   []string // by TypeID
+	types   []snapshot.Type // by TypeID
 	symbols map[snapshot.SymbolID]snapshot.Symbol
 	stacks  map[snapshot.StackID][]snapshot.SymbolID
 	threads map[snapshot.ThreadID]string
 	spaces  map[snapshot.SpaceID]snapshot.Space
+
+	// libraries are the prefixes of the names that the user calls a library's.
+	libraries []string
+	marked    bool
 }
 
-// NewTable returns an empty table.
-func NewTable() *Table {
+// NewTable returns an empty table. Types and methods whose names start with one of
+// the prefixes count as a library's, and not as the application's.
+func NewTable(libraries ...string) *Table {
 	return &Table{
-		symbols: make(map[snapshot.SymbolID]snapshot.Symbol),
-		stacks:  make(map[snapshot.StackID][]snapshot.SymbolID),
-		threads: make(map[snapshot.ThreadID]string),
-		spaces:  make(map[snapshot.SpaceID]snapshot.Space),
+		libraries: libraries,
+		symbols:   make(map[snapshot.SymbolID]snapshot.Symbol),
+		stacks:    make(map[snapshot.StackID][]snapshot.SymbolID),
+		threads:   make(map[snapshot.ThreadID]string),
+		spaces:    make(map[snapshot.SpaceID]snapshot.Space),
 	}
 }
 
 // Add takes in a record if it defines names, and ignores it otherwise.
 func (n *Table) Add(record snapshot.Record) {
 	switch r := record.(type) {
+	case snapshot.Origin:
+		n.marked = n.marked || r.Traits.Has(snapshot.MarksFramework)
 	case snapshot.Space:
 		n.spaces[r.ID] = r
 	case snapshot.Types:
 		for _, typ := range r {
 			if missing := int(typ.ID) + 1 - len(n.types); missing > 0 {
-				n.types = append(n.types, make([]string, missing)...)
+				n.types = append(n.types, make([]snapshot.Type, missing)...)
 			}
-			n.types[typ.ID] = typ.Name
+			n.types[typ.ID] = typ
 		}
 	case snapshot.Symbols:
 		for _, symbol := range r {
@@ -63,13 +71,13 @@ func (n *Table) Types() int { return len(n.types) }
 
 // KnowsType reports whether a type has a name.
 func (n *Table) KnowsType(id snapshot.TypeID) bool {
-	return int(id) < len(n.types) && n.types[id] != ""
+	return int(id) < len(n.types) && n.types[id].Name != ""
 }
 
 // Type returns a type's name, or its number if it has none.
 func (n *Table) Type(id snapshot.TypeID) string {
 	if n.KnowsType(id) {
-		return n.types[id]
+		return n.types[id].Name
 	}
 	return fmt.Sprintf("(type %d)", id)
 }
@@ -81,34 +89,6 @@ func (n *Table) Symbol(id snapshot.SymbolID) string {
 		return symbol.Address.String()
 	}
 	return symbol.Text
-}
-
-// Frames returns a stack, innermost first, from its site outwards.
-func (n *Table) Frames(id snapshot.StackID) []string {
-	frames := []string{}
-	for _, frame := range n.pastPlumbing(id) {
-		frames = append(frames, n.Symbol(frame))
-	}
-	return frames
-}
-
-// Site returns the innermost frame that is not plumbing, or "".
-func (n *Table) Site(id snapshot.StackID) string {
-	if frames := n.pastPlumbing(id); len(frames) > 0 {
-		return n.Symbol(frames[0])
-	}
-	return ""
-}
-
-// HasSite reports whether a stack has a frame that is not plumbing, named or not.
-func (n *Table) HasSite(id snapshot.StackID) bool { return len(n.pastPlumbing(id)) > 0 }
-
-func (n *Table) pastPlumbing(id snapshot.StackID) []snapshot.SymbolID {
-	frames := n.stacks[id]
-	for len(frames) > 0 && n.symbols[frames[0]].Plumbing {
-		frames = frames[1:]
-	}
-	return frames
 }
 
 // Thread returns a thread's name, its number if it has none, or "" if unknown.

@@ -20,7 +20,9 @@ type OwnerRef struct {
 	Symbol snapshot.SymbolID
 	Thread snapshot.ThreadID
 	Stack  snapshot.StackID
-	Type   snapshot.TypeID
+	// Type is that of the pinned object for KindPin, and of the waiting object for
+	// a finalizer queue.
+	Type snapshot.TypeID
 }
 
 // RootOwner returns the owner that a root stands for.

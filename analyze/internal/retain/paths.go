@@ -1,24 +1,32 @@
 package retain
 
 import (
-	"slices"
-
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// maxSteps is how many steps of a path are told apart before its middle is left out.
-const maxSteps = 12
+// A list whose links take turns between a few types would give each of its objects
+// a path of its own. So beyond foldFrom steps, a cycle of at most longestCycle steps
+// is not repeated. Shorter paths are always whole.
+const (
+	foldFrom     = 64
+	longestCycle = 8
+)
 
 // A Step stands for the objects that are reached in the same way. The steps form
-// a trie, so that merging paths takes one walk down the forest.
+// a trie, so that merging paths takes one walk down the forest. Two paths share
+// their steps only if they differ in nothing but how often a chain or a cycle repeats.
 type Step struct {
 	StepKey
 	Label   snapshot.Label
 	Mixed   bool   // the objects' labels differ
 	Repeats uint64 // the most objects that it stands for on one path
-	depth   int
+	// Framework means that the type is the framework's or a library's.
+	Framework bool
+	// Depth is the number of steps above, and First the topmost of them.
+	Depth int
+	First *Step
 }
 
 // A StepKey is what the objects of a Step have in common.
@@ -26,20 +34,28 @@ type StepKey struct {
 	Above   *Step       // nil for the first step
 	Owner   names.Owner // of the first step
 	Binding bool        // the first step is the object that stands for a variable
-	Type    string
-	Kind    snapshot.EdgeKind
-	Omitted bool
-	field   snapshot.Label
+	link
 	chained bool // it is held by an object of its own type
+	// A step with a period stands for more turns of that many steps above it. The
+	// phase is how far the last turn got.
+	period, phase int
 }
 
-// Path returns the steps from the owner down to this one.
-func (s *Step) Path() (steps []*Step) {
-	for ; s != nil; s = s.Above {
-		steps = append(steps, s)
+// A link is an object and the way that it is held, apart from what lies further up.
+type link struct {
+	Type  string
+	Kind  snapshot.EdgeKind
+	field snapshot.Label
+}
+
+// Omitted reports whether the step stands for repeats of the steps above it.
+func (s *Step) Omitted() bool { return s.period > 0 }
+
+func (s *Step) up(steps int) *Step {
+	for range steps {
+		s = s.Above
 	}
-	slices.Reverse(steps)
-	return steps
+	return s
 }
 
 // MergePaths calls arrived with the last step of each live target's path. Targets
@@ -69,61 +85,74 @@ func (m *merger) begin(root graph.Object) position {
 	first := func(o graph.Object) *Step {
 		owner := m.forest.ownerAt(root, o)
 		binding := owner.Text != "" && (owner.Is(snapshot.OwnerStatic) || owner.Is(snapshot.OwnerGlobal))
-		return m.step(StepKey{Owner: m.names.Owner(owner), Binding: binding, Type: m.names.Type(typ)}, 0)
+		return m.step(StepKey{Owner: m.names.Owner(owner), Binding: binding, link: link{Type: m.names.Type(typ)}}, 0, typ)
 	}
 	// An orphan has no owner, and is itself the owner of what it holds.
-	m.arrive(root, first(root))
+	if m.targets.Has(root) {
+		m.arrived(root, first(root))
+	}
 	return position{first(graph.None), 1, typ}
 }
 
 func (m *merger) descend(at position, e graph.Edge, o graph.Object) position {
 	g := m.forest.graph
-	label := g.Label(e)
-	key := StepKey{Above: at.step, Type: m.names.Type(g.Type(o)), Kind: g.Kind(e)}
-	key.chained = g.Type(o) == at.typ && key.Kind == snapshot.Strong
+	label, typ := g.Label(e), g.Type(o)
+	key := StepKey{Above: at.step, link: link{Type: m.names.Type(typ), Kind: g.Kind(e)}}
+	key.chained = typ == at.typ && key.Kind == snapshot.Strong
 	if _, isField := label.Field(); isField && !key.chained {
 		key.field = label
 	}
-	next := position{repeats: 1, typ: g.Type(o)}
+	next := position{repeats: 1, typ: typ}
+	cycle, inCycle := cycleThrough(at.step, key.link)
 	switch {
 	case key.chained && at.step.chained:
-		next.step, next.repeats = m.step(at.step.StepKey, label), at.repeats+1
-	case at.step.Omitted:
-		next.step, next.repeats = at.step, at.repeats+1
-	case at.step.depth+1 >= maxSteps:
-		next.step = m.step(StepKey{Above: at.step, Omitted: true}, 0)
+		next.step, next.repeats = m.step(at.step.StepKey, label, typ), at.repeats+1
+	case inCycle && at.step.Omitted():
+		next.step, next.repeats = m.step(cycle, 0, 0), at.repeats+1
+	case inCycle:
+		next.step = m.step(cycle, 0, 0)
 	default:
-		next.step = m.step(key, label)
+		next.step = m.step(key, label, typ)
 	}
-	if !next.step.Omitted {
-		next.step.Repeats = max(next.step.Repeats, next.repeats)
-		m.arrive(o, next.step)
-	} else if m.targets.Has(o) {
-		// The last step is always shown.
-		key.chained = false
-		if at.step.Omitted {
-			at.step.Repeats = max(at.step.Repeats, at.repeats)
-		}
-		m.arrive(o, m.step(key, label))
+	next.step.Repeats = max(next.step.Repeats, next.repeats)
+	switch {
+	case !m.targets.Has(o):
+	case next.step.Omitted(): // the last step is always shown
+		m.arrived(o, m.step(key, label, typ))
+	default:
+		m.arrived(o, next.step)
 	}
 	return next
 }
 
-func (m *merger) step(key StepKey, label snapshot.Label) *Step {
+// cycleThrough returns the key of the omitted step that stands for the next link,
+// if that link begins or continues a repeat of the steps above.
+func cycleThrough(at *Step, next link) (StepKey, bool) {
+	if at.Omitted() {
+		continues := at.Above.up(at.period-1-at.phase).link == next
+		return StepKey{Above: at.Above, period: at.period, phase: (at.phase + 1) % at.period}, continues
+	}
+	if at.Depth < foldFrom {
+		return StepKey{}, false
+	}
+	for period := 2; period <= longestCycle; period++ {
+		if at.up(period-1).link == next {
+			return StepKey{Above: at, period: period, phase: 1}, true
+		}
+	}
+	return StepKey{}, false
+}
+
+func (m *merger) step(key StepKey, label snapshot.Label, typ snapshot.TypeID) *Step {
 	step := m.steps[key]
 	if step == nil {
-		step = &Step{StepKey: key, Label: label, Repeats: 1}
+		step = &Step{StepKey: key, Label: label, Repeats: 1, Framework: m.names.IsFramework(typ) || m.names.IsLibrary(typ)}
+		step.First = step
 		if key.Above != nil {
-			step.depth = key.Above.depth + 1
+			step.Depth, step.First = key.Above.Depth+1, key.Above.First
 		}
 		m.steps[key] = step
 	}
 	step.Mixed = step.Mixed || step.Label != label
 	return step
-}
-
-func (m *merger) arrive(o graph.Object, last *Step) {
-	if m.targets.Has(o) {
-		m.arrived(o, last)
-	}
 }

@@ -79,6 +79,9 @@ func (s *search) run(heap *contents.Snapshot, named []start) {
 	var nameless, passing, doubtful []start
 	for _, root := range heap.Roots {
 		from := start{heap.RootTarget(root), names.RootOwner(root)}
+		if root.Kind == snapshot.OwnerFinalizer && from.object != graph.None {
+			from.owner.Type = s.graph.Type(from.object)
+		}
 		switch {
 		case root.Conservative:
 			doubtful = append(doubtful, from)

@@ -41,7 +41,7 @@ func Difference(out render.Output, result analyze.Difference, file string) error
 		}
 		for _, path := range d.NewPaths {
 			p.Heading("New: " + phrase.PathEnd(path))
-			p.Preformatted(pathLines(path))
+			p.Preformatted(pathLines(path, p.showsAll()))
 		}
 		p.leftOut(morePaths, "path")
 		if len(d.NewFindings) > 0 {

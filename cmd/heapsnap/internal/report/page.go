@@ -84,3 +84,6 @@ func (p *page) markIncomplete(status analyze.Status) {
 		p.Lead(render.Caution, phrase.IncompleteInput)
 	}
 }
+
+// showsAll reports whether the user asked, with --top 0, for nothing to be left out.
+func (p *page) showsAll() bool { return p.out.TopSet && p.out.Top == 0 }

@@ -40,12 +40,12 @@ func Paths(out render.Output, result analyze.Paths, allObjects bool) error {
 
 func (p *page) path(path analyze.Path) {
 	p.Heading(phrase.PathEnd(path))
-	p.Preformatted(pathLines(path))
+	p.Preformatted(pathLines(path, p.showsAll()))
 }
 
 // pathLines writes the root, and under it a line for each step.
-func pathLines(path analyze.Path) []string {
-	root, steps := phrase.PathSteps(path)
+func pathLines(path analyze.Path, whole bool) []string {
+	root, steps := phrase.PathSteps(path, whole)
 	lines := []string{root}
 	for _, step := range steps {
 		lines = append(lines, "  -> "+step)

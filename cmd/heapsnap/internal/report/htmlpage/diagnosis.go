@@ -142,7 +142,7 @@ func dossierRow(i int, d analyze.Dossier, mostTrapped uint64) tableRow {
 }
 
 func pathListing(path analyze.Path) listing {
-	root, steps := phrase.PathSteps(path)
+	root, steps := phrase.PathSteps(path, false)
 	return listing{phrase.PathEnd(path), append([]string{root}, steps...)}
 }
 

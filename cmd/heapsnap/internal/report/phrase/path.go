@@ -1,6 +1,9 @@
 package phrase
 
-import "github.com/heapsnap/heapsnap/analyze"
+import (
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/internal/spelling"
+)
 
 // PathEnd sums up the objects that a path keeps alive.
 func PathEnd(path analyze.Path) string {
@@ -11,29 +14,54 @@ func PathEnd(path analyze.Path) string {
 	return text + Verb(path.Objects, ", at ", ", such as ") + path.Example.String()
 }
 
+// A path of up to shortPath steps is never folded, and nor are the last usefulEnd
+// steps of a longer one.
+const (
+	shortPath = 8
+	usefulEnd = 4
+)
+
 // PathSteps writes where a path starts, and each step from there to the object.
-func PathSteps(path analyze.Path) (root string, steps []string) {
+// Unless whole is set, it folds each run of the framework's steps into one line.
+func PathSteps(path analyze.Path, whole bool) (root string, lines []string) {
 	root = pathRoot(path.Root)
-	for i, step := range path.Steps {
-		text := step.Type
-		if i == len(path.Steps)-1 && path.Objects == 1 {
-			text = Value(text, path.Value)
-		}
-		switch {
-		case step.Omitted:
-			text = "... up to " + Plural(step.Repeats, "more object")
-		case step.Repeats > 1:
-			text += " (a chain of up to " + Count(step.Repeats) + ")"
-		}
-		switch {
-		case step.Literal:
-			root = step.Via
-		case step.Via != "":
-			text = step.Via + ": " + text
-		}
-		steps = append(steps, text)
+	if path.Steps[0].Literal {
+		root = Owner(&path.Root)
 	}
-	return root, steps
+	foldable := 0
+	if !whole && len(path.Steps) > shortPath {
+		foldable = len(path.Steps) - usefulEnd
+	}
+	for i := 0; i < len(path.Steps); {
+		run := i
+		for run < foldable && path.Steps[run].Framework {
+			run++
+		}
+		if run-i > 1 {
+			lines, i = append(lines, "... "+Count(run-i)+" steps inside the framework"), run
+		} else {
+			lines, i = append(lines, pathStep(path, i)), i+1
+		}
+	}
+	return root, lines
+}
+
+func pathStep(path analyze.Path, i int) string {
+	step := path.Steps[i]
+	text := spelling.Type(step.Type)
+	if i == len(path.Steps)-1 && path.Objects == 1 {
+		text = Value(step.Type, path.Value)
+	}
+	switch {
+	case step.Omitted:
+		return "... up to " + Plural(step.Repeats, "more object")
+	case step.Repeats > 1:
+		text += " (a chain of up to " + Count(step.Repeats) + ")"
+	}
+	if step.Via == "" || step.Literal {
+		return text
+	}
+	return spelling.Field(step.Via) + ": " + text
 }
 
 func pathRoot(root analyze.Owner) string {

@@ -1,0 +1,208 @@
+package retain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/internal/spelling"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// Holders say what an object is for. A service keeps its state in injected objects,
+// so the nearest static is often an accident: a field of the socket library, by way
+// of a pending accept and the service container. The objects just above are not.
+//
+// The path is read from the object outward:
+//
+//   - Containers say nothing, and are passed over. So are a library's types.
+//   - The application's objects are the holders, nearest first.
+//   - A few of the framework's objects may lie below the first holder, as a stream
+//     lies between a session and its buffer. More of them, or a pool, end the search.
+//   - With no object of the application's, the holder is the framework's pool, or
+//     its object that refers to this one directly.
+const (
+	mostHolders = 4
+	// How many of the framework's objects may lie below the first holder, and
+	// between two holders.
+	belowFirstHolder = 3
+	betweenHolders   = 1
+)
+
+// A Holder is an object on a path, with the field by which the path leaves it.
+type Holder struct {
+	Type  snapshot.TypeID
+	Field snapshot.Label
+}
+
+// A Custody is what keeps an object alive. Objects that are held alike share one.
+type Custody struct {
+	Owner names.OwnerRef
+	// Holders is nearest first. It is empty if there are none, or if the producer
+	// does not mark its types.
+	Holders []Holder
+	// ByFramework means that the one holder is not the application's.
+	ByFramework bool
+	// InPool means that the holder is a pool that has the object in store.
+	InPool bool
+	// OwnerTells is false for an owner that is the framework's own business.
+	OwnerTells bool
+}
+
+// An ancestry is what a walk remembers of the objects above the one that it is at.
+type ancestry struct {
+	holders [mostHolders]Holder // the application's, nearest first
+	count   uint8
+	// passed counts the framework's objects since the nearest holder, and
+	// frameworks those since the root. Both stop at a small number.
+	passed, frameworks uint8
+	// direct is the nearest other object that says something, if only arrays
+	// lie below it. pool is a pool with only containers below it.
+	direct, pool Holder
+	// directIsLibrary lets a library's object stay direct through its collections.
+	directIsLibrary bool
+}
+
+// A typeClass is the part that a type plays in finding holders.
+type typeClass uint8
+
+const (
+	applicationType typeClass = iota + 1
+	arrayType
+	containerType
+	// A state machine is a container, but names a method if nothing else names anything.
+	stateMachineType
+	libraryType
+	frameworkType
+	poolType
+)
+
+func classOf(table *names.Table, id snapshot.TypeID) typeClass {
+	switch name := table.Type(id); {
+	case table.Role(id) == snapshot.RolePool:
+		return poolType
+	case table.Role(id) == snapshot.RoleContainer && strings.HasSuffix(name, "[]"):
+		return arrayType
+	case table.Role(id) == snapshot.RoleContainer && spelling.IsStateMachine(name):
+		return stateMachineType
+	case table.Role(id) == snapshot.RoleContainer:
+		return containerType
+	case table.IsFramework(id):
+		return frameworkType
+	case table.IsLibrary(id):
+		return libraryType
+	}
+	return applicationType
+}
+
+// below returns the ancestry of an object that a parent holds.
+func (l ancestry) below(parent Holder, class typeClass) ancestry {
+	switch class {
+	case arrayType:
+	case containerType:
+		if !l.directIsLibrary {
+			l.direct = Holder{}
+		}
+	case stateMachineType, libraryType:
+		l.direct, l.directIsLibrary, l.pool = parent, class == libraryType, Holder{}
+	case frameworkType, poolType:
+		l.direct, l.directIsLibrary, l.pool = parent, false, Holder{}
+		l.passed, l.frameworks = min(l.passed+1, belowFirstHolder+1), min(l.frameworks+1, 2)
+		if class == poolType {
+			l.pool, l.passed = parent, belowFirstHolder+1
+		}
+	case applicationType:
+		outer := l.holders[:l.count]
+		if l.passed > betweenHolders {
+			outer = nil
+		}
+		// The links of a list or a tree are one holder.
+		if len(outer) > 0 && outer[0].Type == parent.Type {
+			outer = outer[1:]
+		}
+		next := ancestry{holders: [mostHolders]Holder{parent}, frameworks: l.frameworks}
+		next.count = 1 + uint8(copy(next.holders[1:], outer))
+		return next
+	}
+	return l
+}
+
+func (l ancestry) custody(owner names.OwnerRef, table *names.Table) *Custody {
+	c := &Custody{Owner: owner, OwnerTells: !l.ownerIsAccident(owner, table)}
+	switch {
+	case l.count > 0 && l.passed <= belowFirstHolder:
+		c.Holders = slices.Clone(l.holders[:l.count])
+	case l.pool.Type != 0:
+		c.Holders, c.ByFramework, c.InPool = []Holder{l.pool}, true, true
+	case l.direct.Type != 0:
+		c.Holders, c.ByFramework = []Holder{l.direct}, true
+	}
+	return c
+}
+
+// ownerIsAccident recognizes a framework's static where a trace gives only the
+// field's name: the path from it leads through the framework's own objects. One
+// such object is enough for a name in the style of the framework's private fields.
+func (l ancestry) ownerIsAccident(owner names.OwnerRef, table *names.Table) bool {
+	if !owner.Is(snapshot.OwnerStatic) {
+		return false
+	}
+	name := table.Owner(owner).Name
+	looksPrivate := strings.HasPrefix(name, "s_") || strings.HasPrefix(name, "t_")
+	return table.IsFrameworkSymbol(owner.Symbol) || l.frameworks > 1 || l.frameworks == 1 && looksPrivate
+}
+
+// VisitCustody calls found for each live target, in no set order, and for the
+// objects above them. It costs what the union of their paths does.
+func (f *Forest) VisitCustody(table *names.Table, targets []graph.Object, found func(graph.Object, *Custody)) {
+	type place struct {
+		root, object graph.Object
+		above        ancestry
+	}
+	type custodyKey struct {
+		owner names.OwnerRef
+		above ancestry
+	}
+	classes, shared := make(map[snapshot.TypeID]typeClass), make(map[custodyKey]*Custody)
+	var latest custodyKey // neighbours are mostly held alike, which saves a look-up
+	var custody *Custody
+	arrive := func(p place) place {
+		if key := (custodyKey{f.ownerAt(p.root, p.object), p.above}); custody == nil || key != latest {
+			if shared[key] == nil {
+				shared[key] = p.above.custody(key.owner, table)
+			}
+			latest, custody = key, shared[key]
+		}
+		found(p.object, custody)
+		return p
+	}
+	walkTo(f, targets,
+		func(root graph.Object) place { return arrive(place{root: root, object: root}) },
+		func(at place, e graph.Edge, o graph.Object) place {
+			if table.Marked() {
+				parent := Holder{Type: f.graph.Type(at.object)}
+				if _, isField := f.graph.Label(e).Field(); isField {
+					parent.Field = f.graph.Label(e)
+				}
+				if classes[parent.Type] == 0 {
+					classes[parent.Type] = classOf(table, parent.Type)
+				}
+				at.above = at.above.below(parent, classes[parent.Type])
+			}
+			return arrive(place{at.root, o, at.above})
+		})
+}
+
+// Custodies returns the custody of each of some objects, which are in address
+// order. A dead object's has no owner.
+func (f *Forest) Custodies(table *names.Table, objects []graph.Object) []*Custody {
+	custodies, wanted := slices.Repeat([]*Custody{new(Custody)}, len(objects)), f.graph.NewSet(objects...)
+	f.VisitCustody(table, objects, func(o graph.Object, custody *Custody) {
+		if wanted.Has(o) {
+			i, _ := slices.BinarySearch(objects, o)
+			custodies[i] = custody
+		}
+	})
+	return custodies
+}

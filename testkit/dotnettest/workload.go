@@ -56,9 +56,14 @@ func Tools() string {
 // Host returns the runtime's dotnet program. It ends the test if there is none.
 func (r Runtime) Host(t testing.TB) string {
 	t.Helper()
-	host := filepath.Join(Tools(), fmt.Sprint("dotnet", r.Version), "lib", "dotnet", "dotnet")
+	return r.hostOf(t, "dotnet", ".NET")
+}
+
+func (r Runtime) hostOf(t testing.TB, folder, product string) string {
+	t.Helper()
+	host := filepath.Join(Tools(), fmt.Sprint(folder, r.Version), "lib", "dotnet", "dotnet")
 	if _, err := os.Stat(host); err != nil || runtime.GOOS != "linux" {
-		heaptest.Missing(t, fmt.Sprintf(".NET %d for Linux (%s)", r.Version, host))
+		heaptest.Missing(t, fmt.Sprintf("%s %d for Linux (%s)", product, r.Version, host))
 	}
 	return host
 }

@@ -104,6 +104,13 @@ func (r *Recorder) Stack(frames ...SymbolID) StackID {
 	return id
 }
 
+// DefineStack replaces the frames of the stack with that ID, for a producer that
+// learns of inlined frames later. Only the innermost 1,024 frames count.
+func (r *Recorder) DefineStack(stack Stack) {
+	stack.Frames = slices.Clone(stack.Frames[:min(len(stack.Frames), limit.StackDepth)])
+	addToBatch(r, &r.names.stacks, stack, textBatch)
+}
+
 // NameThread gives a thread its name.
 func (r *Recorder) NameThread(id ThreadID, name string) {
 	addToBatch(r, &r.names.threads, Thread{id, cleanText(name)}, textBatch)

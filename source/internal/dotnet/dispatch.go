@@ -39,6 +39,7 @@ const (
 	gcDynamicEvent         = 39
 	methodLoadVerbose      = 143
 	methodDCEndVerbose     = 144
+	methodDCEndILMap       = 150
 	moduleDCEnd            = 154
 	assemblyDCEnd          = 156
 	runtimeInformation     = 187
@@ -107,6 +108,8 @@ func (t *Translator) rundownEvent(id uint32, f *fields) {
 	switch id {
 	case methodLoadVerbose, methodDCEndVerbose:
 		t.methodDefined(f)
+	case methodDCEndILMap:
+		t.lines.mapDefined(f)
 	case moduleDCEnd:
 		t.modules.moduleDefined(f)
 	case assemblyDCEnd:
@@ -132,6 +135,7 @@ func (t *Translator) processInfo(f *fields) {
 // Describe adds to what is known of the process, given in the runtime's words.
 func (t *Translator) Describe(origin snapshot.Origin) {
 	origin.OS, origin.Arch = cmp.Or(goNames[origin.OS], origin.OS), cmp.Or(goNames[origin.Arch], origin.Arch)
+	t.arch = cmp.Or(origin.Arch, t.arch)
 	t.out.Describe(origin)
 }
 

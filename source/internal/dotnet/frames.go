@@ -10,6 +10,7 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/nettrace"
 	"github.com/heapsnap/heapsnap/source/internal/framework"
+	"github.com/heapsnap/heapsnap/source/internal/metadata"
 )
 
 // A frameTable turns code addresses and method ids into symbols. Their names
@@ -30,6 +31,9 @@ type methodBody struct {
 	start, size uint64
 	name        string
 	module      uint64
+	token       metadata.Token
+	optimized   bool
+	ilMap       ilMap // only in a live trace, and only of code that the JIT made
 }
 
 func newFrameTable() frameTable {
@@ -47,11 +51,14 @@ func (t *Translator) stack(addresses []byte) snapshot.StackID {
 	if known {
 		return id
 	}
+	var returns []uint64
 	var frames []snapshot.SymbolID
 	for f := nettrace.Fields(addresses, size); f.Len() >= size; {
-		frames = append(frames, t.symbol(f.Pointer(), t.frames.code, &t.frames.unnamedCode))
+		address := f.Pointer()
+		returns, frames = append(returns, address), append(frames, t.symbol(address, t.frames.code, &t.frames.unnamedCode))
 	}
 	id = t.out.Stack(frames...)
+	t.lines.stackDefined(id, returns)
 	t.frames.stacks[string(addresses)] = id
 	return id
 }
@@ -76,16 +83,25 @@ func (t *Translator) symbol(address uint64, known map[uint64]snapshot.SymbolID, 
 func (t *Translator) methodDefined(f *fields) {
 	id := f.U64()
 	body := &methodBody{module: f.U64(), start: f.U64(), size: uint64(f.U32())}
-	f.Bytes(4 + 4) // token and flags
+	body.token, body.ilMap = metadata.Token(f.U32()), t.lines.takeMap(id)
+	body.optimized = isOptimized(f.U32())
 	body.name = f.String() + "." + f.String()
 	if f.OK() {
 		t.frames.byMethod[id], t.frames.bodies[body.start] = body, body
 	}
 }
 
+// isOptimized reads the tier from a method's flags.
+func isOptimized(flags uint32) bool {
+	const unoptimized, quick, quickInstrumented = 1, 3, 6
+	tier := flags >> 7 & 7
+	return tier != unoptimized && tier != quick && tier != quickInstrumented
+}
+
 // applyRundown completes the definitions that have waited for a rundown.
 func (t *Translator) applyRundown() {
 	t.nameFrames()
+	t.restoreInlinedFrames()
 	t.markTypesByModule()
 }
 
@@ -104,12 +120,14 @@ func (t *Translator) nameFrames() {
 	if len(ft.unnamedCode) == 0 {
 		return
 	}
-	bodies := slices.SortedFunc(maps.Values(ft.bodies), func(a, b *methodBody) int { return cmp.Compare(a.start, b.start) })
+	bodies := ft.sortedBodies()
+	t.introduceModules(bodies)
 	ft.unnamedCode = slices.DeleteFunc(ft.unnamedCode, func(address uint64) bool {
 		body, known := bodyAt(bodies, address)
 		if known {
 			frame := t.frameIn(body, ft.code[address])
-			frame.Address = snapshot.Address(address)
+			place := t.locate(bodies, body, address)
+			frame.Address, frame.File, frame.Line = snapshot.Address(address), place.File, place.Line
 			t.out.NameSymbol(frame)
 		}
 		return known
@@ -120,6 +138,22 @@ func (t *Translator) frameIn(body *methodBody, id snapshot.SymbolID) snapshot.Sy
 	frame := framework.Frame(body.name, t.modules.home(body.module))
 	frame.ID = id
 	return frame
+}
+
+// lacksMethods reports whether some symbols belong to no method that has been defined.
+func (ft *frameTable) lacksMethods() bool {
+	if slices.ContainsFunc(ft.unnamedMethods, func(id uint64) bool { return ft.byMethod[id] == nil }) {
+		return true
+	}
+	bodies := ft.sortedBodies()
+	return slices.ContainsFunc(ft.unnamedCode, func(address uint64) bool {
+		_, known := bodyAt(bodies, address)
+		return !known
+	})
+}
+
+func (ft *frameTable) sortedBodies() []*methodBody {
+	return slices.SortedFunc(maps.Values(ft.bodies), func(a, b *methodBody) int { return cmp.Compare(a.start, b.start) })
 }
 
 // bodyAt finds the code of a return address, which may lie just past its method's last call.

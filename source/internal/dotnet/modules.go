@@ -1,6 +1,7 @@
 package dotnet
 
 import (
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/callsite"
 	"github.com/heapsnap/heapsnap/source/internal/framework"
 	"github.com/heapsnap/heapsnap/source/internal/metadata"
 )
@@ -53,4 +54,13 @@ func (mt *moduleTable) home(id uint64) framework.Home {
 		return framework.Unknown
 	}
 	return framework.OfModule(m.path, mt.assemblies[m.assembly])
+}
+
+// fileOf returns a module of the application that was loaded from a file.
+func (mt *moduleTable) fileOf(id uint64) (callsite.Module, bool) {
+	m := mt.byID[id]
+	if m == nil || m.dynamic || mt.home(id) != framework.Application {
+		return callsite.Module{}, false
+	}
+	return callsite.Module{Path: m.path, PDB: m.pdb}, true
 }

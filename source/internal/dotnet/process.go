@@ -2,6 +2,7 @@ package dotnet
 
 import (
 	"io"
+	"os"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -15,6 +16,8 @@ type Process interface {
 	Memory() (io.ReaderAt, error)
 	// HasPinStacks reports whether new pins come with their stacks.
 	HasPinStacks() bool
+	// Open opens a regular file by the path that the process knows it by.
+	Open(path string) (*os.File, error)
 }
 
 // A request is a live recording's wish for one snapshot.
@@ -53,9 +56,8 @@ func (t *Translator) Stopping() { t.stopping = true }
 
 // NeedsNames reports whether a rundown could name frames that have no name.
 func (t *Translator) NeedsNames() bool {
-	t.nameFrames()
 	ft := &t.frames
-	return len(ft.unnamedCode)+len(ft.unnamedMethods) > 0 && len(ft.code)+len(ft.methods) > ft.asked
+	return ft.lacksMethods() && len(ft.code)+len(ft.methods) > ft.asked
 }
 
 // LearnNames takes an event of another session on the same process, for the

@@ -46,6 +46,7 @@ type Translator struct {
 	now     time.Duration
 	thread  snapshot.ThreadID // of the current event
 	traits  snapshot.Traits
+	arch    string
 	noted   map[string]bool
 
 	collector collectorKind
@@ -54,6 +55,7 @@ type Translator struct {
 	types   typeTable
 	frames  frameTable
 	modules moduleTable
+	lines   lineTable
 	handles handleTable
 	blocks  blockTable
 
@@ -82,6 +84,7 @@ func NewTranslator(header nettrace.Header, to snapshot.Sink, process Process) *T
 	t := &Translator{
 		header: header, out: snapshot.NewRecorder(to), process: process, traits: snapshot.HasClock | snapshot.MarksFramework,
 		noted: make(map[string]bool), types: newTypeTable(), frames: newFrameTable(), modules: newModuleTable(),
+		lines:   newLineTable(process),
 		handles: handleTable{open: make(map[uint64]snapshot.Pin)},
 		blocks:  blockTable{live: make(map[snapshot.Address]liveBlock)},
 	}

@@ -50,7 +50,7 @@ func listByDotNet(t *testing.T, assembly string) []byte {
 }
 
 // list says the same as testdata/workloads/metadata/Lister.cs.
-func list(m *Metadata, pdb *PDB) (lines []string) {
+func list(im *Image, m *Metadata, pdb *PDB) (lines []string) {
 	add := func(format string, values ...any) { lines = append(lines, fmt.Sprintf(format, values...)) }
 	each := func(table Table, visit func(row uint32)) {
 		for row := range m.Rows(table) {
@@ -68,7 +68,14 @@ func list(m *Metadata, pdb *PDB) (lines []string) {
 		signature, _ := m.FieldType(row)
 		add("field %s %s", member(m.Field(row)), spell(signature))
 	})
-	each(MethodDefTable, func(row uint32) { add("method %s", member(m.Method(row))) })
+	each(MethodDefTable, func(row uint32) {
+		add("method %s", member(m.Method(row)))
+		body, _ := im.Body(m, row)
+		for _, call := range body.Calls {
+			add("call %d %d %t", call.Offset, call.Target, call.Virtual)
+			m.MethodName(call.Target)
+		}
+	})
 	if pdb == nil {
 		return lines
 	}
@@ -129,7 +136,7 @@ func TestStoredAssemblies(t *testing.T) {
 	must(t, err)
 	for layout, image := range map[Layout][]byte{Flat: stored(t, "Lister.dll"), Mapped: mapped(t, stored(t, "Lister.dll"))} {
 		im, m := open(t, image, layout)
-		sameListing(t, stored(t, "Lister.txt"), list(m, pdb))
+		sameListing(t, stored(t, "Lister.txt"), list(im, m, pdb))
 		if version, _ := m.AssemblyAttribute(versionAttribute); version != "1.2.3-test" {
 			t.Errorf("the version is %q", version)
 		}
@@ -158,8 +165,8 @@ func TestAnEmbeddedPDBHasTheSameLines(t *testing.T) {
 	im, _ := open(t, stored(t, "Embedded.dll"), Flat)
 	pdb, err := im.EmbeddedPDB()
 	must(t, err)
-	_, sameSource := open(t, stored(t, "Lister.dll"), Flat)
-	sameListing(t, stored(t, "Lister.txt"), list(sameSource, pdb))
+	other, sameSource := open(t, stored(t, "Lister.dll"), Flat)
+	sameListing(t, stored(t, "Lister.txt"), list(other, sameSource, pdb))
 }
 
 // The runtime's own libraries are precompiled, and large enough to need wide cells.
@@ -168,13 +175,35 @@ func TestTheRuntimesLibraries(t *testing.T) {
 		folders, _ := filepath.Glob(filepath.Join(filepath.Dir(r.Host(t)), "shared", "Microsoft.NETCore.App", "*"))
 		for _, name := range []string{"System.Private.CoreLib.dll", "System.Net.Sockets.dll"} {
 			path := filepath.Join(folders[0], name)
-			_, m := open(t, heaptest.ReadFile(t, path), Flat)
-			sameListing(t, listByDotNet(t, path), list(m, nil))
+			im, m := open(t, heaptest.ReadFile(t, path), Flat)
+			sameListing(t, listByDotNet(t, path), list(im, m, nil))
 			if version, _ := m.AssemblyAttribute(versionAttribute); !strings.HasPrefix(version, filepath.Base(folders[0])) {
 				t.Errorf("%s has the version %q", path, version)
 			}
 		}
 	})
+}
+
+func TestMethodNames(t *testing.T) {
+	im, m := open(t, stored(t, "Lister.dll"), Flat)
+	called := make(map[MethodName]bool)
+	for row := range m.Rows(MethodDefTable) {
+		body, err := im.Body(m, row+1)
+		must(t, err)
+		for _, call := range body.Calls {
+			called[m.MethodName(call.Target)] = true
+		}
+	}
+	for _, name := range []MethodName{
+		{"", "Workload.Lister", "ListCalls"},
+		{"", "Workload.Awkward`2+<Backwards>d__4", ".ctor"},
+		{"System.Linq", "System.Linq.Enumerable", "ToDictionary"},
+		{"System.Reflection.Metadata", "System.Reflection.Metadata.TypeReferenceHandleCollection+Enumerator", "MoveNext"},
+	} {
+		if !called[name] {
+			t.Errorf("%v is not among %v", name, called)
+		}
+	}
 }
 
 func TestWhatIsNotThereIsAnError(t *testing.T) {
@@ -213,11 +242,13 @@ func FuzzMetadata(f *testing.F) {
 	for _, seed := range [][]byte{dll, dll[bytes.Index(dll, []byte("BSJB")):], stored(f, "Embedded.dll"), stored(f, "Lister.pdb")} {
 		f.Add(seed)
 	}
-	_, sound := open(f, dll, Flat)
+	soundImage, sound := open(f, dll, Flat)
 	f.Fuzz(func(t *testing.T, data []byte) {
+		image := soundImage
 		m, _ := Parse(data)
 		pdb, _ := ParsePDB(data)
 		if im, err := OpenImage(bytes.NewReader(data), Layout(len(data)%2)); err == nil {
+			image = im
 			m, _ = im.Metadata()
 			pdb, _ = im.EmbeddedPDB()
 			if reference, _ := im.PDBReference(); strings.ContainsAny(reference.Name, `/\`) {
@@ -225,11 +256,11 @@ func FuzzMetadata(f *testing.F) {
 			}
 		}
 		if m != nil {
-			list(m, nil)
+			list(image, m, nil)
 			m.AssemblyAttribute(versionAttribute)
 		}
 		if pdb != nil {
-			list(sound, pdb)
+			list(soundImage, sound, pdb)
 		}
 	})
 }

@@ -27,6 +27,7 @@ const (
 	assemblyTable        Table = 0x20
 	nestedClassTable     Table = 0x29
 	genericParamTable    Table = 0x2a
+	methodSpecTable      Table = 0x2b
 	documentTable        Table = 0x30
 	methodDebugTable     Table = 0x31
 	unusedTag            Table = 0x3f
@@ -120,7 +121,7 @@ var schema = [tableCount][]column{
 
 	nestedClassTable:  {rowOf(TypeDefTable), rowOf(TypeDefTable)},
 	genericParamTable: {u16Cell, u16Cell, rowOf(TypeDefTable, MethodDefTable), stringCell},
-	0x2b:              {methodDefOrRef, blobCell},               // MethodSpec
+	methodSpecTable:   {methodDefOrRef, blobCell},
 	0x2c:              {rowOf(genericParamTable), typeDefOrRef}, // GenericParamConstraint
 
 	documentTable:    {blobCell, guidCell, blobCell, guidCell},

@@ -4,7 +4,9 @@ using System;
 using System.Collections.Generic;
 using System.Collections.Immutable;
 using System.IO;
+using System.Linq;
 using System.Reflection;
+using System.Reflection.Emit;
 using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
 using System.Reflection.PortableExecutable;
@@ -39,9 +41,38 @@ static class Lister
             MethodDefinition method = m.GetMethodDefinition(handle);
             output.WriteLine($"method {NameOf(m, method.GetDeclaringType())} {m.GetString(method.Name)} " +
                 $"{(int)(method.Attributes & MethodAttributes.Static)}");
+            if (method.RelativeVirtualAddress != 0)
+                ListCalls(image.GetMethodBody(method.RelativeVirtualAddress).GetILReader(), output);
         }
         if (image.TryOpenAssociatedPortablePdb(args[0], path => File.Exists(path) ? File.OpenRead(path) : null, out var pdb, out _))
             ListLines(pdb.GetMetadataReader(), output);
+    }
+
+    static readonly Dictionary<short, OpCode> opcodes =
+        typeof(OpCodes).GetFields().Select(field => (OpCode)field.GetValue(null)).ToDictionary(op => op.Value);
+
+    static void ListCalls(BlobReader code, TextWriter output)
+    {
+        while (code.RemainingBytes > 0)
+        {
+            int offset = code.Offset, first = code.ReadByte();
+            OpCode op = opcodes[(short)(first == 0xfe ? first << 8 | code.ReadByte() : first)];
+            if (op == OpCodes.Call || op == OpCodes.Callvirt || op == OpCodes.Newobj)
+            {
+                output.WriteLine($"call {offset} {code.ReadInt32()} {(op == OpCodes.Callvirt ? "true" : "false")}");
+                continue;
+            }
+            int operand = op.OperandType switch
+            {
+                OperandType.InlineNone => 0,
+                OperandType.ShortInlineBrTarget or OperandType.ShortInlineI or OperandType.ShortInlineVar => 1,
+                OperandType.InlineVar => 2,
+                OperandType.InlineI8 or OperandType.InlineR => 8,
+                OperandType.InlineSwitch => 4 * code.ReadInt32(),
+                _ => 4,
+            };
+            code.Offset += operand;
+        }
     }
 
     static void ListLines(MetadataReader pdb, TextWriter output)

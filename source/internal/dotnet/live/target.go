@@ -34,7 +34,8 @@ type Target struct {
 	untouched *procfs.Reading // from before we connected, or nil
 	memory    *os.File
 	memoryErr error
-	extracted string // the folder of the profiler, while the runtime may need it
+	root      *os.Root // the process's files, if it sees others than we do
+	extracted string   // the folder of the profiler, while the runtime may need it
 }
 
 // Attach connects to the runtime that listens at an endpoint, whose PID may be 0.
@@ -78,6 +79,7 @@ func (t *Target) describe(ctx context.Context, client ipc.Client) (err error) {
 	if t.Process, err = client.Describe(ctx); err != nil {
 		return err
 	}
+	t.root = openOtherRoot(t.PID)
 	args := t.arguments()
 	t.Name = programOf(args).name
 	if t.suspended { // it does not know its arguments yet
@@ -155,6 +157,9 @@ func (t *Target) removeProfiler() {
 func (t *Target) Close() {
 	t.resume()
 	t.removeProfiler()
+	if t.root != nil {
+		_ = t.root.Close()
+	}
 	if t.memory != nil {
 		_ = t.memory.Close()
 	}

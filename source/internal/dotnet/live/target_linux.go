@@ -29,6 +29,20 @@ func openMemory(pid int) (*os.File, error) {
 	return memory, nil
 }
 
+const openWithoutBlocking = syscall.O_NONBLOCK
+
+// openOtherRoot opens the root folder of a process that has other mounts or another
+// root than we have. It is opened early, since the process may end before its
+// files are needed.
+func openOtherRoot(pid int) *os.Root {
+	proc := ipc.ProcOf(pid)
+	if pid == 0 || sameFile(proc.File("ns", "mnt"), "/proc/self/ns/mnt") && sameFile(proc.File("root"), "/") {
+		return nil
+	}
+	root, _ := os.OpenRoot(proc.File("root")) // without it, our own files may still be the right ones
+	return root
+}
+
 func hasProfiler(pid int) bool {
 	maps, _ := os.ReadFile(ipc.ProcOf(pid).File("maps"))
 	return bytes.Contains(maps, []byte("/"+profiler.FileName))

@@ -7,9 +7,12 @@ import (
 	"os"
 )
 
+const openWithoutBlocking = 0
+
 var errLinuxOnly = errors.New("heapsnap does that only on Linux")
 
 func openMemory(int) (*os.File, error) { return nil, errLinuxOnly }
+func openOtherRoot(int) *os.Root       { return nil }
 func hasProfiler(int) bool             { return false }
 func wantsOtherProfiler(int) bool      { return false }
 

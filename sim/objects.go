@@ -22,7 +22,8 @@ type Object struct {
 	serial uint32
 }
 
-// Type defines a type. Its fields hold references, and are numbered from 0.
+// Type defines a type. Its fields hold references, and are numbered from 0. A
+// type without fields serves for arrays and buffers, so it is marked as a container.
 func (m *Machine) Type(name string, fields ...string) Type {
 	if name == "" {
 		m.fail("a type needs a name")
@@ -32,7 +33,12 @@ func (m *Machine) Type(name string, fields ...string) Type {
 		labels[i] = snapshot.FieldLabel(m.recorder.Symbol(field))
 	}
 	m.fields = append(m.fields, labels)
-	return Type{m.recorder.Type(name)}
+	typ := snapshot.Type{ID: m.recorder.Type(""), Name: name}
+	if len(fields) == 0 {
+		typ.Role = snapshot.RoleContainer
+	}
+	m.recorder.DefineType(typ)
+	return Type{typ.ID}
 }
 
 // New allocates an object with its type's fields, all null.

@@ -92,7 +92,8 @@ func (r *Run) run(ctx context.Context, to snapshot.Sink, truth *Truth) error {
 		Runtime: "sim",
 		Details: r.details(config),
 		Traits: snapshot.HasClock | snapshot.FromStart | snapshot.HasPinEvents | snapshot.HasMoveEvents |
-			snapshot.HasReclaimEvents | snapshot.HasBlockEvents | snapshot.HasCollectionEvents | snapshot.HasCallEvents,
+			snapshot.HasReclaimEvents | snapshot.HasBlockEvents | snapshot.HasCollectionEvents | snapshot.HasCallEvents |
+			snapshot.MarksFramework,
 	})
 	m := newMachine(ctx, model, config, recorder, r.Seed)
 	m.truth = truth

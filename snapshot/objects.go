@@ -131,6 +131,13 @@ type Annotation struct {
 	// a method ("Class>>selector"), the binding of a global, a class, a process.
 	Name string
 	Kind OwnerKind
+	// Uninstalled says that the named method, class or variable is no longer part of
+	// the program. It keeps its name but owns nothing: a path goes on to whatever
+	// holds it.
+	Uninstalled bool
+	// Caption tells the object from others of its type on a path, without making it
+	// an owner: the method of a context or a closure. It is never the object's contents.
+	Caption string
 	// Preview is the start of the text of a pinned string or literal.
 	Preview    string
 	HasPreview bool

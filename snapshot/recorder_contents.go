@@ -125,6 +125,7 @@ func (r *Recorder) Pin(pin Pin) { addToBatch(r, &r.open().pins, pin, rowBatch) }
 // Annotate adds to what is known of an object. A preview is cut to 200 characters.
 func (r *Recorder) Annotate(annotation Annotation) {
 	annotation.Name, annotation.Preview = cleanText(annotation.Name), cleanPreview(annotation.Preview)
+	annotation.Caption = cleanText(annotation.Caption)
 	addToBatch(r, &r.open().annotations, annotation, textBatch)
 }
 

@@ -98,7 +98,7 @@ func (b Block) check() error {
 
 func (a Annotation) check() error {
 	return firstError(
-		checkText(a.Name, a.Preview),
+		checkText(a.Name, a.Caption, a.Preview),
 		atMost("the length of a preview", uint64(utf8.RuneCountInString(a.Preview)), limit.PreviewRunes),
 	)
 }

@@ -16,7 +16,7 @@ func (f valueFilter) Write(record Record) error {
 		kept := make(Annotations, 0, len(r))
 		for _, annotation := range r {
 			annotation.Preview, annotation.HasPreview = "", false
-			if annotation.Flags != 0 || annotation.Name != "" {
+			if annotation.Flags != 0 || annotation.Name != "" || annotation.Caption != "" {
 				kept = append(kept, annotation)
 			}
 		}

@@ -216,7 +216,7 @@ func pinFromWire(p *pb.Pin) Pin {
 func annotationToWire(a Annotation) *pb.Annotation {
 	return &pb.Annotation{
 		Object: uint64(a.Object), Flags: uint32(a.Flags), Name: a.Name, Kind: kindToWire[pb.OwnerKind](a.Kind),
-		Preview: a.Preview, HasPreview: a.HasPreview,
+		Preview: a.Preview, HasPreview: a.HasPreview, Uninstalled: a.Uninstalled, Caption: a.Caption,
 	}
 }
 
@@ -224,6 +224,7 @@ func annotationFromWire(a *pb.Annotation) Annotation {
 	return Annotation{
 		Object: Address(a.GetObject()), Flags: Flags(a.GetFlags()), Name: a.GetName(),
 		Kind: kindFromWire[OwnerKind](a.GetKind()), Preview: a.GetPreview(), HasPreview: a.GetHasPreview(),
+		Uninstalled: a.GetUninstalled(), Caption: a.GetCaption(),
 	}
 }
 

@@ -24,9 +24,9 @@ import (
 //	snapshot [incomplete|shutdown|noblocks]   ends a snapshot, if another follows or it is special
 //
 // An object's options are edges (->b, field->b, weak->b, ephemeron->b,
-// literal->b), flags (hidden, literal, permanent), value=TEXT, and KIND=NAME to
-// make it an owner, as in method=Foo>>bar. Words are %-decoded, and # starts a
-// comment. Snapshots are 10 s apart.
+// literal->b), flags (hidden, literal, permanent), value=TEXT, caption=TEXT, and
+// KIND=NAME to make it an owner, as in method=Foo>>bar or uninstalled-method=Foo>>bar.
+// Words are %-decoded, and # starts a comment. Snapshots are 10 s apart.
 //
 // A pin's frames come innermost first, each as NAME or NAME@FILE:LINE. Marks hold
 // for the whole sketch, wherever they stand.
@@ -158,8 +158,11 @@ func (s *sketcher) object(f []string) {
 	for _, word := range f[3:] {
 		if key, text, ok := strings.Cut(word, "="); ok && key == "value" {
 			s.rec.Annotate(snapshot.Annotation{Object: address, Preview: decoded(text), HasPreview: true})
+		} else if ok && key == "caption" {
+			s.rec.Annotate(snapshot.Annotation{Object: address, Caption: decoded(text)})
 		} else if ok {
-			s.rec.Annotate(snapshot.Annotation{Object: address, Kind: named[snapshot.OwnerKind](key), Name: decoded(text)})
+			kind, uninstalled := strings.CutPrefix(key, "uninstalled-")
+			s.rec.Annotate(snapshot.Annotation{Object: address, Kind: named[snapshot.OwnerKind](kind), Name: decoded(text), Uninstalled: uninstalled})
 		} else if via, target, ok := strings.Cut(word, "->"); ok {
 			kind, isKind := sketchEdges[via]
 			var label snapshot.Label

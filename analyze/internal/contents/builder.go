@@ -52,6 +52,7 @@ func (b *Builder) Build() *Snapshot {
 	s := &Snapshot{
 		Graph: b.graph.Build(b.annotations), Lists: b.Lists,
 		Named: make(map[graph.Object]names.OwnerRef), Previews: make(map[graph.Object]string),
+		Uninstalled: make(map[graph.Object]bool), Captions: make(map[graph.Object]string),
 	}
 	for _, annotation := range b.annotations {
 		o := s.Graph.At(annotation.Object)
@@ -60,6 +61,12 @@ func (b *Builder) Build() *Snapshot {
 		}
 		if annotation.Name != "" {
 			s.Named[o] = names.OwnerRef{Kind: annotation.Kind.String(), Text: annotation.Name}
+		}
+		if annotation.Name != "" && annotation.Uninstalled {
+			s.Uninstalled[o] = true
+		}
+		if annotation.Caption != "" {
+			s.Captions[o] = annotation.Caption
 		}
 		if annotation.HasPreview && !b.NoValues {
 			s.Previews[o] = annotation.Preview

@@ -16,6 +16,10 @@ type Snapshot struct {
 	Lists
 	// Named has the objects that are owners, such as methods and the bindings of globals.
 	Named map[graph.Object]names.OwnerRef
+	// Uninstalled has those of Named that are no longer part of the program, and own nothing.
+	Uninstalled map[graph.Object]bool
+	// Captions tell objects of one type apart, as its method does a context.
+	Captions map[graph.Object]string
 	// Previews has the start of the text of pinned strings and literals.
 	Previews map[graph.Object]string
 }

@@ -35,7 +35,7 @@ func Search(heap *contents.Snapshot) *Forest {
 		// A named object owns only while it lives, which the first pass has shown.
 		var living []start
 		for _, o := range slices.Sorted(maps.Keys(heap.Named)) {
-			if s.Live(o) {
+			if s.Live(o) && !heap.Uninstalled[o] {
 				living = append(living, start{o, heap.Named[o]})
 			}
 		}

@@ -3848,7 +3848,13 @@ type Annotation struct {
 	// At most 200 characters of a pinned string or literal. Never of a buffer.
 	Preview string `protobuf:"bytes,5,opt,name=preview,proto3" json:"preview,omitempty"`
 	// Tells an empty string from one whose text was not recorded.
-	HasPreview    bool `protobuf:"varint,6,opt,name=has_preview,json=hasPreview,proto3" json:"has_preview,omitempty"`
+	HasPreview bool `protobuf:"varint,6,opt,name=has_preview,json=hasPreview,proto3" json:"has_preview,omitempty"`
+	// The named method, class or variable is no longer part of the program. It
+	// keeps its name but owns nothing: a path goes on to whatever holds it.
+	Uninstalled bool `protobuf:"varint,7,opt,name=uninstalled,proto3" json:"uninstalled,omitempty"`
+	// Tells the object from others of its type on a path, without making it an
+	// owner: the method of a context or a closure. Never the object's contents.
+	Caption       string `protobuf:"bytes,8,opt,name=caption,proto3" json:"caption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3923,6 +3929,20 @@ func (x *Annotation) GetHasPreview() bool {
 		return x.HasPreview
 	}
 	return false
+}
+
+func (x *Annotation) GetUninstalled() bool {
+	if x != nil {
+		return x.Uninstalled
+	}
+	return false
+}
+
+func (x *Annotation) GetCaption() string {
+	if x != nil {
+		return x.Caption
+	}
+	return ""
 }
 
 // Remembered is a batch of the old objects that the collector knows to point at
@@ -4689,7 +4709,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x06handle\x18\b \x01(\x04R\x06handle\x12\x16\n" +
 	"\x06thread\x18\t \x01(\x04R\x06thread\":\n" +
 	"\vAnnotations\x12+\n" +
-	"\x04rows\x18\x01 \x03(\v2\x17.heapsnap.v1.AnnotationR\x04rows\"\xb5\x01\n" +
+	"\x04rows\x18\x01 \x03(\v2\x17.heapsnap.v1.AnnotationR\x04rows\"\xf1\x01\n" +
 	"\n" +
 	"Annotation\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\x04R\x06object\x12\x14\n" +
@@ -4698,7 +4718,9 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x04kind\x18\x04 \x01(\x0e2\x16.heapsnap.v1.OwnerKindR\x04kind\x12\x18\n" +
 	"\apreview\x18\x05 \x01(\tR\apreview\x12\x1f\n" +
 	"\vhas_preview\x18\x06 \x01(\bR\n" +
-	"hasPreview\"3\n" +
+	"hasPreview\x12 \n" +
+	"\vuninstalled\x18\a \x01(\bR\vuninstalled\x12\x18\n" +
+	"\acaption\x18\b \x01(\tR\acaption\"3\n" +
 	"\n" +
 	"Remembered\x12%\n" +
 	"\x0eaddress_deltas\x18\x01 \x03(\x12R\raddressDeltas\"2\n" +

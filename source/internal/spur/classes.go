@@ -30,7 +30,7 @@ type class struct {
 	named  int // slots that are instance variables
 	format format
 
-	isString, isProcess bool
+	isString, isProcess, isClosure bool
 
 	// These are set when the first instance needs them.
 	typeID     snapshot.TypeID
@@ -184,6 +184,7 @@ func (img *image) class(o object) *class {
 	holdsText := c.format == bytes8 || c.format == words32
 	for ancestor := range img.lineage(o) {
 		c.isProcess = c.isProcess || ancestor == img.processClass
+		c.isClosure = c.isClosure || string(img.bytes(img.field(ancestor, img.nameSlot))) == "BlockClosure"
 		c.isString = c.isString || holdsText && img.isStringClass(ancestor)
 	}
 	img.byObject[o] = c

@@ -20,7 +20,7 @@ type emitter struct {
 
 func emit(ctx context.Context, img *image, to *snapshot.Recorder) error {
 	e := emitter{img, to, make(map[string]snapshot.TypeID)}
-	to.Describe(snapshot.Origin{Runtime: "spur", Details: img.details()})
+	to.Describe(snapshot.Origin{Runtime: "spur", Details: img.details(), Traits: snapshot.MarksFramework})
 	to.Note(snapshot.TopicSites, "An image does not record where a pin was made, so pins go by their owner.")
 	e.emitSpaces()
 	to.BeginSnapshot(snapshot.SnapshotStart{})
@@ -91,10 +91,11 @@ func (e *emitter) emitObject(o object) {
 	}
 	annotation := snapshot.Annotation{Object: address}
 	annotation.Name, annotation.Kind = e.owner(o)
+	annotation.Uninstalled, annotation.Caption = e.uninstalled.has(o), e.caption(o)
 	if h.has(pinnedBit) {
 		annotation.Preview, annotation.HasPreview = e.preview(o)
 	}
-	if annotation.Name != "" || annotation.HasPreview {
+	if annotation.Name != "" || annotation.Caption != "" || annotation.HasPreview {
 		e.to.Annotate(annotation)
 	}
 }
@@ -105,14 +106,16 @@ func (e *emitter) typeOf(o object) snapshot.TypeID {
 	}
 	c := e.classOf(o)
 	if c.typeID == 0 {
-		c.typeID = e.to.Type(c.name)
+		c.typeID = e.to.Type("")
+		e.to.DefineType(snapshot.Type{ID: c.typeID, Name: c.name, Role: e.role(c)})
 	}
 	return c.typeID
 }
 
 func (e *emitter) hiddenType(name string) snapshot.TypeID {
 	if e.hiddenTypes[name] == 0 {
-		e.hiddenTypes[name] = e.to.Type(name)
+		e.hiddenTypes[name] = e.to.Type("")
+		e.to.DefineType(snapshot.Type{ID: e.hiddenTypes[name], Name: name, Framework: true, Role: snapshot.RoleContainer})
 	}
 	return e.hiddenTypes[name]
 }

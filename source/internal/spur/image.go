@@ -15,10 +15,12 @@ type image struct {
 	nilObject, falseObject, trueObject object
 	specialObjects                     object
 
-	methods    map[object]method // for all compiled code
+	methods    map[object]placedCode // for all compiled code
 	literals   objectSet
 	containers objectSet // the literals whose parts are literals too
 	variables  map[object]variable
+	// uninstalled has the classes, code and variables that are no longer part of the system.
+	uninstalled objectSet
 }
 
 // The slots of the special objects array.
@@ -36,7 +38,7 @@ func newImage(ctx context.Context, m *memory) (*image, error) {
 	if err := img.findFirstObjects(); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(){img.findHiddenObjects, img.findClasses, img.nameMethods, img.findLiterals, img.nameVariables} {
+	for _, step := range []func(){img.findHiddenObjects, img.findClasses, img.nameMethods, img.findLiterals, img.nameVariables, img.findInstalled} {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

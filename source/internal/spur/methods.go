@@ -5,11 +5,21 @@ import "cmp"
 // A method says where compiled code belongs. Either part may be none.
 type method struct{ class, selector object }
 
+// A placedCode is compiled code with its method. home is the code of that method:
+// for a block, the outermost code around it.
+type placedCode struct {
+	method
+	home object
+}
+
+// The slots of a MethodDictionary.
+const methodArraySlot, firstSelectorSlot = 1, 2
+
 // nameMethods finds the method of all compiled code. A method's last two
 // literals name it, but the dictionary that holds it knows better: small images
 // strip those literals, and a method can be installed under another name.
 func (img *image) nameMethods() {
-	img.methods = make(map[object]method)
+	img.methods = make(map[object]placedCode)
 	seen := img.newSet()
 	for _, c := range img.behaviors {
 		if dictionary := img.field(c, methodsSlot); dictionary != none && seen.add(dictionary) {
@@ -26,7 +36,7 @@ func (img *image) nameMethods() {
 			blocks = append(blocks, code)
 		}
 		if _, known := img.methods[code]; !known {
-			img.methods[code] = img.claimedMethod(code)
+			img.methods[code] = placedCode{img.claimedMethod(code), code}
 		}
 		for _, block := range blocks {
 			img.methods[block] = img.methods[code]
@@ -35,7 +45,6 @@ func (img *image) nameMethods() {
 }
 
 func (img *image) nameInstalled(c, dictionary object) {
-	const methodArraySlot, firstSelectorSlot = 1, 2
 	methods := img.field(dictionary, methodArraySlot)
 	for slot := firstSelectorSlot; slot < img.slotCount(dictionary); slot++ {
 		code, installed := img.field(methods, slot-firstSelectorSlot), method{c, img.field(dictionary, slot)}
@@ -43,7 +52,7 @@ func (img *image) nameInstalled(c, dictionary object) {
 			continue
 		}
 		if _, known := img.methods[code]; !known || installed == img.claimedMethod(code) {
-			img.methods[code] = installed
+			img.methods[code] = placedCode{installed, code}
 		}
 	}
 }

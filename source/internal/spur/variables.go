@@ -14,7 +14,9 @@ const (
 
 // A variable is what a binding stands for: a global, or a variable of a class or pool.
 type variable struct {
-	scope string // empty for a global
+	scope    string // empty for a global
+	class    object // of a class variable
+	declared bool   // a known dictionary holds it
 }
 
 // isBinding goes by shape, since each dialect has several classes of binding.
@@ -33,19 +35,19 @@ func (img *image) nameVariables() {
 	seen := img.newSet()
 	globalNames := make(map[object]object)
 	for _, dictionary := range img.globalDictionaries() {
-		for _, binding := range img.declare(dictionary, "", seen) {
+		for _, binding := range img.declare(dictionary, variable{}, seen) {
 			globalNames[img.field(binding, valueSlot)] = img.field(binding, keySlot)
 		}
 	}
 	for _, c := range img.behaviors {
 		if img.soleInstance(c) == none {
-			img.declare(img.classPool(c), img.class(c).name, seen)
+			img.declare(img.classPool(c), variable{scope: img.class(c).name, class: c}, seen)
 		}
 	}
 	// A pool is a class, whose variables now have names, or a dictionary in a global.
 	for _, c := range img.behaviors {
 		for _, pool := range img.elements(img.namedField(c, "sharedPools"), seen) {
-			img.declare(pool, img.name(globalNames[pool]), seen)
+			img.declare(pool, variable{scope: img.name(globalNames[pool])}, seen)
 		}
 	}
 	img.nameLooseVariables()
@@ -101,23 +103,24 @@ func (img *image) elements(collection object, seen objectSet) (elements []object
 }
 
 // declare names the bindings in a dictionary, and returns those that had no name.
-func (img *image) declare(dictionary object, scope string, seen objectSet) (bindings []object) {
+func (img *image) declare(dictionary object, v variable, seen objectSet) (bindings []object) {
 	if !img.isDictionary(dictionary) {
 		return nil
 	}
+	v.declared = true
 	for _, binding := range img.elements(dictionary, seen) {
-		if img.declareBinding(binding, scope) {
+		if img.declareBinding(binding, v) {
 			bindings = append(bindings, binding)
 		}
 	}
 	return bindings
 }
 
-func (img *image) declareBinding(o object, scope string) bool {
+func (img *image) declareBinding(o object, v variable) bool {
 	if _, known := img.variables[o]; known || !img.isBinding(o) || img.field(o, keySlot) == none {
 		return false
 	}
-	img.variables[o] = variable{scope}
+	img.variables[o] = v
 	return true
 }
 
@@ -129,7 +132,7 @@ func (img *image) nameLooseVariables() {
 		if img.is(code, compiledCode) {
 			_, last := img.literalCount(code)
 			for slot := 1; slot < last; slot++ {
-				img.declareBinding(img.ref(code, slot), "")
+				img.declareBinding(img.ref(code, slot), variable{})
 			}
 		}
 	}

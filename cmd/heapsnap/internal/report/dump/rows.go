@@ -182,7 +182,7 @@ func (p *Printer) annotationRow(a snapshot.Annotation) {
 		kind = a.Kind.String()
 	}
 	p.line.address("object", a.Object).list("flags", bitNames(objectFlagNames, a.Flags)).text("kind", kind).text("name", a.Name).
-		textIf("preview", a.Preview, a.HasPreview)
+		textIf("preview", a.Preview, a.HasPreview).flag("uninstalled", a.Uninstalled).text("caption", a.Caption)
 }
 
 func (p *Printer) figureRow(f snapshot.Figure) {

@@ -37,6 +37,11 @@ type Path struct {
 // A Step is an object on a path.
 type Step struct {
 	Type string `json:"type"`
+	// Name says which one it is, where the runtime tells: the name of a method, a class
+	// or a process, or the method of a context or a closure. It is "" for other objects.
+	Name string `json:"name"`
+	// Uninstalled marks a method, class or variable that is no longer part of the program.
+	Uninstalled bool `json:"uninstalled"`
 	// Via is how the step before holds it: a field, "[3]", "+16", "[]" or "+*"
 	// where those differ, "literal of Class>>selector", or "" if not recorded.
 	Via string `json:"via"`
@@ -145,7 +150,10 @@ func newPath(last *retain.Step, table *names.Table, paths int) Path {
 }
 
 func newStep(step *retain.Step, table *names.Table) Step {
-	return Step{Type: step.Type, Via: via(step, table), Repeats: step.Repeats, Omitted: step.Omitted(), Framework: step.Framework}
+	return Step{
+		Type: step.Type, Name: step.Title.Text, Uninstalled: step.Title.Uninstalled, Via: via(step, table),
+		Repeats: step.Repeats, Omitted: step.Omitted(), Framework: step.Framework,
+	}
 }
 
 func via(step *retain.Step, table *names.Table) string {
@@ -161,6 +169,10 @@ func via(step *retain.Step, table *names.Table) string {
 		text += " and others"
 	}
 	switch step.Kind {
+	case snapshot.LiteralEdge:
+		if method := step.Above.Title; method.Uninstalled {
+			return "literal of " + method.Text
+		}
 	case snapshot.ClassEdge:
 		return "class"
 	case snapshot.Ephemeron:

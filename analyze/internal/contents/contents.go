@@ -50,6 +50,20 @@ func (l *Lists) Whole() bool { return l.Exists() && l.End.Incomplete == "" }
 // HasBlocks reports whether the snapshot is complete and lists its blocks.
 func (l *Lists) HasBlocks() bool { return l.Whole() && !l.End.NoBlocks }
 
+// A Title tells an object from the others of its type. Most objects have none.
+type Title struct {
+	Text        string
+	Uninstalled bool
+}
+
+// Title returns an object's name, or failing that its caption.
+func (s *Snapshot) Title(o graph.Object) Title {
+	if owner, ok := s.Named[o]; ok {
+		return Title{owner.Text, s.Uninstalled[o]}
+	}
+	return Title{Text: s.Captions[o]}
+}
+
 // RootTarget returns the object that a root holds, or graph.None.
 func (s *Snapshot) RootTarget(root snapshot.Root) graph.Object {
 	if root.Interior {

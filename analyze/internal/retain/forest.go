@@ -9,6 +9,7 @@ package retain
 import (
 	"slices"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -16,6 +17,7 @@ import (
 
 // A Forest gives each live object its shortest path from its owner. It never changes.
 type Forest struct {
+	heap    *contents.Snapshot
 	graph   *graph.Graph
 	reached graph.Set
 	parents []graph.Object                  // of the objects reached. The root of a tree is its own parent

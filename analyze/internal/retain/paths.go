@@ -1,6 +1,7 @@
 package retain
 
 import (
+	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -44,6 +45,7 @@ type StepKey struct {
 // A link is an object and the way that it is held, apart from what lies further up.
 type link struct {
 	Type  string
+	Title contents.Title
 	Kind  snapshot.EdgeKind
 	field snapshot.Label
 }
@@ -85,7 +87,11 @@ func (m *merger) begin(root graph.Object) position {
 	first := func(o graph.Object) *Step {
 		owner := m.forest.ownerAt(root, o)
 		binding := owner.Text != "" && (owner.Is(snapshot.OwnerStatic) || owner.Is(snapshot.OwnerGlobal))
-		return m.step(StepKey{Owner: m.names.Owner(owner), Binding: binding, link: link{Type: m.names.Type(typ)}}, 0, typ)
+		key := StepKey{Owner: m.names.Owner(owner), Binding: binding, link: link{Type: m.names.Type(typ)}}
+		if title := m.forest.heap.Title(root); title.Text != key.Owner.Name {
+			key.Title = title
+		}
+		return m.step(key, 0, typ)
 	}
 	// An orphan has no owner, and is itself the owner of what it holds.
 	if m.targets.Has(root) {
@@ -97,8 +103,8 @@ func (m *merger) begin(root graph.Object) position {
 func (m *merger) descend(at position, e graph.Edge, o graph.Object) position {
 	g := m.forest.graph
 	label, typ := g.Label(e), g.Type(o)
-	key := StepKey{Above: at.step, link: link{Type: m.names.Type(typ), Kind: g.Kind(e)}}
-	key.chained = typ == at.typ && key.Kind == snapshot.Strong
+	key := StepKey{Above: at.step, link: link{Type: m.names.Type(typ), Title: m.forest.heap.Title(o), Kind: g.Kind(e)}}
+	key.chained = typ == at.typ && key.Kind == snapshot.Strong && key.Title == at.step.Title
 	if _, isField := label.Field(); isField && !key.chained {
 		key.field = label
 	}

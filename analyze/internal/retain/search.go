@@ -28,7 +28,7 @@ import (
 func Search(heap *contents.Snapshot) *Forest {
 	g := heap.Graph
 	s := &search{Forest: Forest{
-		graph: g, reached: g.NewSet(), parents: bulk.Make[graph.Object](g.Len()), owners: make(map[graph.Object]names.OwnerRef),
+		heap: heap, graph: g, reached: g.NewSet(), parents: bulk.Make[graph.Object](g.Len()), owners: make(map[graph.Object]names.OwnerRef),
 	}}
 	s.run(heap, nil)
 	if len(heap.Named) > 0 {

@@ -52,6 +52,7 @@ func pathStep(path analyze.Path, i int) string {
 	if i == len(path.Steps)-1 && path.Objects == 1 {
 		text = Value(step.Type, path.Value)
 	}
+	text += Title(step.Name, step.Uninstalled)
 	switch {
 	case step.Omitted:
 		return "... up to " + Plural(step.Repeats, "more object")
@@ -62,6 +63,17 @@ func pathStep(path analyze.Path, i int) string {
 		return text
 	}
 	return spelling.Field(step.Via) + ": " + text
+}
+
+// Title follows an object's type with its name, if it has one.
+func Title(name string, uninstalled bool) string {
+	switch {
+	case name == "":
+		return ""
+	case uninstalled:
+		return " (" + name + ", no longer installed)"
+	}
+	return " (" + name + ")"
 }
 
 func pathRoot(root analyze.Owner) string {

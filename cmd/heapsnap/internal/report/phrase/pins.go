@@ -110,6 +110,8 @@ func Holder(o analyze.PinnedObject) string {
 	switch {
 	case len(o.LiteralOf) > 0:
 		return "literal of " + ListSome(o.LiteralOf, 2)
+	case !o.Literal && o.Owner != nil && o.Owner.Kind == analyze.OwnerMethod:
+		return o.Owner.Label()
 	case !o.Literal, o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime && strings.Contains(o.Owner.Name, "literal"):
 		return Owner(o.Owner)
 	case o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime:

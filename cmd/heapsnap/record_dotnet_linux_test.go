@@ -71,7 +71,7 @@ func TestDotnetWithoutPermissionToReadStrings(t *testing.T) {
 	// Where root lacks the first three anyway, the last still leaves it weaker than the target.
 	command := privileged(t, "setpriv --bounding-set -sys_ptrace,-sys_admin,-perfmon,-chown", "heapsnap", "record", "dotnet", "--pid", fmt.Sprint(p.PID), "-o", file)
 	command.Env = p.Env
-	if out, err := command.CombinedOutput(); err != nil {
+	if out, err := command.CombinedOutput(); err != nil || !strings.Contains(string(out), "without the names of fields") {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	got := strings.Join(strings.Fields(heapsnap("pins", "--list", file).stdout), " ")

@@ -63,6 +63,8 @@ type Builder struct {
 	NoHeap bool
 	// Version is the name of the runtime's folder, and Library that of its file.
 	Version, Library string
+	// Folder is that of the assembly.
+	Folder string
 
 	library, native, heap area
 
@@ -78,7 +80,8 @@ type Builder struct {
 // New returns a process with an empty heap.
 func New() *Builder {
 	b := &Builder{
-		Generation: 2, Version: "10.0.3", Library: "libcoreclr.so", handles: make(map[HandleKind][]uint64),
+		Generation: 2, Version: "10.0.3", Library: "libcoreclr.so", Folder: "/srv/private/app",
+		handles: make(map[HandleKind][]uint64),
 		library: area{start: libraryStart}, native: area{start: nativeStart}, heap: area{start: heapPage},
 	}
 	b.library.take(libraryHeaderBytes)

@@ -93,8 +93,8 @@ func (b *Builder) notes(stackPointer, assemblyBytes uint64) (notes []byte) {
 	copy(identity[56:], "service --password hunter2")
 	add(uint32(elf.NT_PRPSINFO), identity)
 	files, _ := binary.Append(nil, le, []uint64{2, 4096, libraryStart, b.library.end(), 0, imageBase, imageBase + assemblyBytes, 0})
-	folder := "/srv/private/Microsoft.NETCore.App/" + b.Version + "/"
-	add(0x46494c45, append(files, folder+b.Library+"\x00"+folder+AssemblyFile+"\x00"...))
+	paths := "/srv/private/Microsoft.NETCore.App/" + b.Version + "/" + b.Library + "\x00" + b.Folder + "/" + AssemblyFile + "\x00"
+	add(0x46494c45, append(files, paths...))
 	return notes
 }
 

@@ -14,7 +14,8 @@ const maxWaitingNodes = 1 << 16
 type node struct {
 	address     snapshot.Address
 	size, edges uint64
-	typ         snapshot.TypeID
+	typ         *typeInfo
+	typeID      snapshot.TypeID
 	flags       snapshot.Flags
 }
 
@@ -60,11 +61,11 @@ func (t *Translator) nodes(w *walk, f *fields) {
 			n.size = 0
 		}
 		n.size = (n.size + uint64(pointer) - 1) &^ (uint64(pointer) - 1)
-		typ := t.typeOf(binary.LittleEndian.Uint64(rest[8:]))
-		n.typ, n.flags = typ.id, w.placer.place(&n, typ, pointer)
+		n.typ = t.typeOf(binary.LittleEndian.Uint64(rest[8:]))
+		n.typeID, n.flags = n.typ.id, w.placer.place(&n, n.typ, pointer)
 		// Edges come only when their batch is full, which a heap of byte arrays puts off to the end.
 		if n.edges == 0 && len(w.graph.nodes) >= maxWaitingNodes {
-			t.out.Object(n.address, n.size, n.typ, n.flags)
+			t.out.Object(n.address, n.size, n.typeID, n.flags)
 		} else {
 			w.graph.nodes = append(w.graph.nodes, n)
 		}
@@ -102,10 +103,11 @@ func (t *Translator) join(g *graph) {
 	nodes := g.nodes
 	for len(nodes) > 0 && (spoiled || nodes[0].edges <= g.edges.length) {
 		n := &nodes[0]
-		t.out.Object(n.address, n.size, n.typ, n.flags)
+		t.out.Object(n.address, n.size, n.typeID, n.flags)
+		t.beginEdges(n)
 		for !spoiled && n.edges > 0 {
 			for _, target := range g.edges.take(n.edges) {
-				t.out.Edge(target, snapshot.Strong, 0)
+				t.out.Edge(target, snapshot.Strong, t.inspector.labelOf(target))
 				n.edges--
 			}
 		}
@@ -121,7 +123,7 @@ func (t *Translator) join(g *graph) {
 func (t *Translator) drainGraph(w *walk) (matched bool) {
 	matched = len(w.graph.nodes) == 0 && w.graph.edges.length == 0
 	for _, n := range w.graph.nodes {
-		t.out.Object(n.address, n.size, n.typ, n.flags)
+		t.out.Object(n.address, n.size, n.typeID, n.flags)
 	}
 	w.graph = graph{}
 	return matched

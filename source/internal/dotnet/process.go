@@ -14,6 +14,8 @@ import (
 type Process interface {
 	// Memory gives the process's memory by address, or says why it cannot.
 	Memory() (io.ReaderAt, error)
+	// Maps returns the text of the process's /proc/PID/maps, or "".
+	Maps() string
 	// HasPinStacks reports whether new pins come with their stacks.
 	HasPinStacks() bool
 	// Open opens a regular file by the path that the process knows it by.

@@ -59,6 +59,8 @@ type Translator struct {
 	handles handleTable
 	blocks  blockTable
 
+	inspector inspector
+
 	gc                *collection // the blocking collection that is under way
 	background        uint32      // the number of the background collection under way
 	backgroundHistory history

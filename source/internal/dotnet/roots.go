@@ -65,11 +65,10 @@ func (t *Translator) statics(f *fields) {
 	count := f.Count(smallestStatic)
 	f.Bytes(8 + clrInstanceIDFieldSize) // the domain
 	for range count {
-		f.U64() // the slot
-		object := snapshot.Address(f.U64())
+		slot, object := f.U64(), snapshot.Address(f.U64())
 		f.Bytes(8 + 4) // the object's type, and flags
 		if name := f.String(); f.OK() && object != 0 {
-			t.out.Root(snapshot.Root{Object: object, Kind: snapshot.OwnerStatic, Name: t.out.Symbol(name)})
+			t.out.Root(snapshot.Root{Object: object, Kind: snapshot.OwnerStatic, Name: t.staticName(slot, name)})
 		}
 	}
 }

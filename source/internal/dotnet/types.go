@@ -3,8 +3,10 @@ package dotnet
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/clr"
 	"github.com/heapsnap/heapsnap/source/internal/framework"
 )
 
@@ -19,7 +21,8 @@ const (
 type typeInfo struct {
 	runtimeID       uint64
 	id              snapshot.TypeID
-	name            string // empty until the runtime tells it
+	name            string         // empty until the runtime tells it
+	full            *snapshot.Type // as a live process's memory defines it, or nil
 	module          uint64
 	array, delegate bool
 }
@@ -72,11 +75,12 @@ func (t *Translator) typesDefined(f *fields) {
 
 func (t *Translator) nameType(runtimeID, module uint64, name string, flags uint32) {
 	typ := t.typeOf(runtimeID)
-	if typ.name == name {
+	if typ.name == name || typ.full != nil && typ.name == typ.full.Name && strings.HasSuffix(typ.name, "+"+name) {
 		return
 	}
 	if typ.name != "" { // the id of an unloaded type, used again
-		typ.id = t.out.Type("")
+		typ.id, typ.full = t.out.Type(""), nil
+		t.types.unchecked = append(t.types.unchecked, typ)
 	}
 	typ.name, typ.module = name, module
 	typ.array, typ.delegate = flags&typeIsArray != 0, flags&typeIsDelegate != 0
@@ -91,12 +95,28 @@ func (t *Translator) nameType(runtimeID, module uint64, name string, flags uint3
 }
 
 func (typ *typeInfo) definition(home framework.Home) snapshot.Type {
+	if typ.full != nil {
+		return *typ.full
+	}
 	definition := framework.Type(typ.name, home)
 	definition.ID = typ.id
 	if typ.delegate {
 		definition.Role = snapshot.RoleContainer
 	}
 	return definition
+}
+
+// nameInFull replaces what the events said of a type, which may be nothing.
+func (t *Translator) nameInFull(typ *typeInfo, found *clr.Type) {
+	typ.full = new(found.Definition())
+	typ.full.ID = typ.id
+	t.out.DefineType(*typ.full)
+	if typ.name == "" {
+		typ.name, typ.array = found.Name(), found.IsArray()
+	}
+	if found.IsString() {
+		t.types.stringID = typ.runtimeID
+	}
 }
 
 // markTypesByModule corrects the marks of the types whose modules are known by now.

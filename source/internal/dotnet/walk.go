@@ -101,6 +101,7 @@ func (t *Translator) openWalk() *walk {
 	slices.SortFunc(c.newGround, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	t.walk = &walk{gc: c, thread: t.thread, placer: placer{gc: c}, released: make(map[uint64]bool)}
 	t.out.BeginSnapshot(snapshot.SnapshotStart{Time: t.now})
+	t.beginInspection()
 	return t.walk
 }
 
@@ -117,6 +118,7 @@ func (t *Translator) endWalk(c *collection) {
 	for _, block := range blocksOf(c.after) {
 		t.out.Block(block)
 	}
+	t.endInspection()
 	t.recordPins(w)
 	t.recordLiterals(w)
 	w.ended, w.endThread = true, t.thread

@@ -64,3 +64,32 @@ func parseMaps(maps string) (mappings []Mapping) {
 	}
 	return mappings
 }
+
+// A Scan is the memory of a running process, for one pass in the order of addresses.
+// It keeps one piece, so the bytes that At returns last only until its next call.
+type Scan struct {
+	file  io.ReaderAt
+	start uint64
+	piece []byte
+}
+
+// NewScan takes the process's /proc/PID/mem.
+func NewScan(mem io.ReaderAt) *Scan { return &Scan{file: mem, piece: make([]byte, 0, 16*pageBytes)} }
+
+// At reads further ahead while the addresses follow one another, and one page after a leap.
+func (s *Scan) At(address uint64) []byte {
+	offset := address - s.start
+	if offset < uint64(len(s.piece)) {
+		return s.piece[offset:]
+	}
+	if address > math.MaxInt64-uint64(cap(s.piece)) {
+		return nil
+	}
+	size := pageBytes - int(address%pageBytes)
+	if offset < uint64(len(s.piece))+pageBytes {
+		size += min(2*len(s.piece), cap(s.piece)-pageBytes) &^ (pageBytes - 1)
+	}
+	n, _ := s.file.ReadAt(s.piece[:size], int64(address)) // it stops short where the memory ends
+	s.start, s.piece = address, s.piece[:n]
+	return s.piece
+}

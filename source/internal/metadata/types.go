@@ -1,7 +1,10 @@
 package metadata
 
 import (
+	"crypto/sha1"
+	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 )
@@ -106,6 +109,18 @@ func (m *Metadata) Assembly() Assembly {
 	}
 	cell := func(column int) uint32 { return m.cell(assemblyTable, 1, column) }
 	return Assembly{m.text(cell(7)), fmt.Sprintf("%d.%d.%d.%d", cell(1), cell(2), cell(3), cell(4))}
+}
+
+// KeyToken returns the short form of the key that the assembly is signed with, as
+// its name in full gives it after "PublicKeyToken=". Without a key that is "null".
+func (m *Metadata) KeyToken() string {
+	key := m.blob(m.cell(assemblyTable, 1, 6))
+	if len(key) == 0 {
+		return "null"
+	}
+	sum := sha1.Sum(key)
+	slices.Reverse(sum[:])
+	return hex.EncodeToString(sum[:8])
 }
 
 // AssemblyAttribute returns the text of the assembly's attribute of some type, such

@@ -46,6 +46,8 @@ static unsafe class Program
             case "fixed": Roots.BlockInFixed(); break;
             case "finalizers": Roots.BlockFinalizers(); break;
             case "scatter": Server.Accept(Number(1)); break;
+            case "upload": Server.UploadForever(); break;
+            case "switch": Switch.Flip(); break;
             case "overrun": Codec.Overrun(Number(1), (byte)Number(2)); break;
             case "wild": Codec.WriteWild(); break;
             case "spin": Server.Spin(Number(1)); break;

@@ -21,7 +21,6 @@ static class Server
     static byte[][] requests;
 
     // Each connection's buffer comes after a request that outlives a few collections.
-    // Under a heap limit, enough of them end the process.
     public static void Accept(int count)
     {
         requests = new byte[200][];
@@ -33,6 +32,13 @@ static class Server
                 GC.Collect(1);
         }
         requests = null;
+    }
+
+    // Under a heap limit, large arrays soon end the process.
+    public static void UploadForever()
+    {
+        for (var uploads = new List<byte[]>(); ;)
+            uploads.Add(new byte[1_000_000]);
     }
 
     // Threads that allocate without pause. With a period, one of them also collects that often.

@@ -114,3 +114,19 @@ static class Awaiter
         GC.KeepAlive(kept);
     }
 }
+
+// An object and a static that change between a walk and the reading of their names.
+sealed class Switch
+{
+    static readonly Switch only = new();
+
+    object _steady = new(), _on, _off;
+
+    static class Latest<T> { public static object State; }
+
+    public static void Flip()
+    {
+        (only._on, only._off) = only._on == null ? (new object(), null) : ((object)null, new object());
+        Latest<int>.State = new object();
+    }
+}

@@ -76,11 +76,11 @@ func (r *reader) fieldCounts(t *Type) (instance, static uint64) {
 	return r.u16(counts), r.u16(counts + 4)
 }
 
-// SlotName names the reference at an offset of the type's objects, or for an array
+// slotName names the reference at an offset of the type's objects, or for an array
 // at an offset of its first element. A name leads through structs, as in
 // "_state._source". It is "" where metadata is missing, and for an element that is
 // itself a reference. It needs LoadTypes.
-func (t *Type) SlotName(offset uint64) string {
+func (t *Type) slotName(offset uint64) string {
 	r := t.runtime.reader()
 	if !t.IsArray() {
 		return r.nameAt(t, offset-wordBytes, 0)

@@ -52,7 +52,7 @@ func (r *reader) agreesWithMetadata(t *Type) bool {
 		return true
 	}
 	if t.module.typeName(t.row) == "" {
-		return t.module.path == "" // the metadata of an emitted module may lag behind
+		return t.module.emitted // whose metadata may lag behind
 	}
 	for _, f := range r.fieldsOf(t) {
 		if member := t.module.metadata.Field(f.row); member.Owner != t.row || member.Static != f.static {

@@ -18,9 +18,11 @@ type module struct {
 	// metadata is nil until it has been read, and if it is absent or is not this module's.
 	metadata *metadata.Metadata
 	tried    bool
+	emitted  bool // by Reflection.Emit
 	fromCopy bool // some of the metadata is from a file on this machine
 	wrong    bool // there was metadata, and the runtime's types contradict it
 	path     string
+	fullName string // of its assembly, once it is needed
 }
 
 func (r *reader) moduleAt(address uint64) *module {
@@ -80,7 +82,7 @@ func (r *reader) readMetadata(m *module) {
 	if image := own.word(own.word(m.address+r.layout.moduleFile) + 8); image != 0 {
 		m.metadata = from.imageMetadata(m, image)
 	} else {
-		m.metadata = from.emittedMetadata(m)
+		m.metadata, m.emitted = from.emittedMetadata(m), true
 	}
 	m.fromCopy = from.usedCopy
 	if m.fromCopy && (m.metadata == nil || !own.namesItself(m)) {

@@ -71,9 +71,18 @@ func (rt *Runtime) Renew(process *memory.Process) {
 	rt.process, rt.images, rt.work = process, process.Memory, freeWork+process.Size
 	clear(rt.recent[:])
 	for address, t := range rt.types {
-		if t.collectible() {
-			delete(rt.types, address)
+		if !t.Collectible() {
+			continue
+		}
+		delete(rt.types, address)
+		// An array or an instantiation may owe that to its parts, and be of a lasting module.
+		if !t.IsArray() && t.genericKind() == 0 {
 			delete(rt.modules, t.module.address)
+		}
+	}
+	for _, m := range rt.modules {
+		if m.emitted { // its metadata grows
+			*m = module{address: m.address}
 		}
 	}
 	rt.loaded, rt.structs, rt.coreStructs = nil, nil, nil

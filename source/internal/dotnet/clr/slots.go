@@ -99,15 +99,3 @@ func (o Object) slots() iter.Seq[Slot] {
 		}
 	}
 }
-
-// SlotOffsets yields the offset of each slot, in the order of Slot.Number. For an
-// array they are those of its first element.
-func (t *Type) SlotOffsets() iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		for slot := range (Object{Type: t, Length: 1}).slots() {
-			if !yield(slot.Offset) {
-				return
-			}
-		}
-	}
-}

@@ -3,8 +3,6 @@ package clr
 import (
 	"errors"
 	"fmt"
-
-	"github.com/heapsnap/heapsnap/source/internal/metadata"
 )
 
 // The places in a method table, which is the runtime's record of a type.
@@ -79,7 +77,8 @@ func (t *Type) HasReferences() bool { return t.flags&flagHasReferences != 0 }
 
 func (t *Type) isValue() bool { return t.flags&categoryMask == categoryValue }
 
-func (t *Type) collectible() bool { return t.flags&t.runtime.layout.collectibleFlag != 0 }
+// Collectible reports whether the type can be unloaded.
+func (t *Type) Collectible() bool { return t.flags&t.runtime.layout.collectibleFlag != 0 }
 
 // genericKind returns the flags under genericMask, which are 0 for a plain type.
 func (t *Type) genericKind() uint32 {
@@ -95,11 +94,6 @@ func (t *Type) DataOffset() uint64 {
 		return textOffset
 	}
 	return t.BaseSize - wordBytes
-}
-
-// Token returns the metadata token of the type's definition.
-func (t *Type) Token() metadata.Token {
-	return metadata.Token(metadata.TypeDefTable)<<24 | metadata.Token(t.row)
 }
 
 var errNoType = errors.New("a type's method table is not one")
@@ -198,7 +192,7 @@ func (r *reader) allocatorObject(t *Type) uint64 {
 // Keeper returns the object that each object of a collectible type keeps alive, so
 // that the type stays loaded. For any other type it returns 0.
 func (t *Type) Keeper() uint64 {
-	if !t.collectible() {
+	if !t.Collectible() {
 		return 0
 	}
 	return t.runtime.reader().allocatorObject(t)

@@ -284,7 +284,7 @@ func TestMetadataFromFolders(t *testing.T) {
 		"empty":          {[]string{t.TempDir()}, unnamed, "add the folders"},
 		"its own folder": {[]string{t.TempDir(), folderWith("", s.Assembly())}, right, ""},
 		"the longest end of the path wins": {
-			[]string{folderWith("", other.Assembly()), folderWith("Microsoft.NETCore.App/10.0.3", s.Assembly())}, right, "",
+			[]string{folderWith("", other.Assembly()), folderWith("private/app", s.Assembly())}, right, "",
 		},
 		"another build":  {[]string{folderWith("", other.Assembly())}, unnamed, "does not match the process"},
 		"a subtle build": {[]string{folderWith("", subtle.Assembly())}, unnamed, "does not match the process"},
@@ -305,7 +305,7 @@ func TestMetadataFromFolders(t *testing.T) {
 
 func TestAPathInADumpCannotLeaveTheFolder(t *testing.T) {
 	s := service()
-	s.NoMetadata, s.Version = true, "../../../.."
+	s.NoMetadata, s.Folder = true, "/app/../.."
 	outside := t.TempDir()
 	inside := filepath.Join(outside, "inside")
 	if err := errors.Join(os.Mkdir(inside, 0o777), os.WriteFile(filepath.Join(outside, dumptest.AssemblyFile), s.Assembly(), 0o666)); err != nil {

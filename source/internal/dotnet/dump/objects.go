@@ -13,9 +13,8 @@ type sentType struct {
 	of     *clr.Type
 	id     snapshot.TypeID
 	keeper uint64
-	// labels has one for each slot. An array of references has none, and uses its indexes.
-	labels  []snapshot.Label
-	indexed bool
+	// labels has one for each slot. Where an array's is zero, the index serves.
+	labels []snapshot.Label
 }
 
 type typeTable struct {
@@ -38,27 +37,15 @@ func (w *sender) typeOf(t *clr.Type) *sentType {
 }
 
 func (w *sender) sendType(t *clr.Type) *sentType {
-	sent := &sentType{of: t, id: w.out.Type(""), keeper: t.Keeper(), indexed: t.HoldsReferences()}
+	sent := &sentType{of: t, id: w.out.Type(""), keeper: t.Keeper(), labels: t.Labels(w.out)}
 	definition := t.Definition()
 	definition.ID = sent.id
 	w.out.DefineType(definition)
-	if sent.indexed {
-		return sent
-	}
-	for offset := range t.SlotOffsets() {
-		label := snapshot.OffsetLabel(offset)
-		if name := t.SlotName(offset); name != "" {
-			label = snapshot.FieldLabel(w.out.Symbol(name))
-		} else if t.IsArray() {
-			label = 0 // that offset is right only for the first element
-		}
-		sent.labels = append(sent.labels, label)
-	}
 	return sent
 }
 
 func (t *sentType) label(slot clr.Slot) snapshot.Label {
-	if t.indexed || t.labels[slot.Number] == 0 {
+	if t.labels[slot.Number] == 0 {
 		return snapshot.IndexLabel(slot.Element)
 	}
 	return t.labels[slot.Number]

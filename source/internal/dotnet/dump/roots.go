@@ -87,11 +87,7 @@ func (w *sender) root(object uint64, root snapshot.Root) {
 
 func (w *sender) sendRoots() {
 	for _, static := range w.statics {
-		root := snapshot.Root{Kind: snapshot.OwnerStatic, Name: w.out.Frame(static.Symbol()), Thread: snapshot.ThreadID(static.Thread)}
-		if static.Thread != 0 {
-			root.Kind = snapshot.OwnerThread
-		}
-		w.root(static.Object, root)
+		w.root(static.Object, static.Root(w.out))
 	}
 	for _, thread := range w.threads {
 		if thread.Statics != 0 {

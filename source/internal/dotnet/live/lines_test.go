@@ -131,8 +131,8 @@ func TestLinesAtEveryTier(t *testing.T) {
 				if countRestored(c) == 0 {
 					t.Error("the JIT has inlined nothing, so the test shows too little")
 				}
-				if own := c.Marks["System.Lines.Buffer"]; own.ID == 0 || own.Framework || c.Marks["Step"].Role != snapshot.RoleContainer {
-					t.Errorf("the program's own types are %+v and %+v", own, c.Marks["Step"])
+				if own := c.Marks["System.Lines.Buffer"]; own.ID == 0 || own.Framework || c.Marks["System.Lines.Program+Step"].Role != snapshot.RoleContainer {
+					t.Errorf("the program's own types are %+v and %+v", own, c.Marks["System.Lines.Program+Step"])
 				}
 			})
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
-	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
 	"github.com/heapsnap/heapsnap/source/internal/procfs"
 )
 
@@ -83,6 +82,7 @@ func (s *session) follow(ctx, calls context.Context, options Options) error {
 		if err != nil {
 			return fmt.Errorf("cannot take snapshot %d: %w", taken, err)
 		}
+		s.sayIfNamesAreMissing(options)
 		if problem != "" {
 			options.Say(fmt.Sprintf("snapshot %d is incomplete: %s", taken, problem))
 		} else if options.Count != 1 {
@@ -98,8 +98,7 @@ func (s *session) follow(ctx, calls context.Context, options Options) error {
 func (s *session) snapshot(ctx context.Context, reading *procfs.Reading) (problem string, err error) {
 	// A runtime that is still starting ignores the request.
 	for pause := 20 * time.Millisecond; pause < answerTimeout; pause *= 2 {
-		s.with(func(t *dotnet.Translator) { t.Request(reading) })
-		if err := s.aside(ctx, ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: keywordCollect}, nil); err != nil {
+		if err := s.collect(ctx, reading); err != nil {
 			return "", err
 		}
 		if err := s.catchUp(ctx); err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/heapsnap/heapsnap/source"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/live"
 	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
@@ -194,14 +195,38 @@ func TestTypeNamesAndOtherSessions(t *testing.T) {
 		}
 		defer func() { _ = other.Close() }()
 		go io.Copy(io.Discard, other) //nolint:errcheck // it ends with the test
-		if c := record(t, p, source.DotnetOptions{}); hasNote(c, "no name") {
+		if c := recordUnseen(t, p); hasNote(c, "no name") {
 			t.Errorf("a session was left open: %v", c.Notes)
 		}
-		c := record(t, p, source.DotnetOptions{})
+		c := recordUnseen(t, p)
 		if pins := dotnettest.PinnedIn(c.Heaps[0], snapshot.PinHandle); !hasNote(c, "close other sessions") || len(pins) != 10 {
 			t.Errorf("beside another session: %d pins, notes %v", len(pins), c.Notes)
 		}
+		c = record(t, p, source.DotnetOptions{})
+		if pins := dotnettest.PinnedIn(c.Heaps[0], snapshot.PinHandle); hasNote(c, "no name") || len(pins) != 10 || c.Marks["System.Byte[]"].ID == 0 {
+			t.Errorf("with the names from its memory: %d pins, notes %v", len(pins), c.Notes)
+		}
 	})
+}
+
+// recordUnseen records as if the process's memory were out of reach, and demands to be told so.
+func recordUnseen(t *testing.T, p *dotnettest.Process) *heaptest.Capture {
+	t.Helper()
+	target, err := live.Attach(t.Context(), ipc.Endpoint{Address: find(t, p).Socket})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer target.Close()
+	target.PID = 0
+	c, said := heaptest.NewCapture(), ""
+	options := live.Options{Count: 1, BufferMB: 64, Say: func(message string) { said += message }}
+	if err := live.Record(t.Context(), target, options, c); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(said, "without the names of fields") || !hasNote(c, "The names of fields") {
+		t.Errorf("it said %q, and noted %v", said, c.Notes)
+	}
+	return c
 }
 
 func TestTheProfilerLoadsOnceAndLeavesNoFile(t *testing.T) {

@@ -42,6 +42,7 @@ type session struct {
 	ended   chan struct{}
 
 	askedLimit, warned bool // see checkHeadroom
+	saidNoNames        bool
 
 	mu         sync.Mutex
 	translator *dotnet.Translator

@@ -103,6 +103,9 @@ func (t *Target) Memory() (io.ReaderAt, error) {
 	return t.memory, t.memoryErr
 }
 
+// Maps returns the list of what the process has mapped, or "".
+func (t *Target) Maps() string { return mapsOf(t.PID) }
+
 // HasPinStacks reports whether the profiler is at work in the process.
 func (t *Target) HasPinStacks() bool { return hasProfiler(t.PID) }
 

@@ -1,13 +1,13 @@
 package live
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
@@ -43,9 +43,11 @@ func openOtherRoot(pid int) *os.Root {
 	return root
 }
 
-func hasProfiler(pid int) bool {
+func hasProfiler(pid int) bool { return strings.Contains(mapsOf(pid), "/"+profiler.FileName) }
+
+func mapsOf(pid int) string {
 	maps, _ := os.ReadFile(ipc.ProcOf(pid).File("maps"))
-	return bytes.Contains(maps, []byte("/"+profiler.FileName))
+	return string(maps)
 }
 
 func wantsOtherProfiler(pid int) bool {

@@ -14,6 +14,7 @@ var errLinuxOnly = errors.New("heapsnap does that only on Linux")
 func openMemory(int) (*os.File, error) { return nil, errLinuxOnly }
 func openOtherRoot(int) *os.Root       { return nil }
 func hasProfiler(int) bool             { return false }
+func mapsOf(int) string                { return "" }
 func wantsOtherProfiler(int) bool      { return false }
 
 func extractProfiler(int, []byte) (dir, path string, err error) { return "", "", errLinuxOnly }

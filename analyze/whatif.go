@@ -14,7 +14,10 @@ import (
 type WhatIf struct {
 	Selectors []string `json:"selectors"`
 	Released  Tally    `json:"released"`
-	// RecoveredBytes is the part of the trapped bytes that goes.
+	// GainBytes is how much smaller the heap becomes. It is negative if the heap
+	// grows, because the collector packs the released objects worse than they lie.
+	GainBytes int64 `json:"gain_bytes"`
+	// RecoveredBytes is GainBytes, or 0 for a loss.
 	RecoveredBytes uint64 `json:"recovered_bytes"`
 	// CompactedBytes is the footprint after a compaction with all pins in place,
 	// and FootprintBytes after one without the released pins.
@@ -50,8 +53,8 @@ func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
 	}
 	released := all.Where(func(p *pins.Pin) bool { return isReleased[p] })
 	after := h.layout().Predict(h.table().Without(released))
-	result.Released, result.RecoveredBytes = h.tally(released), after.Recovered
-	result.CompactedBytes, result.FootprintBytes = after.Compacted, after.Compacted-after.Recovered
+	result.Released, result.GainBytes, result.RecoveredBytes = h.tally(released), after.Gain, uint64(max(after.Gain, 0))
+	result.CompactedBytes, result.FootprintBytes = after.Compacted, uint64(int64(after.Compacted)-after.Gain)
 	result.LargestHoleBytes, result.BlocksReleased = after.LargestHole, after.BlocksReleased
 	result.StillHeldBy = heirsAmong(all.Where(func(p *pins.Pin) bool { return !isReleased[p] }), func(same pins.List) uint64 {
 		blame := after.Blame[same[0].On.Index]

@@ -183,7 +183,7 @@ func TestBlameAddsUpToTrapped(t *testing.T) {
 // does the program.
 func TestWhatIfIsWhatHappens(t *testing.T) {
 	gains := make(map[sim.Collector]uint64)
-	for _, unpin := range []string{"site=Program.Step1", "site~Program.Step"} {
+	for _, unpin := range []string{"site=Nowhere", "site=Program.Step1", "site~Program.Step"} {
 		onRandomRuns(t, 16, func(t *testing.T, run *sim.Run, p *randomProgram) {
 			p.finish = func() { p.unpinBetweenSnapshots(unpin[len("site="):]) }
 			// A pin in the nursery costs collections, not footprint.
@@ -192,8 +192,9 @@ func TestWhatIfIsWhatHappens(t *testing.T) {
 			before := len(r.Heaps) - 1
 			predicted := r.load(t, before).Fragmentation(selector(t, unpin)).WhatIf
 			was, is := r.truth.Snapshots[before-1].Footprint, r.last().Footprint
-			// Sliding can grow when some pins go, and a prediction is never a loss.
-			if predicted.CompactedBytes != was || predicted.RecoveredBytes != was-min(is, was) {
+			// Regions change their order in a collection, so the next one packs them anew.
+			settled := predicted.CompactedBytes == was || run.Collector == sim.Regions
+			if !settled || predicted.FootprintBytes != is || predicted.GainBytes != int64(predicted.CompactedBytes-is) {
 				t.Errorf("%s: the footprint went from %d to %d, not from %d to %d", unpin, was, is, predicted.CompactedBytes, predicted.FootprintBytes)
 			}
 			if predicted.RecoveredBytes > 0 {

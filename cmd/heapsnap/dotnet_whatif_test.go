@@ -1,10 +1,12 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
+	"sort"
 	"testing"
 	"time"
 
@@ -33,47 +35,85 @@ func recordSteps(t *testing.T, p *dotnettest.Process, steps ...string) (file str
 	return file
 }
 
-// The table in docs/dotnet.md is this test's log.
-func TestDotnetPredictedAgainstReal(t *testing.T) {
-	type prediction struct {
-		Trapped uint64 `json:"trapped_bytes"`
-		WhatIf  struct {
-			Recovered float64 `json:"recovered_bytes"`
-		} `json:"what_if"`
-	}
-	dotnettest.Each(t, dotnettest.Workstation, func(t *testing.T, r dotnettest.Runtime) {
-		for _, released := range []string{"all", "later-half", "every-other"} {
-			p := r.Start(t)
-			file := recordSteps(t, p, "buffers:"+released+":1000", "compact", "compact")
-			selector := "site=Workload.Buffers.PinForNow"
-			if released == "all" {
-				selector = "kind=handle"
-			}
-			frag := runJSON[prediction](t, exitDone, "frag", "--unpin", selector, file)
-			p.Do("compact", "compact")
-			before := p.Figures().Footprint
-			p.Do("release", "compact", "compact")
-			predicted, gain := frag.WhatIf.Recovered, float64(before)-float64(p.Figures().Footprint)
-			t.Logf("%v, %s: trapped %d, predicted %.0f, real %.0f", r, released, frag.Trapped, predicted, gain)
+var seeds = flag.Int("seeds", 5, "how many seeded heaps each .NET runtime is given")
 
-			// The collector may move released objects to a new region, which the model
-			// does not foresee, and the runtime allocates a little between the figures.
-			const releasedBytes, noise = 500 * (4096 + 24), 400 << 10
-			trapped, tolerance := float64(frag.Trapped), max(0.1*math.Abs(gain), releasedBytes)+2*noise
-			if released == "all" {
-				tolerance = max(0.01*gain, noise)
+// A prediction is what frag says of a release, and what then happens.
+type prediction struct {
+	Trapped int64 `json:"trapped_bytes"`
+	WhatIf  struct {
+		Gain      int64 `json:"gain_bytes"`
+		Footprint int64 `json:"footprint_bytes"`
+	} `json:"what_if"`
+	before, after int64 // the runtime's own heap size
+}
+
+// predictAndRelease builds a heap by a step, predicts it without the selectors'
+// pins, and has the workload release them by another step.
+func predictAndRelease(t *testing.T, r dotnettest.Runtime, build, release string, selectors ...string) prediction {
+	t.Helper()
+	p := r.Start(t)
+	defer p.Input.Close() // which ends it
+	args := []string{"frag", recordSteps(t, p, build, "compact", "compact")}
+	for _, selector := range selectors {
+		args = append(args, "--unpin", selector)
+	}
+	got := runJSON[prediction](t, exitDone, args...)
+	got.before = int64(p.Figures().Footprint)
+	p.Do(release, "compact", "compact")
+	got.after = int64(p.Figures().Footprint)
+	return got
+}
+
+// offBy is the prediction's error, as a share of what is trapped.
+func (p prediction) offBy() float64 {
+	return math.Abs(float64(p.WhatIf.Footprint-p.after)) / float64(p.Trapped)
+}
+
+// publishedError is the claim of docs/dotnet.md, whose figures are these tests' logs.
+const publishedError = 0.01
+
+func TestDotnetPredictedAgainstReal(t *testing.T) {
+	dotnettest.Each(t, dotnettest.Workstation, func(t *testing.T, r dotnettest.Runtime) {
+		for released, selector := range map[string]string{
+			"all": "kind=handle", "later-half": "site=Workload.Buffers.PinForNow", "every-other": "site=Workload.Buffers.PinForNow",
+		} {
+			got := predictAndRelease(t, r, "buffers:"+released+":1000", "release", selector)
+			t.Logf("%v, %s: trapped %d, predicted gain %d, real %d", r, released, got.Trapped, got.WhatIf.Gain, got.before-got.after)
+			if got.offBy() > publishedError || got.Trapped < 1<<20 {
+				t.Errorf("%s: %+v", released, got)
 			}
-			if math.Abs(predicted-gain) > tolerance || trapped < 1<<20 {
-				t.Errorf("%s: the prediction is off by more than %.0f", released, tolerance)
-			}
-			if released == "every-other" && max(predicted, gain) > trapped/2 {
+			if released == "every-other" && got.WhatIf.Gain > got.Trapped/2 {
 				t.Error("the pins that remain do not hold the holes of those between them")
-			}
-			if math.Abs(predicted-gain) > tolerance || frag.Trapped < 1<<20 {
-				t.Errorf("%s: the prediction is off by more than %.0f", released, tolerance)
 			}
 		}
 	})
+}
+
+func TestDotnetPredictsNineteenSeededHeapsInTwenty(t *testing.T) {
+	t.Parallel()
+	var errors []float64
+	for i, r := range dotnettest.All {
+		for n := range *seeds {
+			seed := 1000*i + n
+			sites := 1 + seed%14 // one bit for each of four sites: never none, and never all
+			var selectors []string
+			for bit, site := range "ABCD" {
+				if sites>>bit&1 == 1 {
+					selectors = append(selectors, fmt.Sprintf("site=Workload.Seeded.Pin%c", site))
+				}
+			}
+			got := predictAndRelease(t, r, fmt.Sprint("seeded:", seed), fmt.Sprint("release-sites:", sites), selectors...)
+			t.Logf("%v, seed %d: trapped %d, predicted gain %d, real %d, off by %.3f%%",
+				r, seed, got.Trapped, got.WhatIf.Gain, got.before-got.after, 100*got.offBy())
+			errors = append(errors, got.offBy())
+		}
+	}
+	slices.Sort(errors)
+	misses := len(errors) - sort.SearchFloat64s(errors, publishedError)
+	t.Logf("%d of %d are off; the median error is %.4f%%, the worst %.2f%%", misses, len(errors), 100*errors[len(errors)/2], 100*slices.Max(errors))
+	if misses > len(errors)/20 {
+		t.Errorf("%d of %d predictions are off by more than 1%% of trapped", misses, len(errors))
+	}
 }
 
 func TestDotnetTheSmallestSiteCanBeTheWorst(t *testing.T) {

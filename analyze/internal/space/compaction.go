@@ -138,7 +138,7 @@ func (u *unit) compact(stays Stays) compacted {
 	return result
 }
 
-func (u *unit) slide(stays Stays) (result compacted) {
+func (u *unit) slide(stays Stays) compacted {
 	slider := compact.Slider{AcrossBlocks: u.space.Policy == snapshot.SlidesAcrossBlocks, MinGap: uint64(u.space.MinGap)}
 	for _, p := range u.pieces {
 		switch {
@@ -153,17 +153,11 @@ func (u *unit) slide(stays Stays) (result compacted) {
 		}
 	}
 	used, holes := slider.Finish()
-	for _, extent := range used {
-		result.footprint += extent
-		if extent == 0 {
-			result.emptied++
-		}
-	}
+	result := summarize(used, holes)
 	for same := range group.Runs(holes, func(hole compact.Hole) int { return hole.Block }) {
 		spans := make([]compact.Span, len(same))
 		for i, hole := range same {
 			spans[i] = hole.Span
-			result.largestHole = max(result.largestHole, hole.Size)
 		}
 		result.claims = u.claimHoles(result.claims, spans, aboveRuntimePins(u.blocks[same[0].Block].pinned))
 	}

@@ -5,13 +5,15 @@
 // policy: with the pins, and without the application's. The difference is what the
 // pins trap, and is shared out among them as blame. A unit is reduced to its pins
 // and the runs of objects between them, so a what-if costs what the pins cost, and
-// a plan can try many.
+// a plan can try many. Where the blocks have ranks, a what-if follows the
+// collector's own order across them.
 package space
 
 import (
 	"cmp"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
@@ -51,6 +53,8 @@ type Layout struct {
 	forest  *retain.Forest
 	extents Extents
 	units   []*unit
+	// rankedHeaps is worked out when a prediction first needs it.
+	rankedHeaps func() []*rankedHeap
 }
 
 // A Block is an Extent with the measure of what lies in it.
@@ -113,7 +117,7 @@ func Measure(heap *contents.Snapshot, table *names.Table, forest *retain.Forest,
 		l.measure(&b)
 		l.Blocks, l.Footprint = append(l.Blocks, b), l.Footprint+b.Used
 	}
-	l.units = l.formUnits(immovable)
+	l.units, l.rankedHeaps = l.formUnits(immovable), sync.OnceValue(l.rankHeaps)
 	for _, u := range l.units {
 		l.Trapped += u.trapped()
 		u.addBlame(l.Blame, u.withPins)

@@ -79,6 +79,9 @@ func newPlanner(l *Layout, sources int, pinnedBy [][]int) *planner {
 			work += len(u.pieces) + len(u.blocks) + len(u.withPins.claims)
 		}
 	}
+	for _, heap := range l.rankedHeaps() {
+		work += heap.regions.Work()
+	}
 	p.tries = max(planWork/work, 2)
 	return p
 }

@@ -1,11 +1,14 @@
 package space
 
+import "github.com/heapsnap/heapsnap/snapshot"
+
 // A Prediction is the heap after a compaction with only some of the pins in place.
 type Prediction struct {
 	// Compacted is the footprint after a compaction with all the pins in place.
 	Compacted uint64
-	// Recovered is the part of the trapped bytes that goes.
-	Recovered      uint64
+	// Gain is how much smaller it is without some. It is negative if the released
+	// objects pass over gaps that they fill no longer, and land above the rest.
+	Gain           int64
 	LargestHole    uint64
 	BlocksReleased uint64
 	// Blame is what each Immovable then traps.
@@ -15,28 +18,47 @@ type Prediction struct {
 // Predict compacts the heap on paper. It costs in proportion to the pins and blocks.
 func (l *Layout) Predict(stays Stays) Prediction {
 	p := Prediction{Blame: make([]uint64, len(l.Blame))}
+	add := func(withPins, after compacted, gain int64) {
+		p.Compacted += withPins.footprint
+		p.Gain += gain
+		p.LargestHole = max(p.LargestHole, after.largestHole)
+		p.BlocksReleased += after.emptied - min(withPins.emptied, after.emptied)
+	}
 	for _, u := range l.units {
 		after := u.compact(stays)
-		p.Compacted += u.withPins.footprint
-		p.Recovered += u.recovered(after)
-		p.LargestHole = max(p.LargestHole, after.largestHole)
-		p.BlocksReleased += after.emptied - min(u.withPins.emptied, after.emptied)
 		u.addBlame(p.Blame, after)
+		if !u.blocks[0].ranked() {
+			add(u.withPins, after, u.gain(after))
+		}
+	}
+	for _, heap := range l.rankedHeaps() {
+		after := heap.compact(stays)
+		add(heap.withPins, after, shrinkage(heap.withPins, after))
 	}
 	return p
 }
 
-// Recovered is Predict for that one figure. It passes over what traps nothing.
-func (l *Layout) Recovered(stays Stays) (bytes uint64) {
+// Recovered is Predict's gain, or 0 for a loss. It passes over what traps nothing.
+func (l *Layout) Recovered(stays Stays) uint64 {
+	var gain int64
 	for _, u := range l.units {
-		if u.trapped() > 0 {
-			bytes += u.recovered(u.compact(stays))
+		if u.trapped() > 0 && !u.blocks[0].ranked() {
+			gain += u.gain(u.compact(stays))
 		}
 	}
-	return bytes
+	for _, heap := range l.rankedHeaps() {
+		gain += shrinkage(heap.withPins, heap.compact(stays))
+	}
+	return uint64(max(gain, 0))
 }
 
-// recovered is how much less a unit traps after a compaction than it does now.
-func (u *unit) recovered(after compacted) uint64 {
-	return u.trapped() - min(u.trappedIn(after), u.trapped())
+// gain is how much less a unit traps after a compaction than it does now. Only a
+// unit whose objects slide across blocks can really grow.
+func (u *unit) gain(after compacted) int64 {
+	if u.space.Policy == snapshot.SlidesAcrossBlocks {
+		return shrinkage(u.withPins, after)
+	}
+	return int64(u.trapped() - min(u.trappedIn(after), u.trapped()))
 }
+
+func shrinkage(before, after compacted) int64 { return int64(before.footprint - after.footprint) }

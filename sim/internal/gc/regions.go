@@ -40,7 +40,7 @@ func startRegions(h *Heap) collector {
 	c := &regions{Heap: h}
 	region := cmp.Or(h.config.Block, dotnetRegion)
 	for generation, name := range []string{"gen0", "gen1", "gen2"} {
-		described := snapshot.Space{Name: name, Policy: snapshot.SlidesWithinBlock, MinGap: dotnetMinObject}
+		described := snapshot.Space{Name: name, Policy: snapshot.SlidesWithinBlock, MinGap: dotnetMinObject, Refilled: generation == 0}
 		c.generations[generation] = h.addSpace(described, uint8(generation), region)
 	}
 	c.large = h.addSpace(snapshot.Space{Name: "large", MinGap: dotnetMinObject}, 2, region)
@@ -108,9 +108,14 @@ func (c *regions) compactGenerations() {
 		condemned, s.blocks = append(condemned, s.blocks...), nil
 		s.free.reset()
 	}
+	if c.condemned == c.oldest {
+		c.slide(condemned)
+	}
 	for _, b := range condemned {
 		next := c.generations[min(b.space.generation+1, c.oldest)]
-		c.compactRegion(b, next)
+		if c.condemned < c.oldest {
+			c.evacuate(b, next)
+		}
 		if c.demotes(b) {
 			next = c.generations[0]
 		}
@@ -129,10 +134,43 @@ func (c *regions) demotes(b *block) bool {
 	return kept*100 < b.Size*dotnetDemotionPercent || c.config.DemotePins && b.space.generation == 0
 }
 
-// compactRegion leaves the pinned objects in place. A young collection copies
-// the other survivors to the next generation; a full one, or one that finds no
-// room there, slides them down within the region.
-func (c *regions) compactRegion(b *block, next *space) {
+// slide compacts regions as .NET's planner does: in their order, and run by run.
+func (c *regions) slide(order []*block) {
+	slider := compact.Slider{AcrossBlocks: true, MinGap: dotnetMinObject}
+	for _, b := range order {
+		slider.Enter(b.Span)
+		runs := c.runsOf(b)
+		var run compact.Run
+		var address uint64
+		var target int
+		c.drain(b, func(id ID, o *Object) {
+			if uint64(o.Address) >= run.End() {
+				run, runs = runs[0], runs[1:]
+				address, target = slider.Settle(run)
+			}
+			c.move(id, o, place{order[target], address + uint64(o.Address) - run.Start})
+		})
+	}
+}
+
+func (c *regions) runsOf(b *block) (runs []compact.Run) {
+	for _, id := range c.inOrder(b) {
+		o := c.Object(id)
+		if !c.marked(id) {
+			continue
+		}
+		joined := len(runs) > 0 && runs[len(runs)-1].Extend(o.span(), o.is(pinned))
+		if !joined {
+			runs = append(runs, compact.Run{Span: o.span(), Pinned: o.is(pinned)})
+		}
+	}
+	return runs
+}
+
+// evacuate is for a young collection. It leaves the pinned objects in place, and
+// copies the other survivors to the next generation. If that has no room, they
+// slide down within the region.
+func (c *regions) evacuate(b *block, next *space) {
 	slider := compact.Slider{MinGap: dotnetMinObject}
 	slider.Enter(b.Span)
 	c.drain(b, func(id ID, o *Object) {
@@ -142,12 +180,10 @@ func (c *regions) compactRegion(b *block, next *space) {
 			c.stay(id, o, b)
 			return
 		}
-		if c.condemned < c.oldest {
-			if to, ok := c.findRoom(next, size); ok {
-				c.gain(next, size)
-				c.move(id, o, to)
-				return
-			}
+		if to, ok := c.findRoom(next, size); ok {
+			c.gain(next, size)
+			c.move(id, o, to)
+			return
 		}
 		c.move(id, o, place{b, slider.Place(size)})
 	})

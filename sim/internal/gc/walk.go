@@ -15,16 +15,34 @@ func (h *Heap) Blocks() iter.Seq2[snapshot.Block, []ID] {
 			all = append(all, s.blocks...)
 		}
 		slices.SortFunc(all, byAddress)
+		ranks := h.ranks()
 		for _, b := range all {
 			described := snapshot.Block{
 				Address: snapshot.Address(b.Start), Reserved: b.Size, Used: b.extent(),
 				Space: b.space.ID, SlotSize: uint32(b.slotSize),
+			}
+			described.Rank = ranks[b]
+			if described.Rank > 0 {
+				described.Heap = 1
 			}
 			if !yield(described, h.inOrder(b)) {
 				return
 			}
 		}
 	}
+}
+
+// ranks numbers the regions in the order of a full collection: from old to young.
+func (h *Heap) ranks() map[*block]uint32 {
+	ranks := make(map[*block]uint32)
+	for _, s := range slices.Backward(h.spaces) {
+		for _, b := range s.blocks {
+			if s.Policy == snapshot.SlidesWithinBlock {
+				ranks[b] = uint32(len(ranks) + 1)
+			}
+		}
+	}
+	return ranks
 }
 
 func (b *block) extent() uint64 {

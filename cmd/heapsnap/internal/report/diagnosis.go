@@ -70,6 +70,7 @@ func (p *page) plan(d *analyze.Diagnosis) {
 	p.Heading("Fix first (predicted gains)")
 	if len(d.Plan) > 0 {
 		p.Table(planTable(d.Plan))
+		p.Note(phrase.GainIsHeapSize(d.Runtime))
 	}
 	if text := phrase.AfterPlan(d); text != "" {
 		p.Note(text)

@@ -66,12 +66,20 @@ func spaceTable(spaces []analyze.SpaceUsage) render.Table {
 	return t
 }
 
+func describeGain(gain int64, trapped uint64) string {
+	if gain < 0 {
+		return fmt.Sprintf("none of the %s trapped: the heap grows by %s, as the released objects move past gaps that are too small",
+			phrase.Size(trapped), phrase.Size(uint64(-gain)))
+	}
+	return fmt.Sprintf("%s of the %s trapped", phrase.Size(uint64(gain)), phrase.Size(trapped))
+}
+
 func (p *page) whatIf(w *analyze.WhatIf, now *analyze.Usage) {
 	p.Heading("What if (a prediction)")
 	fields := []render.Field{
 		{Name: "Unpin", Value: fmt.Sprintf("%s: %s on %s",
 			strings.Join(w.Selectors, "; "), phrase.Plural(w.Released.Pins, "pin"), phrase.Plural(w.Released.Objects, "object"))},
-		{Name: "Recovered", Value: fmt.Sprintf("%s of the %s trapped", phrase.Size(w.RecoveredBytes), phrase.Size(now.TrappedBytes))},
+		{Name: "Recovered", Value: describeGain(w.GainBytes, now.TrappedBytes)},
 		{Name: "Footprint", Value: fmt.Sprintf("%s after a compaction; %s with the pins in place",
 			phrase.Size(w.FootprintBytes), phrase.Size(w.CompactedBytes))},
 		{Name: "Largest hole", Value: phrase.Size(w.LargestHoleBytes)},

@@ -84,6 +84,7 @@ func (p *page) addPlan(d phrase.Diagnosis) {
 	if len(d.Plan) == 0 {
 		return
 	}
+	p.AfterPlan = strings.TrimSpace(phrase.GainIsHeapSize(d.Runtime) + " " + p.AfterPlan)
 	p.Plan = newTable("", render.FigureColumn("Step"), render.TextColumn("Stop pinning"),
 		render.FigureColumn("Objects"), render.FigureColumn("Predicted gain"), render.FigureColumn("In all"))
 	for i, fix := range d.Plan {

@@ -88,6 +88,8 @@ func (h *Heap) read(metric Metric, s scope) reading {
 	}
 	if !h.snapshot.Whole() {
 		r.high, r.doubt = unbounded, partial
+	} else if h.has(snapshot.Sampled) {
+		r.high, r.doubt = unbounded, "the snapshot is only a sample"
 	} else if doubt := ageDoubt(s.possible); metric == MetricPinAge && doubt != "" {
 		r.high, r.doubt = unbounded, doubt
 	}

@@ -44,7 +44,7 @@ func (h *Heap) pinCounts(list pins.List) *PinCounts {
 
 // pinNotes says what a reader of these pins should know about the recording.
 func (h *Heap) pinNotes(list pins.List) []string {
-	notes := []string{}
+	notes := notesOn(h.summary, snapshot.TopicPins)
 	if list.Any(func(p *pins.Pin) bool { return p.Kind == snapshot.PinHandle && !p.HasSite() }) {
 		notes = append(notes, notesOn(h.summary, snapshot.TopicSites)...)
 	}

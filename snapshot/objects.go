@@ -31,6 +31,7 @@ const (
 	// Immutable cannot be written to.
 	Immutable
 	// Hidden is the runtime's own: not counted as an object, and never garbage.
+	// With size 0 it stands in for a pinned object of which only the address is known.
 	Hidden
 	// Code is a method or a block.
 	Code

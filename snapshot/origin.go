@@ -78,6 +78,9 @@ const (
 	// framework's, and that types give their [Role]. Without it, a missing mark
 	// says nothing.
 	MarksFramework
+	// Sampled means that snapshots hold only a sample of the objects and pins, so
+	// counts are lower bounds.
+	Sampled
 )
 
 // Has reports whether all the wanted traits are present.
@@ -100,10 +103,11 @@ const (
 	TopicBlocks                 // why blocks are missing or estimated
 	TopicSites                  // why pins have no stacks
 	TopicValues                 // why pinned strings have no preview
+	TopicPins                   // which pins the producer cannot see
 )
 
 func (t Topic) String() string {
-	return enumName([]string{"general", "snapshots", "blocks", "sites", "values"}, t)
+	return enumName([]string{"general", "snapshots", "blocks", "sites", "values", "pins"}, t)
 }
 
 // A Loss marks the place in a stream where something is missing.

@@ -97,7 +97,7 @@ func asRefusal(err error) *refusal {
 }
 
 const (
-	supported     = "heapsnap reads .heapsnap, .nettrace and Linux core dumps (.NET), .mlpd (Mono) and Spur images (Pharo, Squeak, Cuis)"
+	supported     = "heapsnap reads .heapsnap, .nettrace, .gcdump and Linux core dumps (.NET), .mlpd (Mono) and Spur images (Pharo, Squeak, Cuis)"
 	recordInstead = "record the running process with `heapsnap record dotnet` or `heapsnap record mono`, or save the Smalltalk image"
 )
 
@@ -109,9 +109,8 @@ func refuse(head []byte) *refusal {
 		return &refusal{text: "is empty; check that the recording or the copy finished"}
 	case len(bytes.TrimLeft(head, "\x00")) == 0:
 		return &refusal{text: "starts with nothing but zeros; check that the recording or the copy finished"}
-	case hasPrefix(head, "\x14\x00\x00\x00!FastSerialization.1"):
-		return nearMiss("is a .gcdump (or an old .netperf trace), which lacks the heap's blocks and the pins' history; " +
-			"record the process with `heapsnap record dotnet --pid PID -o app.heapsnap`")
+	case otherDotnetFile(head) != "":
+		return nearMiss(otherDotnetFile(head))
 	case hasPrefix(head, "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe") && holdsNumber(head, 12, "\x04\x00\x00\x00"),
 		hasPrefix(head, "\xfe\xed\xfa\xcf", "\xfe\xed\xfa\xce") && holdsNumber(head, 12, "\x00\x00\x00\x04"):
 		return nearMiss("is a Mach-O core file, which heapsnap does not read; " + recordInstead)
@@ -124,8 +123,8 @@ func refuse(head []byte) *refusal {
 	case hasPrefix(head, "version https://git-lfs"):
 		return opaque("is a Git LFS pointer; fetch the file itself with `git lfs pull`")
 	}
-	if packer := otherPacker(head); packer != "" {
-		return opaque("is packed with " + packer + "; unpack it first, or use gzip, zstd, zip or tar")
+	if packer, command := otherPacker(head); packer != "" {
+		return opaque("is packed with " + packer + "; unpack it first, with `" + command + "`, or use gzip, zstd, zip or tar")
 	}
 	if hasDamagedMagic(head) {
 		return opaque("looks like a capture or an archive whose first byte is damaged; copy or record it again")
@@ -137,18 +136,18 @@ func holdsNumber(head []byte, offset int, encodings ...string) bool {
 	return len(head) > offset && hasPrefix(head[offset:], encodings...)
 }
 
-func otherPacker(head []byte) string {
+func otherPacker(head []byte) (name, command string) {
 	switch {
 	case hasPrefix(head, "\xfd7zXZ\x00"):
-		return "xz"
+		return "xz", "xz -dk"
 	case hasPrefix(head, "BZh") && holdsNumber(head, 4, "1AY&SY"):
-		return "bzip2"
+		return "bzip2", "bzip2 -dk"
 	case hasPrefix(head, "7z\xbc\xaf\x27\x1c"):
-		return "7-Zip"
+		return "7-Zip", "7z x"
 	case hasPrefix(head, "\x04\x22\x4d\x18"):
-		return "lz4"
+		return "lz4", "lz4 -d"
 	case hasPrefix(head, "Rar!\x1a\x07"):
-		return "RAR"
+		return "RAR", "unrar x"
 	}
-	return ""
+	return "", ""
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/dump"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/gcdump"
 	"github.com/heapsnap/heapsnap/source/internal/framework"
 	"github.com/heapsnap/heapsnap/source/internal/mono"
 	"github.com/heapsnap/heapsnap/source/internal/spur"
@@ -30,7 +31,7 @@ type format struct {
 	// readMapped, if set, is used instead of read. It is given the whole capture, mapped
 	// from its own file or from a temporary one.
 	readMapped func(ctx context.Context, file []byte, to snapshot.Sink, opts Options) error
-	// screen goes with readMapped. It refuses a mapped file that starts like a capture and is none.
+	// screen may go with readMapped. It refuses a mapped file that starts like a capture and is none.
 	screen func(file []byte) error
 
 	// A capture may also be a folder that holds the file named by marker.
@@ -64,6 +65,12 @@ var formats = []format{
 		name: "dump", detect: dump.Detect, screen: dump.Screen,
 		readMapped: func(ctx context.Context, file []byte, to snapshot.Sink, opts Options) error {
 			return dump.Read(ctx, file, to, dump.Options{Assemblies: opts.Assemblies})
+		},
+	},
+	{
+		name: "gcdump", detect: gcdump.Detect,
+		readMapped: func(ctx context.Context, file []byte, to snapshot.Sink, _ Options) error {
+			return gcdump.Read(ctx, file, to)
 		},
 	},
 	{

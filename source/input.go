@@ -17,7 +17,7 @@ import (
 // not safe for concurrent use.
 type Input struct {
 	Name     string // as a user would type it again, without @N
-	Format   string // "heapsnap", "nettrace", "dump", "mlpd" or "spur"
+	Format   string // "heapsnap", "nettrace", "dump", "gcdump", "mlpd" or "spur"
 	Path     string // the file or folder on disk; "" for standard input
 	Snapshot int    // the spec's @N, negative from the end; 0 if it has none
 

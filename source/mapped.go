@@ -20,6 +20,9 @@ func (v *volume) mappable(p payload) (section *io.SectionReader, err error) {
 			return nil, err
 		}
 	}
+	if p.format.screen == nil {
+		return section, nil
+	}
 	file, err := mapSection(section)
 	if err != nil {
 		return nil, err

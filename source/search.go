@@ -168,7 +168,7 @@ func (s *search) archive(at place, p payload, want target) error {
 	if a.damage != nil {
 		at.damage = append(slices.Clip(at.damage), a.damage)
 	}
-	before := s.results
+	before, earlierMiss := s.results, s.nearMiss
 	if want.member == "" {
 		err = s.members(at, a, ".", want)
 	} else {
@@ -177,6 +177,9 @@ func (s *search) archive(at place, p payload, want target) error {
 	switch foundNothing := s.results == before; {
 	case foundNothing && a.damage != nil:
 		return named(at.name, a.damage)
+	case foundNothing && err == nil && a.isDiagSession(at.name):
+		s.nearMiss = earlierMiss // its members are not what the user knows it by
+		return named(at.name, &refusal{text: emptyDiagSession, nearMiss: true})
 	case foundNothing && err == nil && namedLikeCapture(at.name):
 		return named(at.name, errors.New("is an archive that holds no capture; "+supported))
 	}

@@ -178,11 +178,10 @@ func TestArchivesOfTheRealTar(t *testing.T) {
 func TestRefusalsSayWhatToDo(t *testing.T) {
 	padding := strings.Repeat("\x00", 12)
 	for head, parts := range map[string][]string{
-		"":                                     {"is empty"},
-		"#!/bin/sh\n":                          {"is not a capture", "Spur images"},
-		"\x14\x00\x00\x00!FastSerialization.1": {".gcdump", "heapsnap record dotnet"},
-		"\x7fELF" + padding + "\x04\x00":       {"core dump that was cut off", "copy it again"},
-		"\x7fELF" + padding + "\x02\x00":       {"is not a capture"},
+		"":                               {"is empty"},
+		"#!/bin/sh\n":                    {"is not a capture", "Spur images"},
+		"\x7fELF" + padding + "\x04\x00": {"core dump that was cut off", "copy it again"},
+		"\x7fELF" + padding + "\x02\x00": {"is not a capture"},
 		"\xcf\xfa\xed\xfe12345678\x04\x00\x00\x00": {"Mach-O core file", "heapsnap record"},
 		"MDMP\x93\xa7":                        {"minidump", "heapsnap record"},
 		"\xfd7zXZ\x00":                        {"xz", "unpack it first"},

@@ -1,7 +1,7 @@
 // Package source turns any supported input into a stream of records.
 //
 // A capture is told by its content, never by its name: a .heapsnap file, a .NET
-// .nettrace or core dump, a Mono .mlpd or a Spur image. It may lie inside gzip,
+// .nettrace, .gcdump or dump, a Mono .mlpd or a Spur image. It may lie inside gzip,
 // zstd, zip and tar, nested in any order, or in a folder, and may come from a
 // file, a pipe or standard input. A spec names it:
 //

@@ -14,9 +14,10 @@ var version string
 const rootHelp = `heapsnap says what is pinned in a heap, who pinned it, what keeps it alive, what
 it costs and what to fix first.
 
-FILE is a .heapsnap recording, a .NET .nettrace, a Mono .mlpd or a Pharo, Squeak
-or Cuis image: plain, compressed, in an archive, or - for standard input. FILE@N
-is its Nth snapshot, FILE@-1 its last, and ARCHIVE::member a file in an archive.
+FILE is a .heapsnap recording, a .NET .nettrace, .gcdump or dump, a Mono .mlpd or
+a Pharo, Squeak or Cuis image: plain, compressed, in an archive, or - for
+standard input. FILE@N is its Nth snapshot, FILE@-1 its last, and ARCHIVE::member
+a file in an archive.
 
 Exit codes: 0 done; 1 over budget or corrupt; 2 wrong usage or unreadable input;
 3 the answer rests on incomplete input.`

@@ -63,7 +63,8 @@ func Place(heap *contents.Snapshot, survives func(graph.Object) bool) *Placement
 		}
 		immovable, first := space.Immovable{Object: o}, len(all)
 		for _, one := range same {
-			if one.Pin.Runtime || heap.Graph.Is(o, snapshot.Hidden) {
+			// A hidden object without a size only stands in for one that was not recorded.
+			if one.Pin.Runtime || heap.Graph.Is(o, snapshot.Hidden) && heap.Graph.Size(o) > 0 {
 				immovable.ByRuntime = true
 			} else {
 				immovable.ByApplication, all = true, append(all, one.Pin)

@@ -126,6 +126,8 @@ const (
 	// Types and frames say whether they are the framework's, and types give their
 	// role. Without this trait, a missing mark says nothing.
 	Trait_TRAIT_MARKS_FRAMEWORK Trait = 2048
+	// Snapshots hold only a sample of the objects and pins, so counts are lower bounds.
+	Trait_TRAIT_SAMPLED Trait = 4096
 )
 
 // Enum value maps for Trait.
@@ -144,6 +146,7 @@ var (
 		512:  "TRAIT_INTERNED_AS_LITERALS",
 		1024: "TRAIT_SILENT_PIN_CHANGES",
 		2048: "TRAIT_MARKS_FRAMEWORK",
+		4096: "TRAIT_SAMPLED",
 	}
 	Trait_value = map[string]int32{
 		"TRAIT_UNSPECIFIED":           0,
@@ -159,6 +162,7 @@ var (
 		"TRAIT_INTERNED_AS_LITERALS":  512,
 		"TRAIT_SILENT_PIN_CHANGES":    1024,
 		"TRAIT_MARKS_FRAMEWORK":       2048,
+		"TRAIT_SAMPLED":               4096,
 	}
 )
 
@@ -203,6 +207,8 @@ const (
 	Topic_TOPIC_SITES Topic = 3
 	// Why pinned strings have no preview.
 	Topic_TOPIC_VALUES Topic = 4
+	// Which pins the producer cannot see. A heap with such a note is never called healthy.
+	Topic_TOPIC_PINS Topic = 5
 )
 
 // Enum value maps for Topic.
@@ -213,6 +219,7 @@ var (
 		2: "TOPIC_BLOCKS",
 		3: "TOPIC_SITES",
 		4: "TOPIC_VALUES",
+		5: "TOPIC_PINS",
 	}
 	Topic_value = map[string]int32{
 		"TOPIC_UNSPECIFIED": 0,
@@ -220,6 +227,7 @@ var (
 		"TOPIC_BLOCKS":      2,
 		"TOPIC_SITES":       3,
 		"TOPIC_VALUES":      4,
+		"TOPIC_PINS":        5,
 	}
 )
 
@@ -673,7 +681,8 @@ const (
 	// A constant of the program's code.
 	ObjectFlag_OBJECT_FLAG_LITERAL   ObjectFlag = 1
 	ObjectFlag_OBJECT_FLAG_IMMUTABLE ObjectFlag = 2
-	// The runtime's own: not counted as an object, and never garbage.
+	// The runtime's own: not counted as an object, and never garbage. With size 0 it
+	// stands in for a pinned object of which only the address is known.
 	ObjectFlag_OBJECT_FLAG_HIDDEN ObjectFlag = 4
 	// A method or a block.
 	ObjectFlag_OBJECT_FLAG_CODE ObjectFlag = 8
@@ -4767,7 +4776,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x17ENDING_KIND_INTERRUPTED\x10\x02\x12\x16\n" +
 	"\x12ENDING_KIND_EXITED\x10\x03\x12\x16\n" +
 	"\x12ENDING_KIND_KILLED\x10\x04\x12\x14\n" +
-	"\x10ENDING_KIND_GONE\x10\x05*\xf1\x02\n" +
+	"\x10ENDING_KIND_GONE\x10\x05*\x85\x03\n" +
 	"\x05Trait\x12\x15\n" +
 	"\x11TRAIT_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTRAIT_HAS_CLOCK\x10\x01\x12\x14\n" +
@@ -4781,13 +4790,16 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x19TRAIT_CONSERVATIVE_STACKS\x10\x80\x02\x12\x1f\n" +
 	"\x1aTRAIT_INTERNED_AS_LITERALS\x10\x80\x04\x12\x1d\n" +
 	"\x18TRAIT_SILENT_PIN_CHANGES\x10\x80\b\x12\x1a\n" +
-	"\x15TRAIT_MARKS_FRAMEWORK\x10\x80\x10*h\n" +
+	"\x15TRAIT_MARKS_FRAMEWORK\x10\x80\x10\x12\x12\n" +
+	"\rTRAIT_SAMPLED\x10\x80 *x\n" +
 	"\x05Topic\x12\x15\n" +
 	"\x11TOPIC_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTOPIC_SNAPSHOTS\x10\x01\x12\x10\n" +
 	"\fTOPIC_BLOCKS\x10\x02\x12\x0f\n" +
 	"\vTOPIC_SITES\x10\x03\x12\x10\n" +
-	"\fTOPIC_VALUES\x10\x04*i\n" +
+	"\fTOPIC_VALUES\x10\x04\x12\x0e\n" +
+	"\n" +
+	"TOPIC_PINS\x10\x05*i\n" +
 	"\bLossKind\x12\x19\n" +
 	"\x15LOSS_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LOSS_KIND_DAMAGED\x10\x01\x12\x15\n" +

@@ -18,6 +18,7 @@ func PinGroups(out render.Output, result analyze.PinGroups) error {
 	return showAnswer(out, result, question{subject: result.Subject, topic: "pins", partialOK: true}, func(p *page) {
 		p.pinTotals(result.Subject, result.Totals)
 		if result.Totals.Objects == 0 {
+			p.notes(result.Notes)
 			return
 		}
 		t := render.NewTable(render.FigureColumn("Trapped"), render.FigureColumn("Objects"),
@@ -83,8 +84,8 @@ func PinList(out render.Output, result analyze.PinList) error {
 		if result.Totals.Objects > 0 {
 			p.Table(objectTable(result.Objects))
 			p.leftOut(leftOut, "object")
-			p.notes(result.Notes)
 		}
+		p.notes(result.Notes)
 		if len(result.Possible) > 0 {
 			p.possiblePins(result.Possible, possibleLeftOut)
 		}

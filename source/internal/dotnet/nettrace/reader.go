@@ -174,7 +174,7 @@ func (r *Reader) refuseNewContainer() error {
 }
 
 func unsupported(version uint32) error {
-	return fmt.Errorf("nettrace version %d is not supported, only 4 and 5 are: record with `heapsnap record dotnet`", version)
+	return fmt.Errorf("nettrace version %d is not supported, only 4 and 5 are: record with `heapsnap record dotnet`, or take a .gcdump with `dotnet-gcdump collect`", version)
 }
 
 func (r *Reader) readTrace() error {

@@ -14,7 +14,7 @@ var (
 	eventFlagNames  = []string{"derived", "by-runtime", "concurrent", "compacted"}
 	traitNames      = []string{
 		"clock", "from-start", "pin-events", "move-events", "reclaim-events", "block-events", "collection-events",
-		"call-events", "conservative-stacks", "interned-as-literals", "silent-pin-changes", "marks-framework",
+		"call-events", "conservative-stacks", "interned-as-literals", "silent-pin-changes", "marks-framework", "sampled",
 	}
 )
 

@@ -23,7 +23,9 @@ type Runtime struct {
 
 // The runtimes that tests use.
 var (
+	Net6        = Runtime{Version: 6}
 	Net8        = Runtime{Version: 8}
+	Net9        = Runtime{Version: 9}
 	Net10       = Runtime{Version: 10}
 	Workstation = []Runtime{Net8, Net10}
 	All         = []Runtime{Net8, Net10, {8, true}, {10, true}}
@@ -114,6 +116,7 @@ var building sync.Mutex
 // compiler runs once for all test packages.
 func Build(t testing.TB, workload string) string {
 	t.Helper()
+	Net6.Host(t)
 	Net8.Host(t)
 	Net10.Host(t)
 	building.Lock()

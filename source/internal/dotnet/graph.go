@@ -100,13 +100,20 @@ func pointerAt(data []byte, size int) snapshot.Address {
 // its nodes to give.
 func (t *Translator) join(g *graph) {
 	spoiled := t.walk.gc.spoiled != ""
+	// Frozen objects come first, and with .NET 8, which has no async-pinned handles.
+	operations, mayHaveAny := &t.walk.operations, len(t.walk.placer.frozen) == 0
 	nodes := g.nodes
 	for len(nodes) > 0 && (spoiled || nodes[0].edges <= g.edges.length) {
 		n := &nodes[0]
 		t.out.Object(n.address, n.size, n.typeID, n.flags)
 		t.beginEdges(n)
+		keep := mayHaveAny && !spoiled && n.edges > 0 && operations.consider(n, t.header.PointerSize)
 		for !spoiled && n.edges > 0 {
-			for _, target := range g.edges.take(n.edges) {
+			targets := g.edges.take(n.edges)
+			if keep {
+				operations.targets = append(operations.targets, targets...)
+			}
+			for _, target := range targets {
 				t.out.Edge(target, snapshot.Strong, t.inspector.labelOf(target))
 				n.edges--
 			}

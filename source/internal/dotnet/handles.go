@@ -1,6 +1,7 @@
 package dotnet
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -13,13 +14,34 @@ const (
 	handlesPerBlock   = 64
 )
 
+// A pinKey is a handle. An async-pinned one may pin several buffers, and has a key for each.
+type pinKey struct {
+	handle uint64
+	buffer snapshot.Address
+}
+
 // A handleTable follows the pinned handles that are open.
 type handleTable struct {
-	open    map[uint64]snapshot.Pin
-	lastPin snapshot.PinID
+	open       map[pinKey]snapshot.Pin
+	buffers    map[uint64][]snapshot.Address // of each async-pinned handle
+	operations map[snapshot.ThreadID]*operation
+	lastPin    snapshot.PinID
 	// sentinel is the handle of the bare System.Object that every runtime pins
 	// before it runs any of the program, or 0 while that is unknown.
 	sentinel uint64
+}
+
+func newHandleTable() handleTable {
+	return handleTable{
+		open: make(map[pinKey]snapshot.Pin), buffers: make(map[uint64][]snapshot.Address), operations: make(map[snapshot.ThreadID]*operation),
+	}
+}
+
+func (h *handleTable) add(key pinKey, pin snapshot.Pin) {
+	h.open[key] = pin
+	if key.buffer != 0 {
+		h.buffers[key.handle] = append(h.buffers[key.handle], key.buffer)
+	}
 }
 
 // handleSet is a new handle, or a new target for an old one.
@@ -29,18 +51,24 @@ func (t *Translator) handleSet(f *fields, stack []byte) {
 		return
 	}
 	t.addTraits(snapshot.HasPinEvents)
-	pins := object != 0 && (kind == handlePinned || kind == handleAsyncPinned)
-	if old, open := t.handles.open[handle]; open && pins && old.Object == object && t.lost == 0 {
+	if kind == handlePinned && t.bufferSet(handle, object, stack) {
 		return
 	}
-	t.unpin(handle, 0)
+	key, pins := pinKey{handle: handle}, object != 0 && kind == handlePinned
+	if old, open := t.handles.open[key]; open && pins && old.Object == object && t.lost == 0 {
+		return
+	}
+	t.release(handle)
+	if kind == handleAsyncPinned {
+		t.handles.operations[t.thread] = &operation{handle: handle, data: object}
+	}
 	if !pins {
 		return
 	}
 	if t.handles.lastPin == 0 && t.traits.Has(snapshot.FromStart) && t.lost == 0 && t.opensBlock(handle) {
 		t.handles.sentinel = handle
 	}
-	t.pin(snapshot.Pin{
+	t.pin(key, snapshot.Pin{
 		Object: object, Handle: handle, Runtime: handle == t.handles.sentinel,
 		Timing: snapshot.StartExact, Since: t.now, Stack: t.stack(stack), Thread: t.thread,
 	}, 0)
@@ -49,8 +77,17 @@ func (t *Translator) handleSet(f *fields, stack []byte) {
 func (t *Translator) handleDestroyed(f *fields) {
 	if handle := f.Pointer(); f.OK() {
 		t.addTraits(snapshot.HasPinEvents)
-		t.unpin(handle, 0)
+		t.release(handle)
 	}
+}
+
+// release ends whatever a handle pins.
+func (t *Translator) release(handle uint64) {
+	if w := t.walk; w != nil && !w.ended {
+		w.released[handle] = true
+	}
+	t.unpin(pinKey{handle: handle}, 0)
+	t.releaseBuffers(handle)
 }
 
 // opensBlock reports whether a handle is the first that its block hands out,
@@ -60,25 +97,22 @@ func (t *Translator) opensBlock(handle uint64) bool {
 	return (handle+size)%(handlesPerBlock*size) == 0
 }
 
-func (t *Translator) pin(pin snapshot.Pin, flags snapshot.EventFlags) snapshot.Pin {
+func (t *Translator) pin(key pinKey, pin snapshot.Pin, flags snapshot.EventFlags) snapshot.Pin {
 	t.handles.lastPin++
 	pin.ID = t.handles.lastPin
-	t.handles.open[pin.Handle] = pin
+	t.handles.add(key, pin)
 	event := pinEvent(snapshot.EventPin, pin, flags)
 	event.Stack, event.Thread = pin.Stack, pin.Thread
 	t.emit(event)
 	return pin
 }
 
-func (t *Translator) unpin(handle uint64, flags snapshot.EventFlags) {
-	if w := t.walk; w != nil && !w.ended && flags == 0 {
-		w.released[handle] = true
-	}
-	pin, open := t.handles.open[handle]
+func (t *Translator) unpin(key pinKey, flags snapshot.EventFlags) {
+	pin, open := t.handles.open[key]
 	if !open {
 		return
 	}
-	delete(t.handles.open, handle)
+	delete(t.handles.open, key)
 	event := pinEvent(snapshot.EventUnpin, pin, flags)
 	if flags == 0 {
 		event.Thread = t.thread
@@ -95,22 +129,22 @@ func pinEvent(kind snapshot.EventKind, pin snapshot.Pin, flags snapshot.EventFla
 
 // pinOf returns what is known of a pinned handle that a walk found. One that no
 // event told of is followed from here on, so that its release is recorded.
-func (t *Translator) pinOf(handle uint64, object snapshot.Address) snapshot.Pin {
-	old, open := t.handles.open[handle]
-	if open && old.Object == object {
+func (t *Translator) pinOf(root handleRoot) snapshot.Pin {
+	old, open := t.handles.open[root.pinKey]
+	if open && old.Object == root.object {
 		return old
 	}
-	pin := snapshot.Pin{Object: object, Handle: handle, Runtime: handle == t.handles.sentinel}
+	pin := snapshot.Pin{Object: root.object, Handle: root.handle, Runtime: root.handle == t.handles.sentinel}
 	if !t.traits.Has(snapshot.HasPinEvents) {
 		return pin
 	}
 	pin.Timing = snapshot.StartBefore
 	if open || t.lost > 0 || t.traits.Has(snapshot.FromStart) { // its event was missed
-		t.unpin(handle, snapshot.Derived)
+		t.unpin(root.pinKey, snapshot.Derived)
 		pin.Since = t.now
-		return t.pin(pin, snapshot.Derived)
+		return t.pin(root.pinKey, pin, snapshot.Derived)
 	}
-	t.handles.open[handle] = pin
+	t.handles.add(root.pinKey, pin)
 	return pin
 }
 
@@ -119,13 +153,14 @@ func (t *Translator) dropAbsentPins(found []handleRoot) {
 	if len(t.handles.open) == 0 {
 		return
 	}
-	present := make(map[uint64]bool, len(found))
+	present := make(map[pinKey]bool, len(found))
 	for _, root := range found {
-		present[root.handle] = true
+		present[root.pinKey] = true
 	}
-	for _, handle := range slices.Sorted(maps.Keys(t.handles.open)) {
-		if !present[handle] {
-			t.unpin(handle, snapshot.Derived)
+	inOrder := func(a, b pinKey) int { return cmp.Or(cmp.Compare(a.handle, b.handle), cmp.Compare(a.buffer, b.buffer)) }
+	for _, key := range slices.SortedFunc(maps.Keys(t.handles.open), inOrder) {
+		if !present[key] {
+			t.unpin(key, snapshot.Derived)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 // recordPins adds every pin to the snapshot, with what the events told of it.
 func (t *Translator) recordPins(w *walk) {
+	t.resolveOperations(w)
 	t.findSentinel(w)
 	frozen := make(map[snapshot.Address]*typeInfo, len(w.placer.frozen))
 	for _, object := range w.placer.frozen {
@@ -31,11 +32,11 @@ func (t *Translator) handlePins(w *walk) []snapshot.Pin {
 	}
 	var pins []snapshot.Pin
 	for _, root := range w.roots.handlePins {
-		if w.released[root.handle] && t.handles.open[root.handle].Object != root.object {
+		if w.released[root.handle] && t.handles.open[root.pinKey].Object != root.object {
 			t.out.Root(snapshot.Root{Object: root.object, Kind: snapshot.OwnerHandle}) // its unpin is on record
 			continue
 		}
-		pins = append(pins, t.pinOf(root.handle, root.object))
+		pins = append(pins, t.pinOf(root))
 	}
 	return pins
 }
@@ -53,7 +54,7 @@ func (t *Translator) findSentinel(w *walk) {
 	}
 	var best handleRoot
 	for _, root := range w.roots.handlePins {
-		_, seenBefore := t.handles.open[root.handle]
+		_, seenBefore := t.handles.open[root.pinKey]
 		if early[root.object] && t.opensBlock(root.handle) && !seenBefore && (best.object == 0 || root.object < best.object) {
 			best = root
 		}

@@ -87,7 +87,7 @@ func NewTranslator(header nettrace.Header, to snapshot.Sink, process Process) *T
 		header: header, out: snapshot.NewRecorder(to), process: process, traits: snapshot.HasClock | snapshot.MarksFramework,
 		noted: make(map[string]bool), types: newTypeTable(), frames: newFrameTable(), modules: newModuleTable(),
 		lines:   newLineTable(process),
-		handles: handleTable{open: make(map[uint64]snapshot.Pin)},
+		handles: newHandleTable(),
 		blocks:  blockTable{live: make(map[snapshot.Address]liveBlock)},
 	}
 	if process != nil {

@@ -12,7 +12,7 @@ const (
 )
 
 type handleRoot struct {
-	handle uint64
+	pinKey
 	object snapshot.Address
 }
 
@@ -30,7 +30,7 @@ func (t *Translator) roots(w *walk, f *fields) {
 		switch {
 		case object == 0 || flags&rootIsWeak != 0:
 		case flags&rootPins != 0 && kind == rootHandle:
-			w.roots.handlePins = append(w.roots.handlePins, handleRoot{id, object})
+			w.roots.handlePins = append(w.roots.handlePins, handleRoot{pinKey{handle: id}, object})
 		case flags&rootPins != 0:
 			pin := snapshot.Pin{Object: object, Kind: snapshot.PinStack}
 			if kind == rootStack && id != 0 {

@@ -28,9 +28,10 @@ type walk struct {
 
 	nodeBatches, edgeBatches, rootBatches, linkBatches batches
 
-	graph  graph
-	placer placer
-	roots  rootSet
+	graph      graph
+	placer     placer
+	roots      rootSet
+	operations operationGraph
 
 	released map[uint64]bool // handles that were freed or set during the walk
 	pinsMet  int             // the runtime's count of pins that are not frozen

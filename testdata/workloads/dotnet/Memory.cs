@@ -24,7 +24,7 @@ static class Memory
         static void Leak(long bytes, uint blockBytes)
         {
             for (long leaked = 0; leaked < bytes; leaked += blockBytes)
-                NativeMemory.Fill(NativeMemory.Alloc(blockBytes), blockBytes, 1);
+                new Span<byte>(NativeMemory.Alloc(blockBytes), (int)blockBytes).Fill(1);
         }
         Leak(megabytes * 1_000_000L * 2 / 3, 4000);
         Leak(megabytes * 1_000_000L / 3, 1 << 20);

@@ -41,6 +41,9 @@ static class Program
             case "pinned-heap": Oddities.FillPinnedHeap(Number(1, 10)); break;
             case "oddities": Oddities.Make(); break;
             case "brief": Oddities.PinBriefly(Number(1, 10)); break;
+            case "overlapped": Overlaps.Leak(Number(1, 550)); break;
+            case "overlapped-list": Overlaps.LeakList(Number(1, 3)); break;
+            case "overlapped-free": Overlaps.Free(); break;
             case "buffers": Buffers.Scatter(Number(2, 1000), words[1]); break;
             case "release": Buffers.Release(); break;
             case "three-sites": Sites.Pin(); break;
@@ -61,7 +64,7 @@ static class Program
             case "compact": GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true); break;
             case "compact-large": GCSettings.LargeObjectHeapCompactionMode = GCLargeObjectHeapCompactionMode.CompactOnce; Do("compact"); break;
             case "figures": PrintFigures(); break;
-            case "ledger": Ledger.Print(); break;
+            case "ledger": Ledger.Print(); Overlaps.Print(); break;
             case "sleep": Thread.Sleep(Number(1, 100)); break;
             case "child": RunChild(); break;
             case "exit": Environment.Exit(Number(1, 0)); break;

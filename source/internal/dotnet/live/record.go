@@ -113,5 +113,5 @@ func (s *session) snapshot(ctx context.Context, reading *procfs.Reading) (proble
 		}
 		time.Sleep(pause)
 	}
-	return "", errors.New("the runtime does not walk its heap when asked; heapsnap needs CoreCLR, and has been tried with .NET 8 and 10")
+	return "", errors.New("the runtime does not walk its heap when asked; heapsnap needs CoreCLR, and has been tried with .NET 6 to 10")
 }

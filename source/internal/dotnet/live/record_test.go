@@ -58,7 +58,7 @@ func hasNote(c *heaptest.Capture, text string) bool {
 }
 
 func TestScatteredPinsWithSitesAndAges(t *testing.T) {
-	dotnettest.Each(t, dotnettest.All, func(t *testing.T, r dotnettest.Runtime) {
+	dotnettest.Each(t, append([]dotnettest.Runtime{dotnettest.Net6, dotnettest.Net9}, dotnettest.All...), func(t *testing.T, r dotnettest.Runtime) {
 		p := r.Start(t, "leak:20", "strings", "fixed")
 		var from, to time.Time
 		c := record(t, p, source.DotnetOptions{PinStacks: true}, func() {

@@ -33,6 +33,7 @@ type methodBody struct {
 	module      uint64
 	token       metadata.Token
 	optimized   bool
+	precompiled bool  // and not generic, so that its token leads to its code
 	ilMap       ilMap // only in a live trace, and only of code that the JIT made
 }
 
@@ -84,7 +85,9 @@ func (t *Translator) methodDefined(f *fields) {
 	id := f.U64()
 	body := &methodBody{module: f.U64(), start: f.U64(), size: uint64(f.U32())}
 	body.token, body.ilMap = metadata.Token(f.U32()), t.lines.takeMap(id)
-	body.optimized = isOptimized(f.U32())
+	const isGeneric, isJitted = 0x2, 0x8
+	flags := f.U32()
+	body.optimized, body.precompiled = isOptimized(flags), flags&(isGeneric|isJitted) == 0
 	body.name = f.String() + "." + f.String()
 	if f.OK() {
 		t.frames.byMethod[id], t.frames.bodies[body.start] = body, body

@@ -82,7 +82,7 @@ func (lt *lineTable) takeMap(method uint64) ilMap {
 
 // bounds decodes the map. One that the runtime has cut short is of no use, since it
 // is not in the order of the machine code.
-func (m ilMap) bounds() []callsite.Bound {
+func (m ilMap) bounds() []metadata.Bound {
 	const mostEntries = 7000
 	f := nettrace.Fields(m, 8)
 	f.Bytes(8 + 1) // the version of the code, and which part of it
@@ -90,7 +90,7 @@ func (m ilMap) bounds() []callsite.Bound {
 	if count >= mostEntries || f.Len() < 8*count {
 		return nil
 	}
-	bounds := make([]callsite.Bound, count)
+	bounds := make([]metadata.Bound, count)
 	for i := range bounds {
 		bounds[i].IL = int32(f.U32())
 	}
@@ -131,7 +131,8 @@ func (t *Translator) locate(bodies []*methodBody, body *methodBody, address uint
 	}
 	frame := callsite.Frame{
 		Module: file, Method: body.token, Name: body.name, Pins: lt.callees[address] == 0,
-		Optimized: body.optimized, Map: body.ilMap.bounds(), Return: uint32(address - body.start), JumpsTo: t.jumpAt(body, address),
+		Optimized: body.optimized, Precompiled: body.precompiled, Map: body.ilMap.bounds(),
+		Return: uint32(address - body.start), JumpsTo: t.jumpAt(body, address),
 	}
 	if callee, known := bodyAt(bodies, lt.callees[address]); known {
 		frame.Callee = callee.name

@@ -24,7 +24,7 @@ type Image struct {
 	layout   Layout
 	sections []section
 
-	debug, metadata extent
+	debug, metadata, native extent
 }
 
 // An extent is a part of an image, by its RVA.
@@ -55,6 +55,7 @@ func OpenImage(r io.ReaderAt, layout Layout) (*Image, error) {
 		return nil, fmt.Errorf("reading the assembly's CLI header: %w", err)
 	}
 	im.metadata = readExtent(&cursor{data: header[8:]})
+	im.native = readExtent(&cursor{data: header[64:]})
 	return im, nil
 }
 

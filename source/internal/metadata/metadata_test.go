@@ -239,7 +239,8 @@ func TestCompressedNumbers(t *testing.T) {
 
 func FuzzMetadata(f *testing.F) {
 	dll := stored(f, "Lister.dll")
-	for _, seed := range [][]byte{dll, dll[bytes.Index(dll, []byte("BSJB")):], stored(f, "Embedded.dll"), stored(f, "Lister.pdb")} {
+	_, afterSignature, _ := bytes.Cut(dll, []byte("BSJB"))
+	for _, seed := range [][]byte{dll, append([]byte("BSJB"), afterSignature...), stored(f, "Embedded.dll"), stored(f, "Lister.pdb")} {
 		f.Add(seed)
 	}
 	soundImage, sound := open(f, dll, Flat)
@@ -249,6 +250,7 @@ func FuzzMetadata(f *testing.F) {
 		pdb, _ := ParsePDB(data)
 		if im, err := OpenImage(bytes.NewReader(data), Layout(len(data)%2)); err == nil {
 			image = im
+			im.Precompiled()
 			m, _ = im.Metadata()
 			pdb, _ = im.EmbeddedPDB()
 			if reference, _ := im.PDBReference(); strings.ContainsAny(reference.Name, `/\`) {

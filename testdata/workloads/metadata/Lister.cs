@@ -1,5 +1,6 @@
 // Lists an assembly's metadata and source lines as .NET's own reader sees them:
 //   dotnet Lister.dll ASSEMBLY
+// Without an assembly, it prints what Frames.cs describes.
 using System;
 using System.Collections.Generic;
 using System.Collections.Immutable;
@@ -20,6 +21,11 @@ static class Lister
 {
     static void Main(string[] args)
     {
+        if (args.Length == 0)
+        {
+            Frames.PrintMany();
+            return;
+        }
         using var output = new StreamWriter(Console.OpenStandardOutput());
         using var image = new PEReader(File.OpenRead(args[0]));
         MetadataReader m = image.GetMetadataReader();

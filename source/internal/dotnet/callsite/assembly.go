@@ -43,11 +43,12 @@ func (f *Finder) Stale() []string { return slices.Sorted(maps.Keys(f.stale)) }
 
 // An assembly is what could be read for a module. Its code and its PDB may each be missing.
 type assembly struct {
-	module   Module
-	pdbID    metadata.GUID
-	image    *metadata.Image
-	metadata *metadata.Metadata
-	pdb      *metadata.PDB
+	module      Module
+	pdbID       metadata.GUID
+	image       *metadata.Image
+	metadata    *metadata.Metadata
+	precompiled metadata.Precompiled
+	pdb         *metadata.PDB
 
 	bodies map[metadata.Token]metadata.Body
 	byName map[metadata.MethodName][]metadata.Token
@@ -78,7 +79,7 @@ func (f *Finder) readImage(a *assembly) (pdbName string) {
 		return ""
 	}
 	if m, err := image.Metadata(); err == nil {
-		a.image, a.metadata = image, m
+		a.image, a.metadata, a.precompiled = image, m, image.Precompiled()
 	}
 	return reference.Name
 }

@@ -3,8 +3,8 @@
 //
 // The JIT's map from machine code to IL does not settle the line. It has one entry
 // for several statements that share a value on the IL stack, and none for the code
-// that it moves out of a hot path, where a pin's slow path often lies. Precompiled
-// code has no map at all. So the map only narrows the search, which has three steps:
+// that it moves out of a hot path, where a pin's slow path often lies. So the map
+// only narrows the search, which has three steps:
 //
 //  1. Find the routes in the method's IL that lead to the next frame of the stack:
 //     a call of that frame's method, or a call of a method that has such a route and
@@ -29,9 +29,10 @@ type Frame struct {
 	Callee string
 	Pins   bool
 
-	Optimized bool    // its code may hold inlined methods
-	Map       []Bound // in any order; empty if there is none
-	Return    uint32  // from the start of the code
+	Optimized   bool             // its code may hold inlined methods
+	Precompiled bool             // its code, and so its map, lies in the assembly
+	Map         []metadata.Bound // the JIT's, in any order
+	Return      uint32           // from the start of the code
 	// JumpsTo is where the code goes on, if a jump follows the call, and otherwise 0.
 	JumpsTo uint32
 }
@@ -50,6 +51,9 @@ type Step struct {
 func (f *Finder) Locate(frame Frame) (place metadata.Place, inlined []Step) {
 	a := f.load(frame.Module)
 	routes := f.routesFrom(a, frame)
+	if frame.Precompiled {
+		frame.Map = a.precompiled.Bounds(frame.Method)
+	}
 	stretch := stretchOf(frame)
 	within := slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return !stretch.holds(r.offset) })
 	switch {

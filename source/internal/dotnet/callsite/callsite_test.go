@@ -19,7 +19,7 @@ func storedModule(t *testing.T, name string) Module {
 	return Module{Path: heaptest.Repo(t, "testdata", "metadata", name)}
 }
 
-// mainCalling returns a frame of Lister.Main that has no map, as precompiled code has none.
+// mainCalling returns a frame of Lister.Main that has no map.
 func mainCalling(t *testing.T, module Module, callee string) Frame {
 	a := NewFinder(os.Open).load(storedModule(t, "Lister.dll"))
 	main := a.methodsCalled(metadata.MethodName{Type: "Workload.Lister", Name: "Main"})
@@ -73,7 +73,7 @@ func TestFilesThatWereReplacedUnderTheProcessAreIgnored(t *testing.T) {
 	module := storedModule(t, "Lister.dll")
 	module.PDB = metadata.GUID{1}
 	frame := mainCalling(t, module, "Workload.Lister.ListLines")
-	frame.Map = []Bound{{0, 0}}
+	frame.Map = []metadata.Bound{{Native: 0, IL: 0}}
 	finder := NewFinder(os.Open)
 	if place, _ := finder.Locate(frame); place != (metadata.Place{}) || !slices.Equal(finder.Stale(), []string{"Lister.dll", "Lister.pdb"}) {
 		t.Errorf("the place is %v, and the stale files are %q", place, finder.Stale())
@@ -82,7 +82,12 @@ func TestFilesThatWereReplacedUnderTheProcessAreIgnored(t *testing.T) {
 
 func TestStretchOf(t *testing.T) {
 	// The statements at 0, 20 and 40 are hot, and that at 30 was moved behind the return.
-	bounds := []Bound{{0, -2}, {10, 0}, {100, 20}, {300, 30}, {200, 40}, {250, epilog}, {50, noStatement}, {150, noStatement}, {350, noStatement}}
+	var bounds []metadata.Bound
+	for native, offset := range map[uint32]int32{
+		0: -2, 10: 0, 100: 20, 300: 30, 200: 40, 250: epilog, 50: noStatement, 150: noStatement, 350: noStatement,
+	} {
+		bounds = append(bounds, metadata.Bound{Native: native, IL: offset})
+	}
 	for _, test := range []struct {
 		call, jumpsTo uint32
 		want          stretch

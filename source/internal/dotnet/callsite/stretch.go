@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/heapsnap/heapsnap/source/internal/metadata"
 )
 
-// A Bound is where the machine code for an offset of IL starts.
-type Bound struct {
-	Native uint32
-	IL     int32
-}
-
-// These stand in a Bound for an offset of IL. So does -2, for a prolog.
+// These stand in a Bound for an offset of IL.
 const (
 	noStatement = -1
 	epilog      = -3
@@ -31,7 +27,7 @@ func (s stretch) holds(offset uint32) bool { return offset >= s.start && offset 
 // stretchOf reads the map. The code of an inlined method often belongs to no
 // statement there, and is then placed by its neighbours.
 func stretchOf(frame Frame) stretch {
-	bounds := slices.SortedFunc(slices.Values(frame.Map), func(a, b Bound) int {
+	bounds := slices.SortedFunc(slices.Values(frame.Map), func(a, b metadata.Bound) int {
 		return cmp.Or(cmp.Compare(a.Native, b.Native), cmp.Compare(a.IL, b.IL))
 	})
 	before, after := splitAt(bounds, frame.Return-1)
@@ -48,8 +44,8 @@ func stretchOf(frame Frame) stretch {
 	// Up to the first return, code lies between that of the statements around it.
 	// After that come the pieces that the JIT has moved out of the way.
 	s := lastStatement(before, bounds)
-	next := slices.IndexFunc(after, func(b Bound) bool { return b.IL >= 0 })
-	isMoved := slices.ContainsFunc(before, func(b Bound) bool { return b.IL == epilog })
+	next := slices.IndexFunc(after, func(b metadata.Bound) bool { return b.IL >= 0 })
+	isMoved := slices.ContainsFunc(before, func(b metadata.Bound) bool { return b.IL == epilog })
 	if isMoved || !s.single || next < 0 || uint32(after[next].IL) <= s.start {
 		return stretch{}
 	}
@@ -58,8 +54,8 @@ func stretchOf(frame Frame) stretch {
 }
 
 // splitAt parts sorted bounds into those that start at or before an offset, and the others.
-func splitAt(bounds []Bound, native uint32) (before, after []Bound) {
-	cut := slices.IndexFunc(bounds, func(b Bound) bool { return b.Native > native })
+func splitAt(bounds []metadata.Bound, native uint32) (before, after []metadata.Bound) {
+	cut := slices.IndexFunc(bounds, func(b metadata.Bound) bool { return b.Native > native })
 	if cut < 0 {
 		return bounds, nil
 	}
@@ -68,7 +64,7 @@ func splitAt(bounds []Bound, native uint32) (before, after []Bound) {
 
 // lastStatement returns the IL of the last statement in a run of bounds, unless a
 // prolog or an epilog has followed it.
-func lastStatement(run, all []Bound) stretch {
+func lastStatement(run, all []metadata.Bound) stretch {
 	for len(run) > 0 && run[len(run)-1].IL == noStatement {
 		run = run[:len(run)-1]
 	}

@@ -186,3 +186,17 @@ func TestWithoutValuesKeepsAllButValues(t *testing.T) {
 		t.Errorf("got %+v", got.Records)
 	}
 }
+
+func TestAStackCanBeDefinedAgain(t *testing.T) {
+	got := heaptest.NewCapture()
+	r := snapshot.NewRecorder(got)
+	caller := r.Symbol("Render")
+	id := r.Stack(caller)
+	frames := []snapshot.SymbolID{r.Frame(snapshot.Symbol{Text: "Pin", File: "Native.cs", Line: 8}), caller}
+	r.DefineStack(snapshot.Stack{ID: id, Frames: frames})
+	frames[0] = caller // the recorder has its own copy
+	must(t, r.Flush())
+	if len(got.Stacks[id]) != 2 || got.Site(id) != "Pin" {
+		t.Errorf("the stack is %v", got.Stacks[id])
+	}
+}

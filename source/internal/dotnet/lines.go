@@ -46,7 +46,7 @@ func newLineTable(process Process) lineTable {
 		return lineTable{}
 	}
 	return lineTable{
-		finder: callsite.NewFinder(process.Open), callees: make(map[uint64]uint64),
+		finder: callsite.NewFinder(process.Open, process.Executable()), callees: make(map[uint64]uint64),
 		inlined: make(map[uint64][]snapshot.SymbolID), names: make(map[methodKey]string),
 	}
 }

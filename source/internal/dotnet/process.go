@@ -20,6 +20,8 @@ type Process interface {
 	HasPinStacks() bool
 	// Open opens a regular file by the path that the process knows it by.
 	Open(path string) (*os.File, error)
+	// Executable returns the path of the process's program, or "" if it is unknown.
+	Executable() string
 }
 
 // A request is a live recording's wish for one snapshot.

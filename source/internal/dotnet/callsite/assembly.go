@@ -8,11 +8,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/source/internal/metadata"
 )
 
-// maxFileBytes bounds an assembly or a PDB.
+// maxFileBytes bounds an assembly, a PDB or a program that bundles them.
 const maxFileBytes = 256 << 20
 
 // A Module is one that the process has loaded.
@@ -24,14 +25,18 @@ type Module struct {
 // A Finder reads assemblies and their PDBs, each at most once.
 type Finder struct {
 	open       func(path string) (*os.File, error)
+	bundle     func() metadata.Bundle
 	modules    map[string]Module // by the name of their assembly
 	assemblies map[Module]*assembly
 	stale      map[string]bool
 }
 
-// NewFinder returns a Finder that opens the process's files with open.
-func NewFinder(open func(path string) (*os.File, error)) *Finder {
-	return &Finder{open, make(map[string]Module), make(map[Module]*assembly), make(map[string]bool)}
+// NewFinder returns a Finder that opens the process's files with open. The process's
+// executable, whose path may be empty, is searched for assemblies that are not files.
+func NewFinder(open func(path string) (*os.File, error), executable string) *Finder {
+	f := &Finder{open: open, modules: make(map[string]Module), assemblies: make(map[Module]*assembly), stale: make(map[string]bool)}
+	f.bundle = sync.OnceValue(func() metadata.Bundle { return metadata.ParseBundle(f.read(executable)) })
+	return f
 }
 
 // Add tells of an assembly whose methods may have been inlined into another's.
@@ -66,7 +71,12 @@ func (f *Finder) load(module Module) *assembly {
 
 // readImage reads a module's code, and returns the name that it gives for its PDB.
 func (f *Finder) readImage(a *assembly) (pdbName string) {
-	image, err := metadata.OpenImage(bytes.NewReader(f.read(a.module.Path)), metadata.Flat)
+	_, name := splitPath(a.module.Path)
+	file := f.read(a.module.Path)
+	if file == nil {
+		file = f.bundle().Assembly(name)
+	}
+	image, err := metadata.OpenImage(bytes.NewReader(file), metadata.Flat)
 	if err != nil {
 		return ""
 	}
@@ -74,7 +84,6 @@ func (f *Finder) readImage(a *assembly) (pdbName string) {
 	a.pdbID = cmp.Or(a.pdbID, reference.ID)
 	// A deployment may have replaced the file since the process loaded it.
 	if hasPDB && reference.ID != a.pdbID {
-		_, name := splitPath(a.module.Path)
 		f.stale[name] = true
 		return ""
 	}
@@ -177,23 +186,4 @@ func (a *assembly) body(method metadata.Token) metadata.Body {
 		a.bodies[method] = body
 	}
 	return body
-}
-
-func (a *assembly) hasVirtualCall(method metadata.Token, s stretch) bool {
-	return slices.ContainsFunc(a.body(method).Calls, func(call metadata.Call) bool { return call.Virtual && s.holds(call.Offset) })
-}
-
-func (a *assembly) placeOf(method metadata.Token, offset uint32) metadata.Place {
-	if a.pdb == nil {
-		return metadata.Place{}
-	}
-	if place, ok := a.pdb.PlaceOf(method, offset); ok {
-		return place
-	}
-	return metadata.Place{}
-}
-
-// fileOf returns a method's place without a line.
-func (a *assembly) fileOf(method metadata.Token) metadata.Place {
-	return metadata.Place{File: a.placeOf(method, ^uint32(0)).File}
 }

@@ -59,9 +59,8 @@ func (f *Finder) Locate(frame Frame) (place metadata.Place, inlined []Step) {
 	switch {
 	case len(within) > 0:
 		routes = within
-	case stretch.mapped || stretch.single && a.hasVirtualCall(frame.Method, stretch):
-		// The call is one whose target the IL does not show.
-		return a.placeOf(frame.Method, stretch.start), nil
+	case stretch.mapped || stretch.single && len(a.virtualCalls(frame.Method, stretch)) > 0:
+		return a.placeOfHiddenCall(frame.Method, stretch), nil
 	}
 	if len(routes) == 0 {
 		return a.fileOf(frame.Method), nil

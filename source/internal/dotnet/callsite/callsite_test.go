@@ -21,7 +21,7 @@ func storedModule(t *testing.T, name string) Module {
 
 // mainCalling returns a frame of Lister.Main that has no map.
 func mainCalling(t *testing.T, module Module, callee string) Frame {
-	a := NewFinder(os.Open).load(storedModule(t, "Lister.dll"))
+	a := NewFinder(os.Open, "").load(storedModule(t, "Lister.dll"))
 	main := a.methodsCalled(metadata.MethodName{Type: "Workload.Lister", Name: "Main"})
 	return Frame{Module: module, Method: main[0], Name: "Workload.Lister.Main", Callee: callee, Optimized: true, Return: 100}
 }
@@ -43,7 +43,7 @@ func TestWithoutAMapTheILTellsWhatItCan(t *testing.T) {
 		"Shop.Cart.Pay":                                    {"Lister.cs:0"},
 	} {
 		for _, name := range []string{"Lister.dll", "Embedded.dll"} {
-			if got := places(NewFinder(os.Open).Locate(mainCalling(t, storedModule(t, name), callee))); !slices.Equal(got, want) {
+			if got := places(NewFinder(os.Open, "").Locate(mainCalling(t, storedModule(t, name), callee))); !slices.Equal(got, want) {
 				t.Errorf("in %s, the call of %s is at %q, want %q", name, callee, got, want)
 			}
 		}
@@ -53,7 +53,7 @@ func TestWithoutAMapTheILTellsWhatItCan(t *testing.T) {
 func TestCodeThatIsNotOptimizedHasNothingInlined(t *testing.T) {
 	frame := mainCalling(t, storedModule(t, "Lister.dll"), "System.Reflection.Metadata.BlobReader.set_Offset")
 	frame.Optimized = false
-	if place, inlined := NewFinder(os.Open).Locate(frame); place.Line != 0 || len(inlined) > 0 {
+	if place, inlined := NewFinder(os.Open, "").Locate(frame); place.Line != 0 || len(inlined) > 0 {
 		t.Errorf("got %q", places(place, inlined))
 	}
 }
@@ -63,7 +63,7 @@ func TestWithoutAPDBInlinedFramesKeepTheirNames(t *testing.T) {
 	if err := os.WriteFile(module.Path, heaptest.ReadFile(t, storedModule(t, "Lister.dll").Path), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got := places(NewFinder(os.Open).Locate(mainCalling(t, module, "System.Reflection.Metadata.BlobReader.set_Offset")))
+	got := places(NewFinder(os.Open, "").Locate(mainCalling(t, module, "System.Reflection.Metadata.BlobReader.set_Offset")))
 	if want := []string{":0", "Workload.Lister.ListCalls :0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -74,7 +74,7 @@ func TestFilesThatWereReplacedUnderTheProcessAreIgnored(t *testing.T) {
 	module.PDB = metadata.GUID{1}
 	frame := mainCalling(t, module, "Workload.Lister.ListLines")
 	frame.Map = []metadata.Bound{{Native: 0, IL: 0}}
-	finder := NewFinder(os.Open)
+	finder := NewFinder(os.Open, "")
 	if place, _ := finder.Locate(frame); place != (metadata.Place{}) || !slices.Equal(finder.Stale(), []string{"Lister.dll", "Lister.pdb"}) {
 		t.Errorf("the place is %v, and the stale files are %q", place, finder.Stale())
 	}

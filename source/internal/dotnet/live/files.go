@@ -7,6 +7,17 @@ import (
 	"path/filepath"
 )
 
+// Executable returns the path of the process's program, as the process knows it.
+func (t *Target) Executable() string {
+	if path := executableOf(t.PID); path != "" {
+		return path
+	}
+	if args := t.arguments(); len(args) > 0 {
+		return args[0]
+	}
+	return ""
+}
+
 // Open opens a regular file by the absolute path that the process knows it by.
 func (t *Target) Open(path string) (*os.File, error) {
 	if !filepath.IsAbs(path) {

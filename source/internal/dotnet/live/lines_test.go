@@ -180,6 +180,33 @@ func TestLinesOfAProcessThatSeesOtherFiles(t *testing.T) {
 	checkLines(t, c, ledger)
 }
 
+func TestLinesOfAProgramInASingleFile(t *testing.T) {
+	t.Parallel()
+	const project = `<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>
+		<OutputType>Exe</OutputType><TargetFramework>net10.0</TargetFramework><DebugType>embedded</DebugType>
+		<PublishSingleFile>true</PublishSingleFile><SelfContained>false</SelfContained>
+		<EnableSingleFileAnalyzer>false</EnableSingleFileAnalyzer><NuGetAudit>false</NuGetAudit>
+	</PropertyGroup></Project>`
+	r, folder := dotnettest.Net10, t.TempDir()
+	source := heaptest.ReadFile(t, heaptest.Repo(t, "testdata", "workloads", "lines", "Lines.cs"))
+	for name, text := range map[string][]byte{"App.csproj": []byte(project), "Lines.cs": source} {
+		if err := os.WriteFile(filepath.Join(folder, name), text, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	env := append(r.Env(t), "DOTNET_ROOT="+filepath.Dir(r.Host(t)))
+	// With an empty folder as its source of packages, the SDK needs no network.
+	publish := exec.Command(r.Host(t), "publish", "--disable-build-servers", "--source", t.TempDir(), "-o", "out")
+	publish.Dir, publish.Env = folder, env
+	if output, err := publish.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	command := exec.Command(filepath.Join(folder, "out", "App"))
+	command.Env = env
+	c, ledger := recordSteps(t, dotnettest.Spawn(t, command).Ready(), "round")
+	checkLines(t, c, ledger)
+}
+
 func TestAPDBThatIsMissingOrWrongCostsOnlyTheLines(t *testing.T) {
 	t.Parallel()
 	otherPDB := heaptest.ReadFile(t, heaptest.Repo(t, "testdata", "metadata", "Lister.pdb"))

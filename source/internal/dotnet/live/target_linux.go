@@ -31,6 +31,11 @@ func openMemory(pid int) (*os.File, error) {
 
 const openWithoutBlocking = syscall.O_NONBLOCK
 
+func executableOf(pid int) string {
+	path, _ := os.Readlink(ipc.ProcOf(pid).File("exe")) // the command line stands in
+	return path
+}
+
 // openOtherRoot opens the root folder of a process that has other mounts or another
 // root than we have. It is opened early, since the process may end before its
 // files are needed.

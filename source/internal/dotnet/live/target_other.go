@@ -12,6 +12,7 @@ const openWithoutBlocking = 0
 var errLinuxOnly = errors.New("heapsnap does that only on Linux")
 
 func openMemory(int) (*os.File, error) { return nil, errLinuxOnly }
+func executableOf(int) string          { return "" }
 func openOtherRoot(int) *os.Root       { return nil }
 func hasProfiler(int) bool             { return false }
 func mapsOf(int) string                { return "" }

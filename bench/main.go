@@ -27,9 +27,10 @@ func main() {
 	check(os.MkdirAll(dir, 0o777))
 	in := func(name string) string { return filepath.Join(dir, name) }
 
-	mono, dotnet := in("mono.mlpd"), in("dotnet.nettrace")
+	mono, dotnet, dump := in("mono.mlpd"), in("dotnet.nettrace"), in("dotnet.core")
 	once(mono, func() { captureMono(dir, mono) })
 	once(dotnet, func() { captureDotnet(dir, dotnet) })
+	once(dump, func() { dumpDotnet(dir, dump) })
 	simulate := func(n int, out string) []string {
 		return []string{heapsnap, "record", "sim", "large", "--set", fmt.Sprint("objects=", n), "--set", "snapshots=1", "-o", out}
 	}
@@ -47,6 +48,8 @@ func main() {
 		newJob("analyze, .NET raw", heapsnap, "analyze", dotnet),
 		newJob("convert, .NET", heapsnap, "convert", dotnet, "-o", in("dotnet.heapsnap")),
 		newJob("analyze, .NET converted", heapsnap, "analyze", in("dotnet.heapsnap")),
+		newJob("analyze, .NET dump", heapsnap, "analyze", dump),
+		newJob("convert, .NET dump", heapsnap, "convert", dump, "-o", in("dump.heapsnap")),
 		newJob("record sim large", simulate(*objects, in("sim.heapsnap"))...),
 		newJob("analyze, simulated", heapsnap, "analyze", in("sim.heapsnap")),
 	}
@@ -62,7 +65,7 @@ func main() {
 		}
 	}
 	printTimes(jobs)
-	printSizes([][2]string{{mono, in("mono.heapsnap")}, {dotnet, in("dotnet.heapsnap")}})
+	printSizes([][2]string{{mono, in("mono.heapsnap")}, {dotnet, in("dotnet.heapsnap")}, {dump, in("dump.heapsnap")}})
 }
 
 // once makes a file, unless an earlier run finished it.

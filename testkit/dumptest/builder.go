@@ -57,6 +57,9 @@ type Builder struct {
 	Generation int
 	// The states of the collector.
 	Collecting, Suspending, Sweeping, FailedAllocation bool
+	// SharedContext has the thread allocate from the runtime's one global context, and
+	// OnSignalStack puts its stack pointer outside its own stack.
+	SharedContext, OnSignalStack bool
 	// NoMetadata leaves the assembly out of the dump, as gcore does. Assembly returns it.
 	NoMetadata bool
 	// NoHeap leaves out the types and the objects, as a mini dump does.

@@ -39,12 +39,16 @@ func (b *Builder) variable(words ...uint64) uint64 {
 func (b *Builder) finish() []byte {
 	assembly := b.Assembly()
 	stack := b.record(append(b.stack, 0)...)
+	shared := []uint64{0, 0, 0}
+	if b.SharedContext {
+		shared, b.context = []uint64{0, b.context[0], b.context[1]}, [2]uint64{}
+	}
 	globals := b.library.take(8 * 57)
 	b.Set(globals+8*15, b.variable(b.threadStore(stack)))
 	b.Set(globals+8*17, b.variable(flag(b.Suspending)))
 	b.Set(globals+8*19, b.variable(b.collector()))
 	b.Set(globals+8*20, b.variable(b.domain(assembly)))
-	b.Set(globals+8*39, b.variable(0, 0, 0))
+	b.Set(globals+8*39, b.variable(shared...))
 	b.Set(globals+8*42, b.variable(b.object.Table))
 	b.Set(globals+8*45, b.variable(b.text.Table))
 	b.Set(globals+8*56, b.variable(b.free))
@@ -57,6 +61,9 @@ func (b *Builder) finish() []byte {
 	}
 	if !b.NoMetadata {
 		areas = append(areas, area{imageBase, assembly})
+	}
+	if b.OnSignalStack {
+		stack += 1 << 30
 	}
 	notes := b.notes(stack, uint64(len(assembly)))
 	position := uint64(64 + 56*(1+len(areas)))

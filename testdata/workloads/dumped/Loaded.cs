@@ -32,7 +32,9 @@ static class Loaded
         Ledger.Statics(typeof(Loaded));
 
         var context = new AssemblyLoadContext("plugins", isCollectible: true);
-        Type plugin = context.LoadFromStream(new MemoryStream(File.ReadAllBytes(typeof(Plugin).Assembly.Location))).GetType(typeof(Plugin).FullName);
+        // Inside a single-file application, an assembly has no location.
+        byte[] image = File.ReadAllBytes(Environment.GetEnvironmentVariable("DUMPED_DLL") ?? typeof(Plugin).Assembly.Location);
+        Type plugin = context.LoadFromStream(new MemoryStream(image)).GetType(typeof(Plugin).FullName);
         collectible = Activator.CreateInstance(plugin);
         Type value = plugin.Assembly.GetType(typeof(Pair).FullName);
         ofCollectible = new[]

@@ -12,6 +12,29 @@ static class PerThread<T>
     [ThreadStatic] public static T[] Scratch;
 }
 
+static class Unfinished
+{
+    public static ManualResetEventSlim Started;
+
+    public static class Forever
+    {
+        [ThreadStatic] static object early;
+
+        static Forever()
+        {
+            Note(typeof(Forever), nameof(early), new WeakReference(early = new object()));
+            Started.Set();
+            Thread.Sleep(Timeout.Infinite);
+        }
+    }
+
+    static void Note(Type type, string field, WeakReference value)
+    {
+        int thread = Ledger.gettid();
+        Ledger.Entries.Add(() => Ledger.Static(type, field, value.Target, thread));
+    }
+}
+
 static unsafe class Roots
 {
     const string Literal = "a literal, pinned";
@@ -32,6 +55,12 @@ static unsafe class Roots
         for (int processor = 0; processor < Math.Min(Environment.ProcessorCount, 4); processor++)
             OnNewThread(() => MakeHandles(processor), stays: false);
 
+        // While its constructor runs, a type's thread statics are kept apart.
+        using var constructing = Unfinished.Started = new ManualResetEventSlim();
+        new Thread(() => RuntimeHelpers.RunClassConstructor(typeof(Unfinished.Forever).TypeHandle)) { IsBackground = true }.Start();
+        constructing.Wait();
+
+        GCHandle.Alloc(null, GCHandleType.Pinned);
         dependent = new(key = new object(), new int[2]);
         onPinnedHeap = GC.AllocateArray<byte>(500, pinned: true);
         Keep(GCHandleType.Pinned, Literal);

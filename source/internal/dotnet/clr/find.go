@@ -51,7 +51,11 @@ const (
 // Find returns the runtime of a process. Metadata is read from images, which is the
 // process's own memory, or that with copies of its files filled in.
 func Find(process *memory.Process, images memory.Memory) (*Runtime, error) {
-	f := &finder{process: process, images: images, work: freeWork + process.Size}
+	return find(process, images, layouts())
+}
+
+func find(process *memory.Process, images memory.Memory, candidates []*layout) (*Runtime, error) {
+	f := &finder{process: process, images: images, layouts: candidates, work: freeWork + process.Size}
 	// A single-file application is its own runtime, so a library's name is no guide.
 	for library := range process.Libraries() {
 		if table, exported := library.Export("g_dacTable"); exported {
@@ -70,6 +74,7 @@ func Find(process *memory.Process, images memory.Memory) (*Runtime, error) {
 type finder struct {
 	process *memory.Process
 	images  memory.Memory
+	layouts []*layout
 	work    uint64 // how many more bytes may be searched
 }
 
@@ -77,7 +82,7 @@ type finder struct {
 func (f *finder) choose(library memory.Library, globals func(*layout) uint64) (*Runtime, error) {
 	var fitting []*Runtime
 	heapAbsent := false
-	for _, l := range layouts() {
+	for _, l := range f.layouts {
 		rt := &Runtime{
 			process: f.process, layout: l, library: library, globals: globals(l), images: f.images,
 			work: freeWork + f.process.Size, types: make(map[uint64]*Type), modules: make(map[uint64]*module),
@@ -277,7 +282,7 @@ func (r *reader) checkCoreTypes() {
 		return
 	}
 	r.readMetadata(core)
-	if core.metadata == nil {
+	if r.require(!core.emitted, "the core library has no image"); core.metadata == nil {
 		return
 	}
 	agrees := core.typeName(r.object.row) == "System.Object" && core.typeName(r.text.row) == "System.String" &&

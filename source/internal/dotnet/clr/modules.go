@@ -195,6 +195,7 @@ func (r *reader) constructedTypes(m *module) (tables []uint64) {
 	const tableBuckets, tableCount, newerBuckets, firstBucket = 16, 24, 8, 24
 	table := r.word(m.address + r.layout.constructedTypes)
 	if table == 0 {
+		r.require(m != r.object.module, "the core library has made no arrays")
 		return nil
 	}
 	stated, found := r.u32(table+tableCount), uint64(0)
@@ -212,6 +213,6 @@ func (r *reader) constructedTypes(m *module) (tables []uint64) {
 		}
 	}
 	// An entry is linked in before it is counted, and a live process goes on adding them.
-	r.require(found >= stated || growing, "a table of types is shorter than its count")
+	r.require((found >= stated || growing) && (found > 0 || m != r.object.module), "a table of types is shorter than its count")
 	return tables
 }

@@ -61,6 +61,7 @@ func (r *reader) threadAt(address uint64) Thread {
 		return t
 	}
 	t.top, t.bottom = r.word(address+l.threadStack), r.word(address+l.threadStack+wordBytes)
+	r.require(t.ID < 1<<32 && t.bottom <= t.top, "a thread has no id, or no stack")
 	t.Statics = r.staticsArray(address)
 	if l.isNet8() {
 		t.context = r.contextAt(address + l.threadContext)

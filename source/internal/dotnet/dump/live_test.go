@@ -163,6 +163,9 @@ func checkWithoutMetadata(t *testing.T, r dotnettest.Runtime, l ledger, file str
 	if !strings.Contains(bare.warnings(), "--assemblies") || bare.Marks["Dumped.Placed"].Name != "" {
 		t.Errorf("without the folders, the warnings are %q", bare.warnings())
 	}
+	if want := filepath.Base(r.Folder(t)); bare.Origin.Version != want {
+		t.Errorf("without metadata the version is %s, not %s", bare.Origin.Version, want)
+	}
 	if diff := cmp.Diff(named.shape(), bare.shape()); diff != "" {
 		t.Errorf("without the folders more than the names differ:\n%s", diff)
 	}
@@ -238,7 +241,7 @@ func TestTheCoreOfAnotherProgram(t *testing.T) {
 	p := dotnettest.Spawn(t, exec.Command("cat"))
 	fmt.Fprintln(p.Input, "running")
 	p.Until("running")
-	if _, err := tryFile(t, dotnettest.Gcore(t, p.Process.Pid)); err == nil || !strings.Contains(err.Error(), `"cat", which has no .NET runtime`) {
+	if _, err := tryFile(t, dotnettest.Gcore(t, p.Process.Pid)); err == nil || !strings.Contains(err.Error(), `"cat", which holds no .NET runtime`) {
 		t.Error(err)
 	}
 }

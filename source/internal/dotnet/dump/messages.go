@@ -51,7 +51,8 @@ func otherProgram(process *memory.Process) error {
 	if process.Program != "" {
 		program = fmt.Sprintf("%q", process.Program)
 	}
-	return fmt.Errorf("is a core dump of %s, which has no .NET runtime (CoreCLR) loaded; check which process was dumped", program)
+	return fmt.Errorf("is a core dump of %s, which holds no .NET runtime (CoreCLR); check which process was dumped, "+
+		"and dump a single-file application with `createdump --full`", program)
 }
 
 func (w *sender) sendNotes(options Options) {

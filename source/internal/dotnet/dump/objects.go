@@ -38,6 +38,13 @@ func (w *sender) typeOf(t *clr.Type) *sentType {
 
 func (w *sender) sendType(t *clr.Type) *sentType {
 	sent := &sentType{of: t, id: w.out.Type(""), keeper: t.Keeper(), labels: t.Labels(w.out)}
+	if t.Collectible() && !w.heap.IsObject(sent.keeper) {
+		sent.keeper = 0
+		w.out.Problem(snapshot.Problem{
+			Kind: "unloaded-type", Address: snapshot.Address(t.Address), Warning: true,
+			Text: "nothing keeps the type " + t.Name() + " loaded, which is right only if all its objects are dead",
+		})
+	}
 	definition := t.Definition()
 	definition.ID = sent.id
 	w.out.DefineType(definition)
@@ -77,7 +84,7 @@ func (w *sender) sendObject(o clr.Object, frozen bool, cursor *clr.Cursor) {
 	}
 	t := w.typeOf(o.Type)
 	w.out.Object(snapshot.Address(o.Address), o.Size, t.id, flags)
-	if t.keeper != 0 && w.heap.IsObject(t.keeper) {
+	if t.keeper != 0 {
 		w.out.Edge(snapshot.Address(t.keeper), snapshot.Strong, 0)
 	}
 	for slot, target := range cursor.References(o) {

@@ -151,3 +151,15 @@ func TestTheAssembliesFlag(t *testing.T) {
 		t.Errorf("with a file: %+v", got)
 	}
 }
+
+func TestOnlyOldGarbageIsAFinding(t *testing.T) {
+	t.Parallel()
+	for generation, want := range map[int]string{0: analyze.VerdictHealthy, 2: string(analyze.NotPins)} {
+		s := dumptest.NewService(2, 24)
+		s.Generation = generation
+		s.Buffer(10_000_000)
+		if got := runJSON[struct{ Verdict string }](t, 0, "analyze", writeCore(t, s.Builder)).Verdict; got != want {
+			t.Errorf("with 10 MB of garbage in generation %d, the verdict is %s", generation, got)
+		}
+	}
+}

@@ -44,7 +44,11 @@ func (u *unit) unused() (parts []Unused) {
 			parts = append(parts, Unused{cause, u.space.Name, bytes})
 		}
 	}
-	take(Garbage, garbage)
+	if u.space.Refilled { // new objects die here all the time, and the next collection frees them
+		rest -= min(garbage, rest)
+	} else {
+		take(Garbage, garbage)
+	}
 	switch {
 	case u.slides():
 		live := used - min(free+garbage, used)

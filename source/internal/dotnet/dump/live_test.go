@@ -252,11 +252,14 @@ func TestEachDumpOfABusyProcessIsRightOrRefused(t *testing.T) {
 	if dotnettest.AllDumps() {
 		dumps = 30
 	}
-	for name, step := range map[string]string{"collecting": "spin:2000", "allocating": "spin:0"} {
-		t.Run(name, func(t *testing.T) {
-			for _, r := range dotnettest.Lean(server9, dotnettest.Net10) {
+	for _, test := range []struct {
+		name, step string
+		lean       dotnettest.Runtime
+	}{{"collecting", "spin:2000", server9}, {"allocating", "spin:0", dotnettest.Net10}} {
+		t.Run(test.name, func(t *testing.T) {
+			for _, r := range dotnettest.Lean(test.lean) {
 				t.Run(r.String(), func(t *testing.T) {
-					p := r.StartDumped(t, []string{"DOTNET_GCgen0size=400000"}, "scatter:50", step)
+					p := r.StartDumped(t, []string{"DOTNET_GCgen0size=400000"}, "scatter:50", test.step)
 					right, unfinished := 0, 0
 					for range dumps {
 						file := r.Dump(t, p.PID, "--withheap")

@@ -12,6 +12,8 @@ type Budget struct {
 	// Where and Ignores narrow the pins, in a baseline too.
 	Where   Selector
 	Ignores []Ignore
+	// Library has prefixes for LoadOptions.Library, with which the heaps must be loaded.
+	Library []string
 }
 
 func (b Budget) limits() []Limit {
@@ -130,10 +132,11 @@ func (l Limit) blame(now, before reading) []Culprit {
 	}
 	earlier := make(map[Source]Culprit)
 	for _, c := range before.sources {
-		earlier[c.Source] = c
+		c.Value += earlier[c.stable()].Value
+		earlier[c.stable()] = c
 	}
 	for i := range culprits {
-		c, was := &culprits[i], earlier[culprits[i].Source]
+		c, was := &culprits[i], earlier[culprits[i].stable()]
 		c.Baseline, c.Methods = &was.Value, newAmong(c.Methods, was.Methods)
 	}
 	grew := slices.DeleteFunc(slices.Clone(culprits), func(c Culprit) bool { return c.Value <= *c.Baseline })

@@ -159,7 +159,7 @@ func (h *Heap) culprits(metric Metric, list pins.List) (culprits []Culprit) {
 }
 
 func (h *Heap) errorFindings(list pins.List) []Finding {
-	return slices.DeleteFunc(h.findings(list, false), func(f Finding) bool { return f.Severity != SeverityError })
+	return slices.DeleteFunc(h.findings(list, Selector{}, false), func(f Finding) bool { return f.Severity != SeverityError })
 }
 
 func (h *Heap) whyNoLayout() string {

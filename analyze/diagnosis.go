@@ -1,6 +1,10 @@
 package analyze
 
-import "github.com/heapsnap/heapsnap/snapshot"
+import (
+	"slices"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
 
 // A Diagnosis is the whole answer for one heap.
 type Diagnosis struct {
@@ -53,7 +57,7 @@ func (h *Heap) Diagnose() Diagnosis {
 	list := h.table().Pins
 	d := Diagnosis{
 		Subject: h.Subject(), Heap: totalsOf(h.snapshot), Pins: h.pinCounts(list), Fragmentation: usageOf(h.layout()),
-		AllocationFailure: h.allocationFailure(), Findings: h.findings(list, true), Notes: h.pinNotes(list),
+		AllocationFailure: h.allocationFailure(), Findings: h.findings(list, Selector{}, true), Notes: h.pinNotes(list),
 	}
 	if h.snapshot.Exists() {
 		d.Suspects = h.suspects(list)
@@ -70,10 +74,16 @@ func (h *Heap) Diagnose() Diagnosis {
 	return d
 }
 
-// Finding returns the worst finding of a kind, or nil.
+// Finding returns the worst finding of a kind, or else the worst that is also of that
+// kind, or nil.
 func (d *Diagnosis) Finding(kind FindingKind) *Finding {
 	for i := range d.Findings {
 		if d.Findings[i].Kind == kind {
+			return &d.Findings[i]
+		}
+	}
+	for i := range d.Findings {
+		if slices.Contains(d.Findings[i].Also, kind) {
 			return &d.Findings[i]
 		}
 	}
@@ -92,7 +102,7 @@ func (d *Diagnosis) verdict(whole bool) string {
 		return VerdictIncomplete
 	case d.AllocationFailure != nil:
 		return VerdictAllocationFailed
-	case worst == SeverityError, worst == SeverityWarning && d.Findings[0].Kind == NurseryPressure:
+	case worst == SeverityError, worst == SeverityWarning && (d.Findings[0].Nursery != nil || d.Findings[0].Pool != nil):
 		return string(d.Findings[0].Kind)
 	case d.Finding(NotPins) != nil:
 		return string(NotPins)

@@ -93,13 +93,14 @@ type DiffOptions struct {
 	History     History
 	NoValues    bool
 	Where       Selector
+	Library     Library
 }
 
 // DiffWithin compares two snapshots of one stream, and follows each object
 // through the moves between them.
 func DiffWithin(ctx context.Context, stream snapshot.Stream, options DiffOptions) (Difference, error) {
-	before := newLoader(LoadOptions{options.Before, options.History, options.NoValues})
-	after := newLoader(LoadOptions{options.After, options.History, options.NoValues})
+	before := newLoader(LoadOptions{options.Before, options.History, options.NoValues, options.Library})
+	after := newLoader(LoadOptions{options.After, options.History, options.NoValues, options.Library})
 	tracker := moves.NewTracker(1, math.MaxInt)
 	if options.FirstToLast {
 		before.options.Snapshot, after.options.Snapshot, after.passOver = 1, 0, 1

@@ -32,7 +32,7 @@ func (d *Difference) addChanges(before, after *side, where Selector) {
 	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On] == nil }))
 	d.Types = typeChanges(before.Heap, after.Heap)
 
-	was, is := before.findings(before.list, where.parsed.ChoosesAll()), after.findings(after.list, where.parsed.ChoosesAll())
+	was, is := before.findings(before.list, where, where.parsed.ChoosesAll()), after.findings(after.list, where, where.parsed.ChoosesAll())
 	d.NewFindings, d.GoneFindings = newFindings(was, is), goneFindings(was, is)
 }
 
@@ -129,7 +129,7 @@ func totalsByTypeName(h *Heap) map[string]Totals {
 	return byName
 }
 
-// A findingKey is one kind of finding about one source, or with no source, about any.
+// A findingKey is one kind of trouble with one source, or with none if it is about no pins.
 type findingKey struct {
 	kind FindingKind
 	Source
@@ -137,7 +137,9 @@ type findingKey struct {
 
 func (f Finding) sourceKeys() (keys []findingKey) {
 	for _, source := range f.Sources {
-		keys = append(keys, findingKey{f.Kind, source})
+		for _, kind := range append([]FindingKind{f.Kind}, f.Also...) {
+			keys = append(keys, findingKey{kind, source.stable()})
+		}
 	}
 	if len(keys) == 0 {
 		return []findingKey{{kind: f.Kind}}

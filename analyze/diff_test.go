@@ -35,7 +35,7 @@ func TestDiffBetweenFilesGoesByAttributes(t *testing.T) {
 	expect(t, "groups", each(d.Groups, func(g GroupChange) string { return fmt.Sprint(g.Name, g.PinChanges) }), []string{"Open{2 2 1 1 1}", "Call{1 1 1 1 0}"})
 	expect(t, "paths", each(d.NewPaths, showPath), []string{"1: none  > Bytes", "1: runtime permanent objects > String"})
 	expect(t, "types", d.Types, []TypeChange{{"Bytes", Totals{2, 128}, Totals{2, 192}}})
-	expect(t, "new findings", each(d.NewFindings, showFinding), []string{"error scattered-pins Open", "warning orphan-pin Open"})
+	expect(t, "new findings", each(d.NewFindings, showFinding), []string{"error orphan-pin Open"})
 	expect(t, "gone findings", each(Diff(after, before, Selector{}).GoneFindings, showFinding), each(d.NewFindings, showFinding))
 
 	if same := Diff(after, after, Selector{}); !same.Unchanged() || d.Unchanged() {

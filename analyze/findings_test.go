@@ -90,31 +90,35 @@ func TestNotPinsSaysWhatExplainsIt(t *testing.T) {
 func TestGrowth(t *testing.T) {
 	// Each snapshot pins the buffers from one index up to another.
 	for name, test := range map[string]struct {
-		pinned  [][2]int
-		growing bool
+		pinned   [][2]int
+		severity Severity
 	}{
-		"a steady leak":            {[][2]int{{0, 10}, {0, 20}, {0, 30}}, true},
-		"a leak in bursts":         {[][2]int{{0, 5}, {0, 15}, {0, 15}, {0, 25}, {0, 25}}, true},
-		"a leak among busy pins":   {[][2]int{{0, 10}, {2, 20}, {4, 30}, {6, 40}}, true},
-		"two snapshots":            {[][2]int{{0, 10}, {0, 40}}, false},
-		"a pool that fills once":   {[][2]int{{0, 0}, {0, 40}, {0, 40}, {0, 40}}, false},
-		"a pool that fills slowly": {[][2]int{{0, 10}, {0, 25}, {0, 40}, {0, 40}, {0, 40}}, false},
-		"a pool with a straggler":  {[][2]int{{0, 0}, {0, 40}, {0, 41}}, false},
-		"a busy queue":             {[][2]int{{0, 20}, {10, 31}, {20, 42}}, false},
-		"pins that were released":  {[][2]int{{0, 10}, {0, 20}, {0, 30}, {28, 30}}, false},
+		"a steady, substantial leak": {[][2]int{{0, 10}, {0, 70}, {0, 130}}, SeverityError},
+		"a steady, small leak":       {[][2]int{{0, 10}, {0, 20}, {0, 30}}, SeverityWarning},
+		"a leak in bursts":           {[][2]int{{0, 5}, {0, 65}, {0, 65}, {0, 125}, {0, 125}}, SeverityWarning},
+		"a leak among busy pins":     {[][2]int{{0, 10}, {2, 20}, {4, 30}, {6, 40}}, SeverityWarning},
+		"a few more":                 {[][2]int{{0, 16}, {0, 17}, {0, 17}, {0, 17}, {0, 18}}, ""},
+		"a few more of many":         {[][2]int{{0, 170}, {0, 178}, {0, 186}}, ""},
+		"two snapshots":              {[][2]int{{0, 10}, {0, 40}}, ""},
+		"a pool that fills once":     {[][2]int{{0, 0}, {0, 40}, {0, 40}, {0, 40}}, ""},
+		"a pool that fills slowly":   {[][2]int{{0, 10}, {0, 25}, {0, 40}, {0, 40}, {0, 40}}, ""},
+		"a pool with a straggler":    {[][2]int{{0, 0}, {0, 40}, {0, 41}}, ""},
+		"a busy queue":               {[][2]int{{0, 40}, {40, 90}, {90, 150}}, ""},
+		"pins that were released":    {[][2]int{{0, 10}, {0, 20}, {0, 30}, {28, 30}}, ""},
 	} {
-		for _, pin := range []string{"pin handle b%d site=Grow\n", "pin handle b%d\n", "pin pinned-heap b%d\n"} {
+		for pin, size := range map[string]string{"pin handle b%d site=Grow\n": "16", "pin handle b%d\n": "16", "pin pinned-heap b%d\n": "8760"} {
 			var sketch string
 			for _, pinned := range test.pinned {
-				sketch += repeated(50, "b$i Bytes 16\nroot static Grow b$i")
+				sketch += repeated(200, "b$i Bytes "+size+"\nroot static Grow b$i")
 				for i := pinned[0]; i < pinned[1]; i++ {
 					sketch += fmt.Sprintf(pin, i)
 				}
 				sketch += "snapshot\n"
 			}
-			want := []string{}
-			if test.growing {
-				want = []string{"error growing-pins Grow"}
+			want, rise := []string{}, test.pinned[len(test.pinned)-1][1]-test.pinned[0][1]
+			// Thirty buffers of a pinned heap are too few bytes to matter.
+			if test.severity != "" && (size == "16" || rise > 30) {
+				want = []string{string(test.severity) + " growing-pins Grow"}
 			}
 			expect(t, name+": "+pin, each(loadSketch(t, sketch).Diagnose().Findings, showFinding), want)
 		}

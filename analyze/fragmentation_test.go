@@ -49,7 +49,7 @@ func TestWhatIfNamesThePinsThatInherit(t *testing.T) {
 	heap := loadSketch(t, twoAtTheTop)
 	alone := heap.Fragmentation(selectorOf(t, "site=A")).WhatIf
 	expect(t, "recovered", alone.RecoveredBytes, 0)
-	expect(t, "heirs", alone.StillHeldBy, []Heir{{Source{Key: KeySite, Name: "B"}, 1, []string{"handle"}, 5e6}})
+	expect(t, "heirs", alone.StillHeldBy, []Heir{{Source{Key: KeySite, Name: "B", PinKind: "handle"}, 1, []string{"handle"}, 5e6}})
 
 	both := heap.Fragmentation(selectorOf(t, "site=A"), selectorOf(t, "site=B")).WhatIf
 	expect(t, "prediction", []uint64{both.RecoveredBytes, both.FootprintBytes, both.LargestHoleBytes}, []uint64{5e6, 2e6 + 48, 2e6})

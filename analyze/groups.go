@@ -48,6 +48,8 @@ type KeyValue struct {
 	// PinnedHeap says why the value is unknown: the whole group was allocated
 	// pinned, and so has no site, thread or age.
 	PinnedHeap bool
+	// None says why the value is unknown: the pins have no holder, or no caller.
+	None bool
 }
 
 // MarshalJSON writes an object that maps each key to its value, or to null.
@@ -94,7 +96,7 @@ func ParseKeys(list string) ([]Key, error) {
 }
 
 // Groups sums up the pins that a selector chooses, by some keys. With none it
-// uses the site, or the owner if no site was recorded, and the type.
+// uses the kind, the type, and the site and caller, or else the holder and owner.
 func (h *Heap) Groups(where Selector, by ...Key) PinGroups {
 	result := PinGroups{Subject: h.Subject(), By: by}
 	list := h.selected(where, &result.Status)
@@ -111,11 +113,23 @@ func (h *Heap) Groups(where Selector, by ...Key) PinGroups {
 	return result
 }
 
+// tellingKeys are the kind and the type, with the best names that the pins have.
 func tellingKeys(list pins.List) []Key {
-	if list.Any(func(p *pins.Pin) bool { return p.Lasting() && p.HasSite() }) {
-		return []Key{KeyKind, KeyType, KeySite}
+	keys := []Key{KeyKind, KeyType}
+	sited, others := list.Lasting().Split((*pins.Pin).HasSite)
+	if len(sited) > 0 {
+		keys = append(keys, KeySite)
 	}
-	return []Key{KeyKind, KeyType, KeyOwner}
+	if sited.Any(func(p *pins.Pin) bool { return p.Call.Forked }) {
+		keys = append(keys, KeyCaller)
+	}
+	if others.Any(func(p *pins.Pin) bool { return p.Source.Key == selector.Holder }) {
+		keys = append(keys, KeyHolder)
+	}
+	if len(sited) == 0 {
+		keys = append(keys, KeyOwner)
+	}
+	return keys
 }
 
 func (h *Heap) pinGroups(list pins.List, by []Key) []PinGroup {
@@ -125,7 +139,7 @@ func (h *Heap) pinGroups(list pins.List, by []Key) []PinGroup {
 		for _, key := range by {
 			v := keyValueOf(p, key)
 			id = append(strconv.AppendBool(strconv.AppendUint(append(id, v.Text...), v.Number, 10), v.AtLeast), 0xFF)
-			id = strconv.AppendBool(id, v.Known)
+			id = strconv.AppendBool(strconv.AppendBool(id, v.Known), v.None)
 		}
 		return string(id)
 	})
@@ -135,7 +149,7 @@ func (h *Heap) pinGroups(list pins.List, by []Key) []PinGroup {
 		pinnedHeap := !part.Any(func(p *pins.Pin) bool { return p.Kind != snapshot.PinHeap })
 		for _, key := range by {
 			v := keyValueOf(part[0], key)
-			v.PinnedHeap = pinnedHeap && !v.Known && (key == KeySite || key == KeyThread || key == KeyAge)
+			v.PinnedHeap = pinnedHeap && !v.Known && (key == KeySite || key == KeyCaller || key == KeyThread || key == KeyAge)
 			groups[i].Keys = append(groups[i].Keys, v)
 		}
 	}
@@ -149,8 +163,8 @@ func (h *Heap) pinGroups(list pins.List, by []Key) []PinGroup {
 
 func keyValueOf(p *pins.Pin, key Key) KeyValue {
 	got := p.Property(selector.Key(key))
-	if !got.Known {
-		return KeyValue{Key: key}
+	if none := got.Known && got.Text == "" && (key == KeyHolder || key == KeyCaller); none || !got.Known {
+		return KeyValue{Key: key, None: none}
 	}
 	value := KeyValue{Key: key, Known: true, Text: got.Text, Number: got.Number}
 	if key == KeyAge {

@@ -27,7 +27,12 @@ type Heap struct {
 	names    *names.Table
 	summary  *snapshot.Summary
 	status   Status
-	history  []census
+	library  Library
+
+	// These are empty unless Load was asked for history.
+	history    []census
+	pinHistory func() *pins.History
+	turnover   *pins.Turnover
 
 	stages
 }
@@ -42,6 +47,7 @@ type stages struct {
 	layout    func() *space.Layout
 	hasLayout bool
 	table     func() *pins.Table
+	stacks    func() map[*pins.Call]Stack
 	dominance func(context.Context) (*retain.Dominance, error)
 }
 
@@ -67,6 +73,7 @@ func newStages(heap *contents.Snapshot, table *names.Table) stages {
 	s.table = sync.OnceValue(func() *pins.Table {
 		return pins.Describe(&pins.Stages{Heap: heap, Names: table, Forest: s.forest(), Layout: s.layout()}, s.placement())
 	})
+	s.stacks = sync.OnceValue(func() map[*pins.Call]Stack { return stacksByCall(s.table().Pins) })
 	s.dominance = onceUnlessCanceled(func(ctx context.Context) (*retain.Dominance, error) { return retain.Dominate(ctx, heap) })
 	return s
 }

@@ -27,5 +27,5 @@ func TestGrowthOfPinsWhoseStackHasNoSite(t *testing.T) {
 		t.Fatalf("got %+v", d.Findings)
 	}
 	expect(t, "growth", growing.Growth, []uint64{10, 20, 30, 40})
-	expect(t, "sources", growing.Sources, []Source{{KeyOwner, "Cache.all", OwnerStatic}})
+	expect(t, "sources", growing.Sources, []Source{{Key: KeyOwner, Name: "Cache.all", OwnerKind: OwnerStatic, PinKind: "handle"}})
 }

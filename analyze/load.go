@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
-	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -17,6 +16,8 @@ type LoadOptions struct {
 	History History
 	// NoValues leaves out the previews of strings.
 	NoValues bool
+	// Library marks more types and methods as not the application's.
+	Library Library
 }
 
 // History is how much of the earlier snapshots a Heap remembers. Each level
@@ -52,17 +53,19 @@ func loadIndexed(ctx context.Context, stream snapshot.IndexedStream, index *snap
 	number, err := contents.Choose(index.Snapshots, options.Snapshot)
 	if err != nil && len(index.Losses) > 0 {
 		// The snapshot may be among what was lost.
-		return (&loader{options: options, names: names.NewTable(), summary: index}).heap()
+		l := newLoader(options)
+		l.summary = index
+		return l.heap()
 	} else if err != nil {
 		return nil, err
 	}
-	parts := snapshot.Selection{Events: options.History != NoHistory && index.FailedAllocations > 0}
+	parts := snapshot.Selection{Events: options.History != NoHistory && (index.FailedAllocations > 0 || index.Origin.Traits.Has(snapshot.HasPinEvents))}
 	for n := 1; n <= number; n++ {
 		if n == number || options.History != NoHistory {
 			parts.Snapshots = append(parts.Snapshots, n)
 		}
 	}
-	l := newLoader(LoadOptions{Snapshot: number, History: options.History})
+	l := newLoader(LoadOptions{Snapshot: number, History: options.History, Library: options.Library})
 	if err := stream.SendSelection(ctx, l, parts); err != nil {
 		return nil, err
 	}

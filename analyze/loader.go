@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -19,14 +21,18 @@ type loader struct {
 	names    *names.Table
 	summary  *snapshot.Summary
 
-	open    *contents.Builder
-	held    []*contents.Builder
-	history historyLog
-	failure *snapshot.Event
+	open     *contents.Builder
+	held     []*contents.Builder
+	history  historyLog
+	failure  *snapshot.Event
+	turnover *pins.Turnover
 }
 
 func newLoader(options LoadOptions) *loader {
-	return &loader{options: options, names: names.NewTable(), summary: new(snapshot.Summary)}
+	return &loader{
+		options: options, names: names.NewTable(options.Library.Prefixes()...), summary: new(snapshot.Summary), turnover: new(pins.Turnover),
+		history: historyLog{tracker: new(pins.Tracker)},
+	}
 }
 
 func (l *loader) Write(record snapshot.Record) error {
@@ -36,11 +42,15 @@ func (l *loader) Write(record snapshot.Record) error {
 	l.names.Add(record)
 	switch r := record.(type) {
 	case snapshot.SnapshotStart:
+		l.turnover.Snapshot(r.Time)
 		l.begin(r)
 	case snapshot.SnapshotEnd:
 		l.finish(r)
 	case snapshot.Events:
 		for i := range r {
+			if l.options.History != NoHistory {
+				l.turnover.Event(&r[i])
+			}
 			if r[i].Kind == snapshot.EventAllocationFailed {
 				l.failure = new(r[i])
 			}
@@ -101,6 +111,9 @@ func (l *loader) heap() (*Heap, error) {
 	chosen.NoValues = l.options.NoValues
 	built := chosen.Build()
 	h := &Heap{snapshot: built, names: l.names, summary: l.summary, status: l.status(built, err), stages: newStages(built, l.names)}
+	h.library, h.turnover = l.options.Library, l.turnover
+	tracker := l.history.tracker
+	h.pinHistory = sync.OnceValue(func() *pins.History { return tracker.History(h.table()) })
 	if l.options.History != NoHistory && built.Whole() {
 		l.history.add(built, h.stages, l.names, l.options.History)
 		h.history = l.history.censuses

@@ -52,7 +52,7 @@ func (h *Heap) notPins() []Finding {
 	if evidence.Bytes >= max(wastefulBytes, l.Footprint/2) {
 		severity = SeverityWarning
 	}
-	f := h.newFinding(NotPins, severity, "", nil)
+	f := h.newFinding(NotPins, severity)
 	f.Unexplained = evidence
 	return []Finding{f}
 }

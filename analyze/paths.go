@@ -89,6 +89,7 @@ func (t *pathTotal) add(o graph.Object, size uint64, on pins.List) {
 	t.Objects++
 	t.Pins += uint64(len(on))
 	t.Bytes += size
+	t.NurseryBytes += on.Room()
 	t.trapped += trapped
 }
 
@@ -120,8 +121,8 @@ func sortPaths(paths []Path) {
 // stepBudget bounds the steps of all the paths of one answer, which could otherwise
 // be quadratic in the heap. Each path may have at least fewestSteps.
 const (
-	stepBudget  = 8 << 20
-	fewestSteps = 16
+	stepBudget  = 1 << 20
+	fewestSteps = 48
 )
 
 // newPath returns the root and the steps of the path that ends in a step, as one of

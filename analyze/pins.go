@@ -87,9 +87,14 @@ type PinnedObject struct {
 	Age        *time.Duration `json:"age"`
 	AgeAtLeast bool           `json:"age_at_least"`
 	Owner      *Owner         `json:"owner"`
-	Value      *string        `json:"value"` // the start of a string's text
-	Literal    bool           `json:"literal"`
-	LiteralOf  []string       `json:"literal_of"` // methods
+	// Holder is the nearest one, or nil if there is none or that is not known.
+	Holder    *Holder  `json:"holder"`
+	Stacks    []Stack  `json:"stacks"`
+	Value     *string  `json:"value"` // the start of a string's text
+	Literal   bool     `json:"literal"`
+	LiteralOf []string `json:"literal_of"` // methods
+	// MaybeInterned says that the input cannot tell a literal from an interned string.
+	MaybeInterned bool `json:"-"`
 }
 
 // Pins lists the pinned objects that a selector chooses. It sorts and describes
@@ -110,7 +115,7 @@ func (h *Heap) describeAll(list pins.List, most int) []PinnedObject {
 	perObject := slices.Collect(list.ByObject())
 	slices.SortFunc(perObject, func(a, b pins.List) int {
 		x, y := a[0].On, b[0].On
-		return cmp.Or(cmp.Compare(b.Trapped(), a.Trapped()), cmp.Compare(y.Size(), x.Size()), cmp.Compare(x.ID, y.ID))
+		return cmp.Or(cmp.Compare(b.Cost(), a.Cost()), cmp.Compare(y.Size(), x.Size()), cmp.Compare(x.ID, y.ID))
 	})
 	objects := make([]PinnedObject, min(len(perObject), most))
 	for i := range objects {
@@ -127,6 +132,11 @@ func (h *Heap) describe(list pins.List) PinnedObject {
 		Kinds: list.Distinct(selector.Kind), Sites: list.Distinct(selector.Site), Threads: list.Distinct(selector.Thread),
 		Owner: onlyIf(on.Owner.Kind != "", newOwner(h.names.Owner(on.Owner))), Literal: on.Literal(), LiteralOf: append([]string{}, on.LiteralOf...),
 	}
+	described.MaybeInterned = described.Literal && h.has(snapshot.InternedAsLiterals)
+	described.Stacks = h.stacksOn(list)
+	if len(on.Holders) > 0 {
+		described.Holder = new(newHolder(on.Holders[0], h.names))
+	}
 	described.Age, described.AgeAtLeast = list.Oldest()
 	if preview, ok := on.Preview(); ok {
 		described.Value = &preview
@@ -139,6 +149,8 @@ type PinStack struct {
 	Tally
 	Type   string   `json:"type"`
 	Frames []string `json:"frames"` // the site first
+	// Calls is the site and the application's frames, with their lines.
+	Calls []Frame `json:"-"`
 }
 
 // stacksOf sums up the pins that have a stack, the costliest first.
@@ -150,7 +162,7 @@ func (h *Heap) stacksOf(list pins.List) []PinStack {
 	stacks := []PinStack{}
 	keys, parts := group.By(list.Where((*pins.Pin).HasSite), func(p *pins.Pin) stackAndType { return stackAndType{p.Stack, p.On.TypeID()} })
 	for i, key := range keys {
-		stacks = append(stacks, PinStack{h.tally(parts[i]), h.names.Type(key.typ), h.names.Frames(key.stack)})
+		stacks = append(stacks, PinStack{h.tally(parts[i]), h.names.Type(key.typ), h.names.Frames(key.stack), h.stacks()[parts[i][0].Call].Frames})
 	}
 	slices.SortStableFunc(stacks, func(a, b PinStack) int { return costlier(a.Tally, b.Tally) })
 	return stacks

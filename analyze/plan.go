@@ -10,6 +10,8 @@ type Fix struct {
 	// Sources has several entries if they help only together.
 	Sources []Source `json:"sources"`
 	Objects uint64   `json:"objects"`
+	// Parts is Sources again, each with its own objects.
+	Parts []SourceCount `json:"parts"`
 	// GainBytes is what this step recovers after the ones before it.
 	GainBytes       uint64 `json:"gain_bytes"`
 	CumulativeBytes uint64 `json:"cumulative_bytes"`
@@ -40,6 +42,7 @@ func (h *Heap) plan() (fixes []Fix, left []Heir) {
 		fix := Fix{GainBytes: step.Gain, CumulativeBytes: recovered}
 		for _, i := range step.Sources {
 			fix.Sources, fix.Objects = append(fix.Sources, suspects[i].Source), fix.Objects+suspects[i].Objects
+			fix.Parts = append(fix.Parts, SourceCount{suspects[i].Source, suspects[i].Objects})
 		}
 		fixes = append(fixes, fix)
 	}

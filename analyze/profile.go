@@ -58,7 +58,7 @@ func (h *Heap) profileStacks(list pins.List, bearers map[*pins.Object]*pins.Pin)
 	for i, key := range keys {
 		tally, borne := h.tally(parts[i]), h.tally(parts[i].Where(func(p *pins.Pin) bool { return bearers[p.On] == p }))
 		tally.Objects, tally.Bytes = borne.Objects, borne.Bytes
-		stacks = append(stacks, PinStack{tally, h.names.Type(key.typ), h.names.Frames(key.stack)})
+		stacks = append(stacks, PinStack{Tally: tally, Type: h.names.Type(key.typ), Frames: h.names.Frames(key.stack)})
 	}
 	return stacks
 }

@@ -10,10 +10,12 @@ import (
 // It is terms joined by " and ". A term is "all", "literal", "orphan", or a key,
 // an operator and a value:
 //
-//	type, site, owner, space, thread, value   = != ~ (contains) !~
+//	type, holder, owner, space, thread, value = != ~ (contains) !~
+//	site, caller, stack (any frame), group    = != ~ !~
 //	kind                                      = !=
 //	size, age, address                        = != < <= > >=
 //
+// A name may be spelled as the runtime does, or as the programmer wrote it.
 // A value may be put in double quotes. A term on something that was not
 // recorded for a pin does not hold for it.
 type Selector struct{ parsed selector.Selector }
@@ -31,6 +33,9 @@ const (
 	KeySize   Key = "size"
 	KeyAge    Key = "age"
 	KeyThread Key = "thread"
+	// KeyHolder groups by the nearest holder, and selects by any of them.
+	KeyHolder Key = "holder"
+	KeyCaller Key = "caller"
 )
 
 // Keys returns the keys that pins can be grouped by.
@@ -69,7 +74,7 @@ func (s Selector) choose(all pins.List, status *Status) (chosen pins.List, warne
 // couldMatch returns the pins that a term is meant for. A stack pin has a site
 // where no handle has one, and must not hide that the others' were not recorded.
 func couldMatch(term selector.Term, all pins.List) pins.List {
-	if term.Key == selector.Site && all.Any((*pins.Pin).Lasting) && len(all.Matching(term.Selector)) == 0 {
+	if (term.Key == selector.Site || term.Key == selector.Stack || term.Key == selector.Caller) && all.Any((*pins.Pin).Lasting) && len(all.Matching(term.Selector)) == 0 {
 		return all.Lasting()
 	}
 	return all

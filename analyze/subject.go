@@ -17,6 +17,8 @@ type Subject struct {
 	RuntimeDetails string `json:"runtime_details"`
 	// Snapshot is nil if the input has none.
 	Snapshot *SnapshotRef `json:"snapshot"`
+	// Library is what the heap was loaded with. A selector in a result needs the same.
+	Library Library `json:"-"`
 }
 
 // A SnapshotRef is one of an input's snapshots.
@@ -33,7 +35,7 @@ type SnapshotRef struct {
 // Subject says which snapshot the heap is, and how far it can be trusted. It costs nothing.
 func (h *Heap) Subject() Subject {
 	origin := h.summary.Origin
-	subject := Subject{Status: h.status, Runtime: origin.Runtime, RuntimeDetails: runtimeDetails(origin)}
+	subject := Subject{Status: h.status, Runtime: origin.Runtime, RuntimeDetails: runtimeDetails(origin), Library: h.library}
 	subject.Warnings = slices.Clone(subject.Warnings)
 	if h.snapshot.Exists() {
 		subject.Snapshot = snapshotRef(h.summary, h.snapshot.Number)

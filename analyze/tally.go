@@ -13,6 +13,9 @@ type Tally struct {
 	Bytes   uint64 `json:"bytes"`
 	// TrappedBytes is their blame.
 	TrappedBytes *uint64 `json:"trapped_bytes"`
+	// NurseryBytes is the room that the objects take from a nursery. It counts only
+	// where pins take enough of the nursery to make collections more frequent.
+	NurseryBytes uint64 `json:"nursery_bytes,omitempty"`
 }
 
 // Trapped returns TrappedBytes, or 0 if that was not recorded.
@@ -24,7 +27,7 @@ func (t Tally) Trapped() uint64 {
 }
 
 func (h *Heap) tally(list pins.List) Tally {
-	tally := Tally{Pins: uint64(len(list)), TrappedBytes: onlyIf(h.hasLayout, list.Trapped())}
+	tally := Tally{Pins: uint64(len(list)), TrappedBytes: onlyIf(h.hasLayout, list.Trapped()), NurseryBytes: list.Room()}
 	for same := range list.ByObject() {
 		tally.Objects++
 		tally.Bytes += same[0].On.Size()
@@ -32,7 +35,7 @@ func (h *Heap) tally(list pins.List) Tally {
 	return tally
 }
 
-// costlier orders tallies by trapped bytes, then bytes, then pins, most first.
+// costlier orders tallies by the bytes that they keep from the program, then their own, then pins, most first.
 func costlier(a, b Tally) int {
-	return cmp.Or(cmp.Compare(b.Trapped(), a.Trapped()), cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Pins, a.Pins))
+	return cmp.Or(cmp.Compare(b.Trapped()+b.NurseryBytes, a.Trapped()+a.NurseryBytes), cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Pins, a.Pins))
 }

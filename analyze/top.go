@@ -8,6 +8,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -57,8 +58,8 @@ type Retainer struct {
 	// the last few of them, as in a [Step].
 	Distance int      `json:"distance"`
 	Via      []string `json:"via"`
-	// Route is Via as one expression, such as "entries[3].value". It is empty unless
-	// each of those references has a name.
+	// Route is Via as one expression, such as "entries[3].value", with fields as the
+	// programmer wrote them. It is empty unless each of those references has a name.
 	Route string `json:"-"`
 	// Within is the nearest object of the same list that retains this one, if any.
 	Within *snapshot.Address `json:"within"`
@@ -132,7 +133,7 @@ func routeOf(edges []graph.Edge, g *graph.Graph, table *names.Table) (via []stri
 		if isField && i > 0 {
 			route += "."
 		}
-		via, route = append(via, name), route+name
+		via, route = append(via, name), route+spelling.Field(name)
 	}
 	if slices.Contains(via, "") {
 		return via, ""

@@ -23,6 +23,7 @@ type app struct {
 	format      render.Format
 	top         rowLimit
 	noValues    bool
+	library     []string
 	nurserySize byteSize
 	assemblies  folders
 

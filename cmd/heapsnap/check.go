@@ -29,7 +29,8 @@ Metrics, all without stack pins:
   pinned_literals  orphan_pins    pin_age (of the oldest pin)
 A LIMIT is a ceiling (500, 8MiB, 30s), or growth over the baseline (+0, +1MB, +10%).
 
-A budget file adds limits, and pins to ignore:
+A budget file adds limits, pins to ignore, and prefixes as for --library:
+  library = ["Acme.Native"]
   [max]
   trapped_bytes = "8 MiB"
   [[ignore]]
@@ -61,7 +62,7 @@ func (a *app) checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		b.Where = where.all
+		b.Where, a.library = where.all, append(a.library, b.Library...)
 		return a.check(cmd.Context(), b, args[0], *baseline)
 	}
 	return cmd
@@ -74,6 +75,7 @@ func gatherBudget(files, limits []string) (b analyze.Budget, err error) {
 			return b, err
 		}
 		b.Limits, b.Ignores = append(b.Limits, part.Limits...), append(b.Ignores, part.Ignores...)
+		b.Library = append(b.Library, part.Library...)
 	}
 	for _, text := range limits {
 		limit, err := parseMax(text)
@@ -176,7 +178,7 @@ func (a *app) measureAll(ctx context.Context, spec string, gate *report.Gate) (a
 }
 
 func (a *app) measure(ctx context.Context, in *source.Input, b analyze.Budget) (measured, error) {
-	options := analyze.LoadOptions{Snapshot: in.Snapshot, NoValues: a.noValues}
+	options := a.loadOptions(in, analyze.NoHistory)
 	if len(b.Limits) == 0 {
 		options.History = analyze.PinHistory
 	}

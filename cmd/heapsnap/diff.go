@@ -35,7 +35,8 @@ literal, site and owner. A difference does not fail the command; use check for t
 	}
 	where := addWhereFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		difference, name, err := a.diff(cmd.Context(), args, analyze.DiffOptions{History: a.history(), NoValues: a.noValues, Where: where.all})
+		options := analyze.DiffOptions{History: a.history(), NoValues: a.noValues, Where: where.all, Library: analyze.NewLibrary(a.library...)}
+		difference, name, err := a.diff(cmd.Context(), args, options)
 		if err != nil {
 			return err
 		}

@@ -25,6 +25,7 @@ func (a *app) addCommonFlags(root *cobra.Command) {
 	flags.StringVar((*string)(&a.format), "format", string(render.Text), "`FORMAT` of the results: text, json, markdown, html (analyze, diff) or junit (check)")
 	flags.Var(&a.top, "top", "show the first `N` rows of each list; 0 shows all")
 	flags.BoolVar(&a.noValues, "no-values", false, "leave out string previews and command lines")
+	flags.StringArrayVar(&a.library, "library", nil, "pass over the types and methods that start with `PREFIX`, as over the framework; may be repeated")
 	flags.Var(&a.nurserySize, "nursery-size", "the `SIZE` of a Mono nursery, which its log does not record")
 	flags.Var(&a.assemblies, "assemblies", "a `FOLDER` with the .dll files of a dumped .NET process, if the dump lacks their names; may be repeated")
 	completeWith(root, "format", formatsOf)

@@ -40,12 +40,16 @@ func (a *app) load(ctx context.Context, spec string, history analyze.History) (*
 }
 
 func (a *app) loadFrom(ctx context.Context, in *source.Input, history analyze.History) (*analyze.Heap, error) {
-	heap, err := analyze.Load(ctx, in, analyze.LoadOptions{Snapshot: in.Snapshot, History: history, NoValues: a.noValues})
+	heap, err := analyze.Load(ctx, in, a.loadOptions(in, history))
 	if err != nil {
 		return nil, withName(in, err)
 	}
 	a.working("Analyzing")
 	return heap, nil
+}
+
+func (a *app) loadOptions(in *source.Input, history analyze.History) analyze.LoadOptions {
+	return analyze.LoadOptions{Snapshot: in.Snapshot, History: history, NoValues: a.noValues, Library: analyze.NewLibrary(a.library...)}
 }
 
 // withName makes an error say which input it is about, unless it does already.

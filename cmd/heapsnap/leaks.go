@@ -12,8 +12,8 @@ func (a *app) leaksCommand() *cobra.Command {
 		Use:   "leaks FILE",
 		Short: "List every finding: pinned literals, orphans, growing sites",
 		Long: `Lists the findings in full, the worst first: pinned-literal, orphan-pin,
-growing-pins, scattered-pins, nursery-pressure and not-pins. Growth needs a
-recording with three snapshots or more.`,
+growing-pins, finalizer-pins, large-pool, scattered-pins, nursery-pressure and
+not-pins. Growth needs a recording with three snapshots or more.`,
 		Example: `  heapsnap leaks app.heapsnap
   heapsnap leaks app.heapsnap --where 'age>10s' --format json`,
 		Args: wantArgs(1, 1),

@@ -121,7 +121,7 @@ func TestMonoFindings(t *testing.T) {
 		objects                   int
 	}{
 		{"mixed.mlpd.zst@1", "pinned-literal", "Workload.Strings.PinLiteral", "literal or interned", 1},
-		{"leak.mlpd.zst", "orphan-pin", "Workload.Leaks.Forget", "", 150},
+		{"leak.mlpd.zst@1", "orphan-pin", "Workload.Leaks.Forget", "", 50},
 		{"leak.mlpd.zst", "growing-pins", "Workload.Leaks.Forget", "", 150},
 		{"cache.mlpd.zst@3", "scattered-pins", "Workload.Cache.PinSurvivors", "", 200},
 		{"pressure.mlpd.zst", "nursery-pressure", "Workload.Channels.Open", "minor collections", 600},

@@ -14,14 +14,15 @@ func (a *app) pinsCommand() *cobra.Command {
 		Use:   "pins FILE",
 		Short: "Group or list the pinned objects, the costliest first",
 		Long: `Shows the application's live pinned objects, ranked by the bytes they trap.
-Without --by they are grouped by kind, type and site, or owner where no site was
-recorded. The runtime's own pins, and pinned garbage, are counted apart.`,
+Without --by they are grouped by kind, type, and site and caller, or holder and
+owner where no site was recorded. The runtime's own pins, and pinned garbage,
+are counted apart.`,
 		Example: `  heapsnap pins app.heapsnap --by site,type
   heapsnap pins my.image --list --where literal`,
 		Args: wantArgs(1, 1),
 	}
 	var by keysFlag
-	cmd.Flags().Var(&by, "by", "group by these keys: type, kind, site, owner, space, size, age, thread")
+	cmd.Flags().Var(&by, "by", "group by these keys: type, kind, site, owner, space, size, age, thread, holder, caller")
 	completeWith(cmd, "by", func(*cobra.Command) (names []string) {
 		for _, key := range analyze.Keys() {
 			names = append(names, string(key))

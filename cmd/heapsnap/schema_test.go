@@ -21,7 +21,7 @@ import (
 // a whole recording and a new path.
 var schemaCommands = []struct{ schema, line string }{
 	{"analyze", "analyze FILE --top 8"},
-	{"pins", "pins FILE --by type,kind,site,owner,space,size,age,thread"},
+	{"pins", "pins FILE --by type,kind,site,owner,space,size,age,thread,holder,caller"},
 	{"pins-list", "pins FILE --list"},
 	{"frag", "frag FILE --unpin size<2KiB"},
 	{"paths", "paths FILE"},
@@ -40,7 +40,8 @@ var schemaCommands = []struct{ schema, line string }{
 }
 
 // sometimesAbsent matches the keys that a schema may leave optional.
-var sometimesAbsent = regexp.MustCompile(`\.owner_kind$|findings\.(maybe_interned|holes|growth|nursery|unexplained)$|` +
+var sometimesAbsent = regexp.MustCompile(`\.(owner_kind|owner_name|caller|within|finalizer|like|nursery_bytes)$|` +
+	`findings\.(maybe_interned|holes|growth|nursery|unexplained|orphans|brief|steady|pending_io|blockers|pool)$|` +
 	`^pins\.groups\.keys\.|^timeline\.moments\.(snapshot|bytes)$|\.choices$|^info\.captures$`)
 
 // schemaSet holds the published schemas, and the keys that have been probed.

@@ -9,11 +9,12 @@ import (
 const selectorHelp = `A SELECTOR is terms joined by " and ":
   all, literal, orphan
   type=System.Byte[]   site~OpenSocket (contains)   owner!=Cache   kind=handle
+  holder=Shop.Session   caller~Render   stack~Upload (any frame)
   'size>4KiB'   'age>10s'   address=0x7f00a8   space=gen2   thread~worker`
 
 var selectorStarts = []string{
 	"all", "literal", "orphan", "kind=handle", "kind=stack", "kind=flag", "kind=pinned-heap",
-	"type=", "site=", "owner=", "space=", "thread=", "address=",
+	"type=", "site=", "caller=", "stack~", "holder=", "owner=", "space=", "thread=", "address=",
 }
 
 // selectorFlag is a flag that may be repeated, and is parsed as it is set.

@@ -49,7 +49,7 @@ func (a *app) unpin(ctx context.Context, in *source.Input, where analyze.Selecto
 	if err != nil {
 		return err
 	}
-	heap, err := analyze.Load(ctx, image, analyze.LoadOptions{Snapshot: in.Snapshot, NoValues: a.noValues})
+	heap, err := analyze.Load(ctx, image, a.loadOptions(in, analyze.NoHistory))
 	if err != nil {
 		return withName(in, err)
 	}

@@ -37,3 +37,13 @@ func (n *Table) IsFrameworkSymbol(id snapshot.SymbolID) bool {
 func (n *Table) inLibrary(name string) bool {
 	return slices.ContainsFunc(n.libraries, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
+
+// TypesWith returns the names of the types that have a role.
+func (n *Table) TypesWith(role snapshot.Role) (types []string) {
+	for _, typ := range n.types {
+		if typ.Role == role {
+			types = append(types, typ.Name)
+		}
+	}
+	return types
+}

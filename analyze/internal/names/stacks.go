@@ -11,7 +11,8 @@ type Frame struct {
 	Method string
 	File   string
 	Line   uint32
-	// Framework means that the method is the framework's or a library's.
+	// Framework means that the method is not known to be the application's: it is
+	// the framework's, a library's or plumbing, or it has no name.
 	Framework bool
 }
 
@@ -20,7 +21,7 @@ type Frame struct {
 func (n *Table) Stack(id snapshot.StackID) (frames []Frame, site int) {
 	for _, frame := range n.stacks[id] {
 		symbol := n.symbols[frame]
-		frames = append(frames, Frame{n.Symbol(frame), symbol.File, symbol.Line, n.IsFrameworkSymbol(frame)})
+		frames = append(frames, Frame{n.Symbol(frame), symbol.File, symbol.Line, n.IsFrameworkSymbol(frame) || symbol.Plumbing || symbol.Text == ""})
 	}
 	return frames, len(frames) - len(n.fromSite(id))
 }

@@ -86,6 +86,30 @@ func (l List) Trapped() (bytes uint64) {
 	return bytes
 }
 
+// Room returns what the pins take from a crowded nursery.
+func (l List) Room() (bytes uint64) {
+	for _, p := range l {
+		bytes += p.Room
+	}
+	return bytes
+}
+
+// Cost returns the bytes that the pins keep from the program.
+func (l List) Cost() uint64 { return l.Trapped() + l.Room() }
+
+// Bytes returns the size of the objects.
+func (l List) Bytes() (bytes uint64) {
+	for same := range l.ByObject() {
+		bytes += same[0].On.Size()
+	}
+	return bytes
+}
+
+// Split returns the pins that pass a test, and the others.
+func (l List) Split(test func(*Pin) bool) (passed, others List) {
+	return l.Where(test), l.Where(func(p *Pin) bool { return !test(p) })
+}
+
 // Holes returns how many of the objects end a hole that they are blamed for.
 func (l List) Holes() (holes uint64) {
 	for same := range l.ByObject() {
@@ -105,7 +129,7 @@ func (l List) Knows(key selector.Key) bool {
 func (l List) Distinct(key selector.Key) []string {
 	values := []string{}
 	for _, p := range l {
-		if value := p.Property(key); value.Known && (len(values) == 0 || values[len(values)-1] != value.Text) {
+		if value := p.Property(key); value.Text != "" && (len(values) == 0 || values[len(values)-1] != value.Text) {
 			values = append(values, value.Text)
 		}
 	}

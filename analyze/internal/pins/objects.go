@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
-	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -28,8 +28,8 @@ func (t *Table) LiveObjects(where selector.Selector) (chosen []graph.Object) {
 	byApplication := g.NewSet(t.Pins.Objects()...)
 	object := &Object{stages: t.stages}
 	matchesPin := func(pin *snapshot.Pin) bool { return where.Matches(&Pin{Pin: pin, On: object}) }
-	forest.VisitOwners(live, func(o graph.Object, owner names.OwnerRef) {
-		object.ID, object.Owner = o, owner
+	forest.VisitCustody(t.stages.Names, live, func(o graph.Object, custody *retain.Custody) {
+		object.ID, object.Custody = o, custody
 		switch {
 		case byApplication.Has(o):
 		case len(pinsOn[o]) == 0 && where.Matches(object), slices.ContainsFunc(pinsOn[o], matchesPin):

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -15,8 +16,8 @@ type Object struct {
 	// ByRuntime means that it stays pinned whatever the application does.
 	ByRuntime bool
 	Pins      List
-	// Owner is unknown in a partial snapshot.
-	Owner     names.OwnerRef
+	// Custody has no owner and no holders in a partial snapshot.
+	*retain.Custody
 	LiteralOf []string // methods
 	Trapped   uint64
 
@@ -28,7 +29,18 @@ type Pin struct {
 	*snapshot.Pin
 	On      *Object
 	Trapped uint64
-	Source  *Source // shared by all the pins of that source
+	// Room is what the pin takes from a nursery, if pins take enough of it to matter.
+	Room   uint64
+	Source *Source // shared by all the pins of that source
+	Call   *Call   // nil if it has no site
+	// Finalizer is the type whose finalizer will release the pin, if nothing else will.
+	Finalizer string
+	// PendingIO is the type of the I/O operation that the pin is for, if it is.
+	PendingIO string
+	// Like is set for a pin without a site if the pins of one site look just like it.
+	Like *Source
+
+	place int // among the pins of its object
 }
 
 // Address returns the address that the runtime knows the object by.
@@ -81,14 +93,24 @@ func (o *Object) space() (snapshot.Space, bool) {
 	return o.stages.Layout.SpaceOf(o.ID)
 }
 
+// OfPool reports whether the object's holder is one of the framework's pools.
+func (o *Object) OfPool() bool {
+	return len(o.Holders) > 0 && o.stages.Names.Role(o.Holders[0].Type) == snapshot.RolePool
+}
+
 // Lasting reports whether the pin can be a leak. Stack pins come and go.
 func (p *Pin) Lasting() bool { return p.Kind != snapshot.PinStack }
 
 // Site returns the method that made the pin, or "" if that was not recorded.
-func (p *Pin) Site() string { return p.On.stages.Names.Site(p.Stack) }
+func (p *Pin) Site() string {
+	if p.Call == nil {
+		return ""
+	}
+	return p.Call.Path[0].Method
+}
 
 // HasSite reports whether the pin's site was recorded.
-func (p *Pin) HasSite() bool { return p.Site() != "" }
+func (p *Pin) HasSite() bool { return p.Call != nil }
 
 // Age returns false if the pin's start was not recorded.
 func (p *Pin) Age() (time.Duration, bool) {

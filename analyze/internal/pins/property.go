@@ -1,9 +1,22 @@
 package pins
 
 import (
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
+
+// spellings make the properties of names, each once.
+type spellings struct {
+	typeName, staticName, methodName func(string) selector.Property
+}
+
+func newSpellings() spellings {
+	return spellings{
+		selector.Remembering(selector.TypeName), selector.Remembering(selector.StaticName), selector.Remembering(selector.MethodName),
+	}
+}
 
 // Property answers a selector about the object itself. An object has no site,
 // thread or age: its pins do.
@@ -11,16 +24,21 @@ func (o *Object) Property(key selector.Key) selector.Property {
 	heap := o.stages.Heap
 	switch key {
 	case selector.Type:
-		return selector.TypeName(o.Type())
+		return o.stages.typeName(o.Type())
 	case selector.Kind:
 		// An object without a pin differs from every kind.
 		return selector.Text("none")
 	case selector.Owner:
 		name := o.stages.Names.Owner(o.Owner).Key()
 		if o.Owner.Is(snapshot.OwnerStatic) {
-			return selector.StaticName(name)
+			return o.stages.staticName(name)
+		}
+		if o.Owner.Is(snapshot.OwnerThread) {
+			return o.stages.methodName(name)
 		}
 		return selector.Text(name)
+	case selector.Holder:
+		return o.holders()
 	case selector.Space:
 		got := selector.Text(o.Space())
 		got.Sure = got.Known || o.stages.Layout != nil
@@ -43,15 +61,29 @@ func (o *Object) Property(key selector.Key) selector.Property {
 	return selector.Property{Sure: true}
 }
 
+// holders shows the nearest holder, and matches any of them.
+func (o *Object) holders() selector.Property {
+	switch {
+	case !o.stages.Names.Marked() || o.Owner.Kind == "":
+		return selector.Property{}
+	case len(o.Holders) == 0:
+		return selector.None()
+	}
+	all := lists.Map(o.Holders, func(h retain.Holder) selector.Property { return o.stages.typeName(o.stages.Names.Type(h.Type)) })
+	return selector.AnyOf(all[0], all[1:]...)
+}
+
 // Property answers a selector about the pin, or else about its object.
 func (p *Pin) Property(key selector.Key) selector.Property {
 	switch key {
 	case selector.Kind:
 		return selector.Text(p.Kind.String())
-	case selector.Site:
-		return p.whoPinned(p.Site())
+	case selector.Site, selector.Caller, selector.Stack:
+		return p.callProperty(key)
 	case selector.Thread:
 		return p.whoPinned(p.On.stages.Names.Thread(p.Thread))
+	case selector.Group:
+		return selector.Text(p.groupID())
 	case selector.Age:
 		age, known := p.Age()
 		return selector.Property{Number: uint64(age), Known: known, Sure: known && p.Timing != snapshot.StartBefore}
@@ -61,6 +93,20 @@ func (p *Pin) Property(key selector.Key) selector.Property {
 		return got
 	}
 	return p.On.Property(key)
+}
+
+func (p *Pin) callProperty(key selector.Key) selector.Property {
+	switch {
+	case p.Call == nil:
+		return p.whoPinned("")
+	case key == selector.Site:
+		return p.Call.site
+	case key == selector.Stack:
+		return p.Call.stack.methods
+	case p.Call.Caller == "":
+		return selector.None()
+	}
+	return p.On.stages.methodName(p.Call.Caller)
 }
 
 // whoPinned is a site or a thread. Nobody pins an object of the pinned heap: it is

@@ -1,54 +1,139 @@
 package pins
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A Source is the best name that the input has for where some pins come from:
-// their site; failing that their owner; failing that, their type.
+// A Source is a group of pins that come from one place in the program. All its pins
+// are of one kind.
 type Source struct {
+	SourceName
+	// Forked means that other pins share the start of its name: the same site with
+	// another caller, or the same holder within something else.
+	Forked bool
+	// Cause is the same for sources that differ only far from the pin, where one
+	// mistake in the code may well be behind them all.
+	Cause string
+
+	identity string
+	like     *Source
+}
+
+// A SourceName is the best name that the input has for a source: its site with the
+// caller; failing that its holders; failing that its owner; failing that, its type.
+type SourceName struct {
 	Key  selector.Key
 	Name string
-	// OwnerKind is set if Key is selector.Owner, and is names.KindNone for orphans.
-	OwnerKind string
+	Kind snapshot.PinKind
+	// Caller goes with a site, and Within, a holder further out, with a holder.
+	Caller, Within string
+	// Owner is set where it is part of the name. Its kind is names.KindNone for orphans.
+	Owner names.Owner
+	// Finalizer is the type whose finalizer releases pins that have no other name.
+	Finalizer string
+	// Like is the site whose pins look just like these, which have none.
+	Like string
 }
 
-// A SourceRef is what is kept of a pin to name its Source once all names have come.
-type SourceRef struct {
-	Stack snapshot.StackID
-	Owner names.OwnerRef
-	Type  snapshot.TypeID
+// A sourceTable gives the pins of each source one *Source, so that it serves as a key.
+type sourceTable map[Source]*Source
+
+func (t sourceTable) share(source Source) *Source {
+	if t[source] == nil {
+		shared := source
+		shared.identity += fmt.Sprint(source.SourceName)
+		if source.like != nil {
+			shared.Like, shared.identity = source.like.Name, shared.identity+source.like.identity
+		}
+		shared.Cause = fmt.Sprint(source.Kind, cmp.Or(source.Cause, shared.identity))
+		t[source] = &shared
+	}
+	return t[source]
 }
 
-// Source looks up the names.
-func (r SourceRef) Source(table *names.Table) Source {
-	if site := table.Site(r.Stack); site != "" {
-		return Source{Key: selector.Site, Name: site}
+// nameSites gives each pin that has a site its Source.
+func nameSites(all List) {
+	sources, byCall := make(sourceTable), make(map[*Call]*Source)
+	for _, p := range all.Where((*Pin).HasSite) {
+		if byCall[p.Call] == nil {
+			byCall[p.Call] = sources.share(siteSource(p))
+		}
+		p.Source = byCall[p.Call]
 	}
-	if owner := table.Owner(r.Owner); owner.Name != "" {
-		return Source{selector.Owner, owner.Name, owner.Kind}
-	}
-	source := Source{Key: selector.Type, Name: table.Type(r.Type)}
-	if r.Owner.Kind == names.KindNone {
-		source.OwnerKind = names.KindNone
-	}
-	return source
 }
 
-// nameSources gives the pins of each source one *Source, so that it serves as a key.
-func nameSources(all List) {
-	shared := make(map[Source]*Source)
+// nameOtherSources gives each pin that has no site its Source.
+func nameOtherSources(all List, table *names.Table) {
+	sources := make(sourceTable)
+	var held List
 	for _, p := range all {
-		table := p.On.stages.Names
-		source := SourceRef{p.Stack, p.On.Owner, p.On.TypeID()}.Source(table)
-		if thread := table.Thread(p.Thread); !p.Lasting() && thread != "" && !p.HasSite() {
-			source = Source{Key: selector.Thread, Name: thread}
+		switch {
+		case p.HasSite():
+		case !p.Lasting() && table.Thread(p.Thread) != "":
+			p.Source = sources.share(Source{SourceName: SourceName{Key: selector.Thread, Name: table.Thread(p.Thread), Kind: p.Kind}})
+		case namedByHolders(p.On.Custody, table):
+			held = append(held, p)
+		default:
+			p.Source = sources.share(Source{SourceName: ownerOrType(p, table), like: p.Like})
 		}
-		if shared[source] == nil {
-			shared[source] = new(source)
-		}
-		p.Source = shared[source]
 	}
+	splitByHolders(held, table, sources)
+}
+
+func siteSource(p *Pin) Source {
+	site := p.Call.Path[0].Method
+	return Source{
+		SourceName: SourceName{Key: selector.Site, Name: site, Kind: p.Kind, Caller: p.Call.Caller},
+		Forked:     p.Call.Forked, Cause: site + "\x00" + causeOf(p.Call),
+	}
+}
+
+// causeOf returns the first frame outside the site's type if the stacks part ways only
+// beyond it, and otherwise the caller.
+func causeOf(call *Call) string {
+	outsider := firstOutsider(call.Path)
+	place := func(method string) int {
+		return slices.IndexFunc(call.Path, func(f names.Frame) bool { return f.Method == method })
+	}
+	if call.Forked && outsider != "" && place(outsider) < place(call.Caller) {
+		return outsider
+	}
+	return call.Caller
+}
+
+// namedByHolders is false for a method's literal, and for an object of the framework
+// that a static of the application's holds. There the owner says more.
+func namedByHolders(c *retain.Custody, table *names.Table) bool {
+	switch {
+	case len(c.Holders) == 0, c.Owner.Is(snapshot.OwnerMethod):
+		return false
+	case c.ByFramework && table.Role(c.Holders[0].Type) != snapshot.RolePool:
+		return !namesTheProgram(c) || c.Owner.Is(snapshot.OwnerFinalizer)
+	}
+	return true
+}
+
+// namesTheProgram reports whether an owner is worth naming beside the holders.
+func namesTheProgram(c *retain.Custody) bool {
+	kinds := []snapshot.OwnerKind{snapshot.OwnerStatic, snapshot.OwnerGlobal, snapshot.OwnerClass, snapshot.OwnerFinalizer}
+	return c.OwnerTells && slices.ContainsFunc(kinds, c.Owner.Is)
+}
+
+func ownerOrType(p *Pin, table *names.Table) SourceName {
+	owner := table.Owner(p.On.Owner)
+	if owner.Name != "" && p.On.OwnerTells {
+		return SourceName{Key: selector.Owner, Name: owner.Name, Kind: p.Kind, Owner: names.Owner{Kind: owner.Kind}}
+	}
+	name := SourceName{Key: selector.Type, Name: p.On.Type(), Kind: p.Kind, Finalizer: p.Finalizer}
+	if owner.Kind == names.KindNone {
+		name.Owner.Kind = names.KindNone
+	}
+	return name
 }

@@ -7,8 +7,6 @@
 package retain
 
 import (
-	"slices"
-
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
@@ -40,31 +38,4 @@ func (f *Forest) ownerAt(root, o graph.Object) names.OwnerRef {
 		return names.OwnerRef{Kind: names.KindNone}
 	}
 	return names.OwnerRef{Kind: names.KindPin, Type: f.graph.Type(root)}
-}
-
-// VisitOwners calls found with the owner of each live target, in no set order, and
-// with those of the objects above them. It costs what the union of their paths does.
-func (f *Forest) VisitOwners(targets []graph.Object, found func(graph.Object, names.OwnerRef)) {
-	walkTo(f, targets,
-		func(root graph.Object) graph.Object {
-			found(root, f.ownerAt(root, root))
-			return root
-		},
-		func(root graph.Object, _ graph.Edge, o graph.Object) graph.Object {
-			found(o, f.ownerAt(root, o))
-			return root
-		})
-}
-
-// Owners returns the owner of each of some objects, which are in address order. A
-// dead object gets the zero OwnerRef.
-func (f *Forest) Owners(objects []graph.Object) []names.OwnerRef {
-	owners, wanted := make([]names.OwnerRef, len(objects)), f.graph.NewSet(objects...)
-	f.VisitOwners(objects, func(o graph.Object, owner names.OwnerRef) {
-		if wanted.Has(o) {
-			i, _ := slices.BinarySearch(objects, o)
-			owners[i] = owner
-		}
-	})
-	return owners
 }

@@ -17,6 +17,12 @@ const (
 	Thread  Key = "thread"
 	Address Key = "address"
 	Value   Key = "value"
+	Holder  Key = "holder"
+	Caller  Key = "caller"
+	Stack   Key = "stack"
+	// Group is an id of pins that findings always treat alike. A suggested command
+	// uses it where no other terms choose exactly its pins.
+	Group Key = "group"
 )
 
 // The keys that are a term by themselves.
@@ -27,7 +33,9 @@ const (
 )
 
 // GroupKeys returns the keys that pins can be grouped by.
-func GroupKeys() []Key { return []Key{Type, Kind, Site, Owner, Space, Size, Age, Thread} }
+func GroupKeys() []Key {
+	return []Key{Type, Kind, Site, Owner, Space, Size, Age, Thread, Holder, Caller}
+}
 
 // Numeric reports whether a key's value is a number.
 func (k Key) Numeric() bool { return k == Size || k == Age || k == Address }

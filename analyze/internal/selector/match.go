@@ -2,6 +2,7 @@ package selector
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -13,8 +14,9 @@ type Subject interface {
 // A Property is what a key is for one subject. The zero Property was not recorded.
 type Property struct {
 	Text string
-	// Bare is Text without its qualifier, if it has one. "=" takes either.
-	Bare   string
+	// Also has the other spellings of Text, and further values. "=" and "~" hold if
+	// they do for any of these, and "!=" and "!~" if they do for all.
+	Also   []string
 	Number uint64
 	// True is the value of a key that is a term by itself.
 	True bool
@@ -31,6 +33,10 @@ type Property struct {
 
 // Text returns a property that is known unless its text is empty.
 func Text(text string) Property { return Property{Text: text, Known: text != "", Sure: text != ""} }
+
+// None is the property of a subject that surely has no holder, or no caller. Unlike
+// one that does not exist, it differs from every name.
+func None() Property { return Property{Known: true, Sure: true} }
 
 // Number returns a property that is known.
 func Number(number uint64) Property { return Property{Number: number, Known: true, Sure: true} }
@@ -102,9 +108,9 @@ func (t term) holds(got Property) bool {
 	case "!=":
 		return !t.equals(got)
 	case "~":
-		return strings.Contains(got.Text, t.value)
+		return t.contains(got)
 	case "!~":
-		return !strings.Contains(got.Text, t.value)
+		return !t.contains(got)
 	case "<":
 		return got.Number < t.number
 	case "<=":
@@ -115,6 +121,11 @@ func (t term) holds(got Property) bool {
 	return got.Number >= t.number
 }
 
+func (t term) contains(got Property) bool {
+	contains := func(text string) bool { return strings.Contains(text, t.value) }
+	return contains(got.Text) || slices.ContainsFunc(got.Also, contains)
+}
+
 func (t term) equals(got Property) bool {
 	switch {
 	case t.key == Address:
@@ -122,8 +133,10 @@ func (t term) equals(got Property) bool {
 		return t.number-got.From < max(got.Length, 1)
 	case t.key.Numeric():
 		return got.Number == t.number
+	case t.key == Group:
+		return slices.Contains(strings.Split(t.value, ","), got.Text)
 	}
-	return got.Text == t.value || got.Bare != "" && got.Bare == t.value
+	return got.Text == t.value || slices.Contains(got.Also, t.value)
 }
 
 // decided reports whether holds gives the truth, and not just what was recorded.

@@ -78,7 +78,7 @@ func parseTerm(text string) (t term, rest string, err error) {
 		return t, "", fmt.Errorf("%q lacks its end; %s", t.text, forms)
 	}
 
-	known := append(GroupKeys(), Address, Value)
+	known := append(GroupKeys(), Address, Value, Stack, Group)
 	switch {
 	case t.key.bare() && t.text == start[1]:
 		return t, rest, nil

@@ -1,5 +1,7 @@
 // Package budget reads the TOML files that hold the limits of heapsnap check.
 //
+//	library = ["Acme.Native"]
+//
 //	[max]
 //	trapped_bytes = "8 MiB"
 //	pinned_objects = [500, "+10%"]
@@ -38,7 +40,7 @@ func Read(name string, file io.Reader) (analyze.Budget, error) {
 	switch {
 	case err != nil:
 		return analyze.Budget{}, fmt.Errorf("%s:%d: %w", name, r.line, err)
-	case len(r.budget.Limits)+len(r.budget.Ignores) == 0:
+	case len(r.budget.Limits)+len(r.budget.Ignores)+len(r.budget.Library) == 0:
 		return analyze.Budget{}, fmt.Errorf("%s: has no limit and no ignore; add a [max] table with a line such as %s", name, exampleLimit)
 	}
 	return r.budget, nil
@@ -111,11 +113,13 @@ func (r *reader) assign(table []string, pair *unstable.Node) error {
 
 func (r *reader) value(path []string, value *unstable.Node) error {
 	switch {
+	case path[len(path)-1] == "library":
+		return r.library(path, value)
 	case path[0] != "max" && path[0] != "ignore":
 		if _, err := analyze.ParseMetric(path[0]); err == nil {
 			return fmt.Errorf("%s is outside any table; put the line [max] above it", path[0])
 		}
-		return fmt.Errorf("there is no key %q; a budget has the tables [max] and [[ignore]]", path[0])
+		return fmt.Errorf("there is no key %q; a budget has library, and the tables [max] and [[ignore]]", path[0])
 	case value.Kind == unstable.Array && len(path) > 1 && value.Child() == nil:
 		return fmt.Errorf("the list for %s is empty; fill it, or remove the line", path[1])
 	case value.Kind == unstable.Array && (len(path) == 1 || path[0] == "max"):
@@ -138,6 +142,19 @@ func (r *reader) each(list *unstable.Node, read func(*unstable.Node) error) erro
 			return err
 		}
 	}
+	return nil
+}
+
+func (r *reader) library(path []string, value *unstable.Node) error {
+	switch {
+	case len(path) > 1:
+		return errors.New("library is inside a table; move the line to the top of the file")
+	case value.Kind == unstable.Array:
+		return r.each(value, func(item *unstable.Node) error { return r.library(path, item) })
+	case value.Kind != unstable.String || strings.TrimSpace(string(value.Data)) == "":
+		return errors.New(`library is the start of a name in quotes, or a list of those, such as library = ["Acme.Native"]`)
+	}
+	r.budget.Library = append(r.budget.Library, strings.TrimSpace(string(value.Data)))
 	return nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
 var outcomeWords = map[analyze.Outcome]string{
@@ -112,7 +114,7 @@ func culpritTable(culprits []analyze.Culprit, amount func(uint64) string) render
 		render.TextColumn("Site or owner"))
 	grew := slices.ContainsFunc(culprits, func(c analyze.Culprit) bool { return c.Baseline != nil })
 	for _, c := range culprits {
-		t.Add(amount(c.Value), phrase.Known(c.Baseline, amount), phrase.ListSome(c.Types, 1), describeCulprit(c))
+		t.Add(amount(c.Value), phrase.Known(c.Baseline, amount), phrase.ListSome(lists.Map(c.Types, spelling.Type), 1), describeCulprit(c))
 	}
 	if !grew {
 		t.DropColumn(1) // the baseline

@@ -8,6 +8,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
 // What the analyze page shows without --top, to stay at about one screen.
@@ -27,6 +28,9 @@ func Diagnosis(out render.Output, result analyze.Diagnosis, file string) error {
 		p.Lead(d.Tone, d.Headline)
 		if d.Snapshot == nil {
 			return
+		}
+		if main := d.Main(); main != nil && len(main.Stack) > 0 {
+			p.Preformatted(main.Calls())
 		}
 		if d.Snapshot.Complete {
 			p.markIncomplete(d.Status)
@@ -54,8 +58,13 @@ func (p *page) briefFindings(d phrase.Diagnosis, more int, file string) {
 	main := max(0, slices.IndexFunc(d.Findings, func(f phrase.Finding) bool { return f.Kind == analyze.FindingKind(d.Verdict) }))
 	for i, f := range d.Findings {
 		entry := findingItem(f, phrase.NamedInBrief)
-		if i != main && !p.out.TopSet {
+		switch {
+		case p.out.TopSet:
+		case i != main:
 			entry.Details = nil
+		case d.Main() != nil:
+			// The page opened with this finding, so only what that left out follows.
+			entry.Listing, entry.Details = nil, append(f.BeyondHeadline(phrase.NamedInBrief), f.Advice)
 		}
 		p.Item(entry)
 	}
@@ -69,7 +78,7 @@ func (p *page) briefFindings(d phrase.Diagnosis, more int, file string) {
 func (p *page) plan(d *analyze.Diagnosis) {
 	p.Heading("Fix first (predicted gains)")
 	if len(d.Plan) > 0 {
-		p.Table(planTable(d.Plan))
+		p.Table(planTable(d.Plan, p.showsAll()))
 		p.Note(phrase.GainIsHeapSize(d.Runtime))
 	}
 	if text := phrase.AfterPlan(d); text != "" {
@@ -102,21 +111,32 @@ func describeUsage(u *analyze.Usage) string {
 		phrase.Percent(u.TrappedBytes, u.FootprintBytes))
 }
 
-func planTable(plan []analyze.Fix) render.Table {
+func planTable(plan []analyze.Fix, whole bool) render.Table {
 	t := render.NewTable(render.FigureColumn("Step"), render.FigureColumn("Gain"), render.FigureColumn("In all"),
 		render.FigureColumn("Objects"), render.TextColumn("Stop pinning"))
 	for i, fix := range plan {
-		t.Add(phrase.Count(i+1), phrase.Size(fix.GainBytes), phrase.Size(fix.CumulativeBytes), phrase.Count(fix.Objects), phrase.Fix(fix))
+		text, parts := phrase.Fix(fix)
+		t.Add(phrase.Count(i+1), phrase.Size(fix.GainBytes), phrase.Size(fix.CumulativeBytes), phrase.Count(fix.Objects), text)
+		shown := parts
+		if !whole {
+			shown = parts[:min(len(parts), phrase.NamedInBrief)]
+		}
+		for _, part := range shown {
+			t.Add("", "", "", phrase.Count(part.Objects), "- "+phrase.Source(part.Source))
+		}
+		if leftOut := len(parts) - len(shown); leftOut > 0 {
+			t.Add("", "", "", "", "- "+phrase.Count(leftOut)+" more; --top 0 shows all")
+		}
 	}
 	return t
 }
 
 func suspectTable(suspects []analyze.Suspect) render.Table {
 	t := render.NewTable(render.FigureColumn("Trapped"), render.FigureColumn("Objects"), render.FigureColumn("Bytes"),
-		render.TextColumn("Kind"), render.TextColumn("Site or owner"))
+		render.TextColumn("Kind"), render.TextColumn("Source"))
 	for _, s := range suspects {
 		t.Add(phrase.Known(s.TrappedBytes, phrase.Size), phrase.Count(s.Objects), phrase.Size(s.Bytes),
 			strings.Join(s.Kinds, ", "), phrase.Source(s.Source))
 	}
-	return t
+	return withNursery(t, lists.Map(suspects, func(s analyze.Suspect) analyze.Tally { return s.Tally }))
 }

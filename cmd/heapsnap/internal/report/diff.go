@@ -6,6 +6,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
 // What the diff page shows without --top.
@@ -95,13 +96,13 @@ func totalsTable(d *analyze.Difference) render.Table {
 
 func groupChangeTable(groups []analyze.GroupChange) render.Table {
 	t := render.NewTable(render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"),
-		render.FigureColumn("Trapped"), render.TextColumn("Type"), render.TextColumn("Site or owner"))
+		render.FigureColumn("Trapped"), render.TextColumn("Type"), render.TextColumn("Source"))
 	for _, g := range groups {
 		trapped := render.Unknown
 		if g.TrappedBefore != nil && g.TrappedAfter != nil {
 			trapped = phrase.Change(*g.TrappedBefore, *g.TrappedAfter, phrase.Size)
 		}
-		t.Add(phrase.Count(g.Added), phrase.Count(g.Released), phrase.Count(g.Kept), trapped, g.Type, phrase.Source(g.Source))
+		t.Add(phrase.Count(g.Added), phrase.Count(g.Released), phrase.Count(g.Kept), trapped, spelling.Type(g.Type), phrase.Source(g.Source))
 	}
 	return t
 }
@@ -112,7 +113,7 @@ func typeChangeTable(types []analyze.TypeChange) render.Table {
 	for _, c := range types {
 		t.Add(phrase.Change(c.Before.Bytes, c.After.Bytes, phrase.Size),
 			phrase.Change(c.Before.Objects, c.After.Objects, phrase.Count), phrase.Size(c.After.Bytes),
-			phrase.Count(c.After.Objects), c.Type)
+			phrase.Count(c.After.Objects), spelling.Type(c.Type))
 	}
 	return t
 }

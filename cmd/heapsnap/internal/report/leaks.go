@@ -13,7 +13,7 @@ func (p *page) finding(f phrase.Finding, most int) { p.Item(findingItem(f, most)
 func findingItem(f phrase.Finding, most int) render.Item {
 	return render.Item{
 		Tone: f.Tone(), Label: fmt.Sprintf("%s: %s", f.Severity, f.Kind), Text: f.Summary,
-		Details: append(f.Evidence(most), f.Advice), Command: f.Command,
+		Listing: f.Calls(), Details: append(f.Evidence(most), f.Advice), Command: f.Command,
 	}
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
 // PinGroups shows pins summed up by some keys.
@@ -35,7 +37,7 @@ func PinGroups(out render.Output, result analyze.PinGroups) error {
 			}
 			t.Add(append(figures, lists.Map(g.Keys, describeKey)...)...)
 		}
-		p.Table(t)
+		p.Table(withNursery(t, lists.Map(result.Groups, func(g analyze.PinGroup) analyze.Tally { return g.Tally })))
 		p.leftOut(leftOut, "group")
 		p.notes(result.Notes)
 	})
@@ -46,10 +48,18 @@ func describeKey(v analyze.KeyValue) string {
 	switch {
 	case v.PinnedHeap:
 		return "(pinned heap)"
+	case v.None:
+		return "(none)"
 	case !v.Known:
 		return "(" + phrase.NotRecorded + ")"
 	case v.Key == analyze.KeySize:
 		return phrase.Count(v.Number) + " B"
+	case v.Key == analyze.KeyType, v.Key == analyze.KeyHolder:
+		return spelling.Type(v.Text)
+	case v.Key == analyze.KeySite, v.Key == analyze.KeyCaller:
+		return spelling.Method(v.Text)
+	case v.Key == analyze.KeyOwner:
+		return spelling.Field(spelling.Method(v.Text))
 	case v.Key != analyze.KeyAge:
 		return v.Text
 	case v.AtLeast:
@@ -106,15 +116,48 @@ func (p *page) possiblePins(possible []analyze.PossiblePin, leftOut int) {
 func objectTable(objects []analyze.PinnedObject) render.Table {
 	t := render.NewTable(render.TextColumn("Address"), render.FigureColumn("Trapped"), render.FigureColumn("Size"),
 		render.TextColumn("Pins"),
-		render.FigureColumn("Age"), render.TextColumn("Object"), render.TextColumn("Site"), render.TextColumn("Owner"))
+		render.FigureColumn("Age"), render.TextColumn("Object"), render.TextColumn("Site"), render.TextColumn("Called by"),
+		render.TextColumn("Holder"), render.TextColumn("Owner"))
 	for _, o := range objects {
 		pins := strings.Join(o.Kinds, ", ")
 		if o.Pins > uint64(len(o.Kinds)) {
 			pins = phrase.Count(o.Pins) + " " + pins
 		}
 		age := phrase.Known(o.Age, func(age time.Duration) string { return phrase.Age(age, o.AgeAtLeast) })
+		site, callers := describeStacks(o)
 		t.Add(o.Address.String(), phrase.Known(o.TrappedBytes, phrase.Size), phrase.Size(o.Size), pins, age,
-			phrase.Value(o.Type, o.Value), cmp.Or(phrase.ListSome(o.Sites, 1), render.Unknown), phrase.Holder(o))
+			phrase.Value(o.Type, o.Value), site, callers,
+			phrase.Known(o.Holder, phrase.HolderField), phrase.Keeper(o))
 	}
 	return render.WithoutUnknownColumns(t)
+}
+
+// withNursery adds, after a table's first column, what each row takes from a crowded
+// nursery, if any does. That is then the cost that ranks the rows.
+func withNursery(t render.Table, rows []analyze.Tally) render.Table {
+	if !slices.ContainsFunc(rows, func(row analyze.Tally) bool { return row.NurseryBytes > 0 }) {
+		return t
+	}
+	t.Columns = slices.Insert(t.Columns, 1, render.FigureColumn("Nursery"))
+	for i, row := range rows {
+		t.Rows[i] = slices.Insert(t.Rows[i], 1, phrase.Size(row.NurseryBytes))
+	}
+	return t
+}
+
+// listedCallers is how many of the application's frames a row shows above the site.
+const listedCallers = 2
+
+// describeStacks gives the site and the callers of an object's first stack.
+func describeStacks(o analyze.PinnedObject) (site, callers string) {
+	if len(o.Stacks) == 0 {
+		return render.Unknown, render.Unknown
+	}
+	frames := o.Stacks[0].Frames
+	site = phrase.Frame(frames[0])
+	if len(o.Sites) > 1 {
+		site += " and " + phrase.Plural(len(o.Sites)-1, "more site")
+	}
+	above := lists.Map(frames[1:min(len(frames), 1+listedCallers)], phrase.Frame)
+	return site, cmp.Or(strings.Join(above, " < "), render.Unknown)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
 // Timeline shows a recording's history.
@@ -101,7 +102,7 @@ func (p *page) lifetimes(t *analyze.Timeline, leftOut int) {
 func siteName(site analyze.TimelineSite) string {
 	switch {
 	case site.Site != nil:
-		return *site.Site
+		return spelling.Method(*site.Site)
 	case site.Older:
 		return "(older than the recording)"
 	}

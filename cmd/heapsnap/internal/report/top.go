@@ -8,6 +8,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -86,7 +87,7 @@ func typeTable(result analyze.Top) render.Table {
 		if hasGarbage(result) {
 			row = append(row, phrase.Known(total.GarbageBytes, phrase.Size))
 		}
-		t.Add(append(row, phrase.Known(total.RetainedBytes, phrase.Size), total.Type)...)
+		t.Add(append(row, phrase.Known(total.RetainedBytes, phrase.Size), spelling.Type(total.Type))...)
 	}
 	return t
 }
@@ -164,7 +165,7 @@ func dominatorTable(dominators []analyze.Retainer, live uint64) render.Table {
 		r := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		t.Add(phrase.Size(r.RetainedBytes), phrase.Percent(r.RetainedBytes, live), phrase.Count(r.RetainedObjects),
-			strings.Repeat(". ", min(r.depth, deepestIndent))+r.Type, describeRoute(r.Retainer))
+			strings.Repeat(". ", min(r.depth, deepestIndent))+spelling.Type(r.Type), describeRoute(r.Retainer))
 		for _, d := range within[r.Address] {
 			stack = append(stack, row{d, r.depth + 1})
 		}
@@ -179,7 +180,7 @@ func (p *page) pinnedRetainers(result analyze.Top, pinned int) {
 	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Size"), render.FigureColumn("Objects"),
 		render.TextColumn("Object"), render.TextColumn("Held by"))
 	for _, r := range result.Pinned {
-		t.Add(phrase.Size(r.RetainedBytes), phrase.Size(r.Size), phrase.Count(r.RetainedObjects), r.Type, describeRoute(r))
+		t.Add(phrase.Size(r.RetainedBytes), phrase.Size(r.Size), phrase.Count(r.RetainedObjects), spelling.Type(r.Type), describeRoute(r))
 	}
 	p.Table(t)
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
@@ -85,12 +87,14 @@ func callAtFault(v *analyze.Verification) string {
 func describeCall(call analyze.Happening) string {
 	name := cmp.Or(call.Name, "a foreign function")
 	if len(call.Stack) > 0 {
-		return name + " from " + call.Stack[0]
+		return name + " from " + spelling.Method(call.Stack[0])
 	}
 	return name
 }
 
-func describeStack(frames []string) string { return strings.Join(frames, " < ") }
+func describeStack(frames []string) string {
+	return strings.Join(lists.Map(frames, spelling.Method), " < ")
+}
 
 func (p *page) culprit(c *analyze.Onset) {
 	p.Heading("Culprit")
@@ -165,7 +169,7 @@ func placeOf(problem analyze.Problem, manySnapshots bool) string {
 	if problem.Address != 0 && !problem.SummaryHasAddress {
 		object := "at " + problem.Address.String()
 		if problem.Type != nil {
-			object = *problem.Type + " " + object
+			object = spelling.Type(*problem.Type) + " " + object
 		}
 		facts = append(facts, object)
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	recordInstead = "record the running process with `heapsnap record dotnet`"
 
-	noteNoStacks = "A dump does not say when or where a pin was made, so owners stand in for sites. " +
+	noteNoStacks = "A dump does not say when or where a pin was made, so holders and owners stand in for sites. " +
 		"To see who pinned, record the running process with `heapsnap record dotnet --pin-stacks`."
 )
 

@@ -9,6 +9,7 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -88,8 +89,12 @@ func (p *page) addPlan(d phrase.Diagnosis) {
 	p.Plan = newTable("", render.FigureColumn("Step"), render.TextColumn("Stop pinning"),
 		render.FigureColumn("Objects"), render.FigureColumn("Predicted gain"), render.FigureColumn("In all"))
 	for i, fix := range d.Plan {
+		text, parts := phrase.Fix(fix)
+		if len(parts) > 0 {
+			text += " " + phrase.Sources(parts)
+		}
 		p.Plan.Rows = append(p.Plan.Rows, tableRow{Cells: []cell{
-			numberCell(uint64(i+1), phrase.Count), textCell(phrase.Fix(fix)), numberCell(fix.Objects, phrase.Count),
+			numberCell(uint64(i+1), phrase.Count), textCell(text), numberCell(fix.Objects, phrase.Count),
 			barCell(fix.GainBytes, d.Fragmentation.TrappedBytes), numberCell(fix.CumulativeBytes, phrase.Size),
 		}})
 	}
@@ -101,7 +106,7 @@ func (p *page) addPins(out render.Output, heap *analyze.Heap, where analyze.Sele
 	if len(dossiers) == 0 {
 		return nil
 	}
-	t := newTable("groups", render.TextColumn("Site or owner"), render.TextColumn("Type"), render.TextColumn("Kind"),
+	t := newTable("groups", render.TextColumn("Source"), render.TextColumn("Type"), render.TextColumn("Kind"),
 		render.FigureColumn("Objects"), render.FigureColumn("Size"), render.FigureColumn("Oldest"), render.FigureColumn("Trapped"))
 	t.Columns[len(t.Columns)-1].Sorted = dossiers[0].TrappedBytes != nil
 	leftOut += t.fill(out, len(dossiers), tableBytes, func(i int) tableRow { return dossierRow(i, dossiers[i], dossiers[0].Trapped()) })
@@ -129,7 +134,7 @@ func dossierRow(i int, d analyze.Dossier, mostTrapped uint64) tableRow {
 	row := tableRow{
 		ID: fmt.Sprint("g", i),
 		Cells: []cell{
-			textCell(phrase.Source(d.Source)), textCell(d.Type), textCell(strings.Join(d.Kinds, ", ")),
+			textCell(phrase.Source(d.Source)), textCell(spelling.Type(d.Type)), textCell(strings.Join(d.Kinds, ", ")),
 			numberCell(d.Objects, phrase.Count), numberCell(d.Bytes, phrase.Size), oldest, trapped,
 		},
 		Paths:  lists.Map(d.Paths[:min(len(d.Paths), groupListings)], pathListing),
@@ -148,7 +153,7 @@ func pathListing(path analyze.Path) listing {
 }
 
 func stackListing(stack analyze.PinStack) listing {
-	l := listing{phrase.Plural(stack.Pins, "pin"), stack.Frames}
+	l := listing{phrase.Plural(stack.Pins, "pin"), lists.Map(stack.Calls, phrase.Frame)}
 	if stack.Trapped() > 0 {
 		l.Title += ", " + phrase.Size(stack.Trapped()) + " trapped"
 	}

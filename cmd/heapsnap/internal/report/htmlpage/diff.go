@@ -7,6 +7,7 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
 // diffPagePaths is how many of the new objects' paths the page shows.
@@ -74,7 +75,7 @@ func changeTile(name string, before, after uint64, format func(uint64) string) t
 
 func changeSections(out render.Output, d *analyze.Difference) (sections []section) {
 	if len(d.Groups) > 0 {
-		t := newTable("changes", render.TextColumn("Site or owner"), render.TextColumn("Type"),
+		t := newTable("changes", render.TextColumn("Source"), render.TextColumn("Type"),
 			render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"), render.FigureColumn("Trapped"))
 		leftOut := t.fill(out, len(d.Groups), tableBytes/4, func(i int) tableRow { return groupChangeRow(d.Groups[i]) })
 		sections = append(sections, section{
@@ -110,14 +111,14 @@ func groupChangeRow(g analyze.GroupChange) tableRow {
 		trapped = changeCell(*g.TrappedBefore, *g.TrappedAfter, phrase.Size)
 	}
 	return tableRow{Cells: []cell{
-		textCell(phrase.Source(g.Source)), textCell(g.Type), numberCell(g.Added, phrase.Count),
+		textCell(phrase.Source(g.Source)), textCell(spelling.Type(g.Type)), numberCell(g.Added, phrase.Count),
 		numberCell(g.Released, phrase.Count), numberCell(g.Kept, phrase.Count), trapped,
 	}}
 }
 
 func typeChangeRow(c analyze.TypeChange) tableRow {
 	return tableRow{Cells: []cell{
-		textCell(c.Type), changeCell(c.Before.Objects, c.After.Objects, phrase.Count), numberCell(c.After.Objects, phrase.Count),
+		textCell(spelling.Type(c.Type)), changeCell(c.Before.Objects, c.After.Objects, phrase.Count), numberCell(c.After.Objects, phrase.Count),
 		changeCell(c.Before.Bytes, c.After.Bytes, phrase.Size), numberCell(c.After.Bytes, phrase.Size),
 	}}
 }

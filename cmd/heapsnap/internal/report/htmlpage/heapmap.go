@@ -12,6 +12,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -137,7 +138,7 @@ func newMapData(spaces []analyze.SpaceMap, rows map[snapshot.Address]string, tex
 		d.Pins[numbers[o.Address]-1] = [9]int{
 			d.text(o.Address.String()), d.name(phrase.Value(o.Type, o.Value)), d.text(phrase.Size(o.Size)),
 			d.text(phrase.Size(*o.TrappedBytes)),
-			d.text(strings.Join(o.Kinds, ", ")), d.name(phrase.ListSome(o.Sites, 1)), d.name(phrase.Holder(*o)),
+			d.text(strings.Join(o.Kinds, ", ")), d.name(phrase.ListSome(lists.Map(o.Sites, spelling.Method), 1)), d.name(phrase.Keeper(*o)),
 			d.text(age), d.text(rows[o.Address]),
 		}
 	}

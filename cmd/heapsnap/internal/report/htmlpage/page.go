@@ -87,7 +87,7 @@ type section struct {
 
 type finding struct {
 	Tone, Severity, Kind, Summary string
-	Evidence                      []string
+	Calls, Evidence               []string
 	Advice, Command               string
 }
 
@@ -101,7 +101,7 @@ var toneClasses = [...]string{render.Neutral: "neutral", render.Good: "good", re
 
 func showFinding(f phrase.Finding) finding {
 	shown := finding{
-		toneClasses[f.Tone()], string(f.Severity), string(f.Kind), f.Summary, f.Evidence(phrase.NamedInBrief), f.Advice, f.Command,
+		toneClasses[f.Tone()], string(f.Severity), string(f.Kind), f.Summary, f.Calls(), f.Evidence(phrase.NamedInBrief), f.Advice, f.Command,
 	}
 	if len(shown.Command) > longestText { // half a command is worse than none
 		shown.Command = ""

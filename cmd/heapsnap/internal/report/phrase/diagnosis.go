@@ -7,6 +7,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
 // A Diagnosis is an analyze.Diagnosis put into words.
@@ -28,7 +29,10 @@ func NewDiagnosis(d analyze.Diagnosis, file string) Diagnosis {
 // WorthFixing reports whether to show the plan. It keeps a plan for a few kilobytes
 // off the page of a healthy heap.
 func WorthFixing(d *analyze.Diagnosis) bool {
-	if d.Finding(analyze.ScatteredPins) != nil {
+	switch {
+	case len(d.Findings) > 0 && !slices.ContainsFunc(d.Findings, func(f analyze.Finding) bool { return !f.Brief && !f.Steady }):
+		return false
+	case d.Finding(analyze.ScatteredPins) != nil:
 		return true
 	}
 	return len(d.Plan) > 0 && (d.Plan[len(d.Plan)-1].CumulativeBytes >= d.Fragmentation.FootprintBytes/10 ||
@@ -48,7 +52,7 @@ func AfterPlan(d *analyze.Diagnosis) string {
 	if left <= d.Fragmentation.TrappedBytes/10 {
 		return ""
 	}
-	holders := ListSome(lists.Map(d.AfterPlan, func(h analyze.Heir) string { return Source(h.Source) }), 2)
+	holders := listSources(lists.Map(d.AfterPlan, func(h analyze.Heir) string { return Source(h.Source) }), 2)
 	if byStacks > left/2 {
 		return fmt.Sprintf("%s stays open for now, mostly under stack pins, which come and go: %s.", Size(left), holders)
 	}
@@ -75,6 +79,12 @@ func describeFinding(d *analyze.Diagnosis, f *analyze.Finding) (render.Tone, str
 	if usage := d.Fragmentation; usage != nil && f.Trapped() >= usage.FootprintBytes/10 && f.Trapped() > 0 {
 		text += fmt.Sprintf(" That is %s of the %s heap.", Percent(f.Trapped(), usage.FootprintBytes), Size(usage.FootprintBytes))
 	}
+	if f.PendingIO != "" {
+		text += " " + pendingSentence(*f)
+	}
+	if f.Blockers != nil {
+		text += " " + blocked(*f)
+	}
 	return max(severityTones[f.Severity], render.Caution), text
 }
 
@@ -85,7 +95,7 @@ func describeFailure(d *analyze.Diagnosis) string {
 	}
 	text := "An allocation of " + Size(f.Bytes)
 	if f.Site != nil {
-		text += " in " + *f.Site
+		text += " in " + spelling.Method(*f.Site)
 	}
 	switch {
 	case f.FreeBytes == nil:
@@ -138,11 +148,20 @@ func describeHealth(d *analyze.Diagnosis) string {
 	}
 }
 
-// Fix names the pins that one step of a plan releases.
-func Fix(fix analyze.Fix) string {
-	text := ListSome(lists.Map(fix.Sources, Source), 2)
-	if len(fix.Sources) > 1 {
-		text += ", together"
+// Fix names the pins that one step of a plan releases. A step that needs several
+// sources has a line that says so, and then one for each.
+func Fix(fix analyze.Fix) (text string, parts []analyze.SourceCount) {
+	if len(fix.Parts) == 1 {
+		return Source(fix.Sources[0]), nil
 	}
-	return text
+	return fmt.Sprintf("these %s together:", Count(len(fix.Parts))), fix.Parts
+}
+
+// Main returns the finding that the headline is about, or nil.
+func (d Diagnosis) Main() *Finding {
+	i := slices.IndexFunc(d.Findings, func(f Finding) bool { return string(f.Kind) == d.Verdict })
+	if i < 0 {
+		return nil
+	}
+	return &d.Findings[i]
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
@@ -22,7 +23,7 @@ type Finding struct {
 // the heap, for the commands that they suggest.
 func Findings(findings []analyze.Finding, s analyze.Subject, file string) []Finding {
 	return lists.Map(findings, func(f analyze.Finding) Finding {
-		return Finding{f, summarize(f), advise(f, s.Runtime), nextCommand(f, file)}
+		return Finding{f, summarize(f), advise(f, s.Runtime), nextCommand(f, s, file)}
 	})
 }
 
@@ -35,24 +36,65 @@ func (f Finding) Tone() render.Tone { return severityTones[f.Severity] }
 const NamedInBrief = 8
 
 func summarize(f analyze.Finding) string {
-	objects := fmt.Sprintf("%s (%s) %s", Plural(f.Objects, "pinned object"), Size(f.Bytes), fromSources(f.Sources))
-	switch f.Kind {
-	case analyze.PinnedLiteral:
+	switch {
+	case f.Unexplained != nil:
+		return summarizeUnexplained(f.Unexplained)
+	case f.Kind == analyze.PinnedLiteral:
 		return summarizeLiterals(f)
+	case f.Kind == analyze.LargePool:
+		return summarizePool(f)
+	}
+	objects := fmt.Sprintf("%s (%s)%s", Plural(f.Objects, "pinned object"), Size(f.Bytes), whose(f))
+	switch f.Kind {
 	case analyze.OrphanPin:
 		return fmt.Sprintf("%s %s.%s", objects,
-			Verb(f.Objects, "is kept alive by nothing but its own handle", "are kept alive by nothing but their own handles"),
-			trapsSentence(f))
+			Verb(f.Objects, "is kept alive by nothing but its own handle", "are kept alive by nothing but their own handles"), costSentence(f))
+	case analyze.FinalizerPins:
+		return fmt.Sprintf("%s %s released only by the finalizer of %s, which was not disposed.%s", objects, Verb(f.Objects, "is", "are"),
+			spelling.Type(f.Finalizer.Type), costSentence(f))
 	case analyze.GrowingPins:
-		return fmt.Sprintf("Pins %s rose from %s to %s over %s, and are not being released.%s", fromSources(f.Sources),
-			Count(f.Growth[0]), Count(f.Growth[len(f.Growth)-1]), Plural(len(f.Growth), "snapshot"), trapsSentence(f))
-	case analyze.ScatteredPins:
-		return fmt.Sprintf("%s %s %s open.", objects, Verb(f.Objects, "holds", "hold"), Size(f.Trapped()))
+		return fmt.Sprintf("%s are not being released: their pins rose from %s to %s over %s.%s", objects,
+			Count(f.Growth[0]), Count(f.Growth[len(f.Growth)-1]), Plural(len(f.Growth), "snapshot"), costSentence(f))
 	case analyze.NurseryPressure:
-		return fmt.Sprintf("%s %s %s of the %s nursery%s.", objects, Verb(f.Objects, "takes", "take"),
-			Percent(f.Nursery.TakenBytes, f.Nursery.Bytes), Size(f.Nursery.Bytes), nurseryEffect(f.Nursery))
+		return fmt.Sprintf("%s %s %s.", objects, Verb(f.Objects, "takes", "take"), nurseryShare(f.Nursery))
 	}
-	return summarizeUnexplained(f.Unexplained)
+	text := fmt.Sprintf("%s %s %s open", objects, Verb(f.Objects, "holds", "hold"), Size(f.Trapped()))
+	switch {
+	case f.Brief:
+		return text + " for the moment: such pins are released all the time."
+	case f.Steady:
+		return text + ". That is a fixed cost, since " + Verb(f.Objects, "it was", "they were") + " pinned all along."
+	}
+	return text + "."
+}
+
+func summarizePool(f analyze.Finding) string {
+	text := fmt.Sprintf("A pool of %s%s takes %s", Plural(f.Objects, "pinned buffer"), whose(f), Size(f.Bytes))
+	if f.Pool.Framework {
+		text = fmt.Sprintf("%s keeps %s in %s", Capitalized(poolName(f)), Size(f.Bytes), Plural(f.Objects, "pinned buffer"))
+	}
+	text += fmt.Sprintf(": %s of the heap's objects.", Percent(f.Bytes, f.Pool.HeapBytes))
+	switch idle := f.Pool.IdleBytes; {
+	case idle == nil:
+		return text
+	case *idle == f.Bytes:
+		return text + " All of it is idle."
+	case *idle == 0:
+		return text + " All of it is in use."
+	}
+	return fmt.Sprintf("%s %s of it is idle.", text, Size(*f.Pool.IdleBytes))
+}
+
+func poolName(f analyze.Finding) string {
+	typ := spelling.Type(f.Examples[0].Holder.Type)
+	if isKestrels(f) {
+		return "Kestrel's pool, " + typ + ","
+	}
+	return "the pool " + typ
+}
+
+func nurseryShare(n *analyze.Nursery) string {
+	return fmt.Sprintf("%s of the %s nursery%s", Percent(n.TakenBytes, n.Bytes), Size(n.Bytes), nurseryEffect(n))
 }
 
 func nurseryEffect(n *analyze.Nursery) string {
@@ -62,11 +104,19 @@ func nurseryEffect(n *analyze.Nursery) string {
 	return fmt.Sprintf(": roughly %.3g times as many minor collections", *n.CollectionFactor)
 }
 
-func trapsSentence(f analyze.Finding) string {
-	if f.Trapped() == 0 {
+// costSentence says what the pins cost, if anything.
+func costSentence(f analyze.Finding) string {
+	var costs []string
+	if f.Trapped() > 0 {
+		costs = append(costs, Verb(f.Objects, "holds ", "hold ")+Size(f.Trapped())+" open")
+	}
+	if f.Nursery != nil {
+		costs = append(costs, Verb(f.Objects, "takes ", "take ")+nurseryShare(f.Nursery))
+	}
+	if len(costs) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" %s %s open.", Verb(f.Objects, "It holds", "They hold"), Size(f.Trapped()))
+	return Verb(f.Objects, " It ", " They ") + words.And(costs) + "."
 }
 
 func summarizeLiterals(f analyze.Finding) string {
@@ -89,7 +139,7 @@ func summarizeLiterals(f analyze.Finding) string {
 		text += " " + Plural(f.Pins, "time")
 	}
 	if f.Site != nil {
-		text += " by " + *f.Site
+		text += " by " + spelling.Method(*f.Site)
 	}
 	if f.Trapped() > 0 {
 		text += fmt.Sprintf(" and %s %s open", Verb(f.Objects, "holds", "hold"), Size(f.Trapped()))
@@ -122,58 +172,21 @@ func summarizeUnexplained(u *analyze.Unexplained) string {
 	return words.And(causes) + "; pins are not the cause."
 }
 
-// Evidence gives the facts that a finding's summary has no room for. Most is how
-// many methods or sources it may name.
-func (f Finding) Evidence(most int) (lines []string) {
-	if f.Kind == analyze.PinnedLiteral && f.Examples[0].Value != nil {
-		values := lists.Map(f.Examples, func(o analyze.PinnedObject) string { return Value(o.Type, o.Value) })
-		if more := f.Objects - uint64(len(values)); more > 0 {
-			values = append(values, Count(more)+" more")
-		}
-		lines = append(lines, "Pinned: "+words.And(values)+".")
+// nextCommand chooses exactly the finding's pins.
+func nextCommand(f analyze.Finding, s analyze.Subject, file string) string {
+	command, flags := "pins", []string{"--list", "--where", f.WrittenSelector}
+	switch {
+	case f.Pins == 0:
+		return Command("frag", file)
+	case f.Kind == analyze.GrowingPins && f.Orphans < f.Objects, f.Kind == analyze.LargePool:
+		command, flags = "paths", flags[1:]
+	case f.Kind == analyze.ScatteredPins:
+		command, flags = "frag", []string{"--unpin", f.WrittenSelector}
+	case f.Kind == analyze.NurseryPressure:
+		flags = flags[1:]
 	}
-	if len(f.Methods) > 2 {
-		lines = append(lines, "Methods: "+ListSome(f.Methods, most)+".")
+	for _, prefix := range s.Library.Prefixes() {
+		flags = append(flags, "--library", prefix)
 	}
-	if f.Holes > 0 && f.Objects > 1 {
-		costliest := f.Examples[0]
-		lines = append(lines, fmt.Sprintf("The costliest is the %s at %s, with %s.",
-			costliest.Type, costliest.Address, Known(costliest.TrappedBytes, Size)))
-	}
-	if gain := f.RecoveredBytes; gain != nil && *gain < f.Trapped()-f.Trapped()/10 {
-		lines = append(lines, fmt.Sprintf("Other pins hold the same space: releasing only %s would gain %s.",
-			Verb(f.Pins, "this pin", "these"), Size(*gain)))
-	}
-	if len(f.Growth) > 0 {
-		counts := lists.Map(f.Growth, Count[uint64])
-		if len(counts) > 2*NamedInBrief {
-			counts = append(append(counts[:NamedInBrief/2:NamedInBrief/2], "..."), counts[len(counts)-NamedInBrief/2:]...)
-		}
-		lines = append(lines, "Pins in each snapshot: "+strings.Join(counts, ", ")+".")
-	}
-	if f.Nursery != nil && len(f.Nursery.Shares) > 1 {
-		shares := lists.Map(f.Nursery.Shares, func(s analyze.NurseryShare) string { return Source(s.Source) + " " + Size(s.TakenBytes) })
-		lines = append(lines, "Taken by "+ListSome(shares, most)+".")
-	}
-	if f.Oldest != nil && *f.Oldest > 0 {
-		lines = append(lines, "The oldest pin's age is "+Age(*f.Oldest, f.AgeAtLeast)+".")
-	}
-	if len(lines) > 1 {
-		return []string{strings.Join(lines, " ")}
-	}
-	return lines
-}
-
-func nextCommand(f analyze.Finding, file string) string {
-	switch f.Kind {
-	case analyze.PinnedLiteral, analyze.OrphanPin:
-		return Command("pins", file, "--list", "--where", f.Selector)
-	case analyze.GrowingPins:
-		return Command("paths", file, "--where", f.Selector)
-	case analyze.ScatteredPins:
-		return Command("frag", file, "--unpin", f.Selector)
-	case analyze.NurseryPressure:
-		return Command("pins", file, "--where", f.Selector)
-	}
-	return Command("frag", file)
+	return Command(command, file, flags...)
 }

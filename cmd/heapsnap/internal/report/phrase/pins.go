@@ -2,12 +2,12 @@ package phrase
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
@@ -21,37 +21,14 @@ func Owner(owner *analyze.Owner) string {
 	case owner.Kind == analyze.OwnerMethod:
 		return "literal of " + owner.Name
 	}
-	return owner.Label()
-}
-
-// Source names where some pins come from: their site, their owner or their type.
-func Source(s analyze.Source) string {
-	switch {
-	case s.Key == analyze.KeySite:
-		return s.Name
-	case s.Key == analyze.KeyThread:
-		return Owner(&analyze.Owner{Kind: analyze.OwnerThread, Name: s.Name})
-	case s.Key == analyze.KeyOwner:
-		return Owner(&analyze.Owner{Kind: s.OwnerKind, Name: s.Name})
-	case s.OwnerKind == analyze.OwnerNone:
-		return "orphaned " + s.Name
+	spelled := *owner
+	switch owner.Kind {
+	case analyze.OwnerStatic:
+		spelled.Name = spelling.Field(owner.Name)
+	case analyze.OwnerThread:
+		spelled.Name = spelling.Method(owner.Name)
 	}
-	return s.Name
-}
-
-// fromSources completes "12 pinned objects ...".
-func fromSources(sources []analyze.Source) string {
-	if len(sources) != 1 {
-		return "from " + ListSome(lists.Map(sources, Source), 2)
-	}
-	switch s := sources[0]; s.Key {
-	case analyze.KeySite:
-		return "from " + s.Name
-	case analyze.KeyOwner:
-		return "held by " + Source(s)
-	default:
-		return "of type " + s.Name
-	}
+	return spelled.Label()
 }
 
 // Age writes a pin's age, which may be only a lower bound.
@@ -67,6 +44,7 @@ const longestPreview = 40
 
 // Value writes an object's type, and the start of its text if that is known.
 func Value(typ string, value *string) string {
+	typ = spelling.Type(typ)
 	if value == nil {
 		return typ
 	}
@@ -105,15 +83,17 @@ func OtherPins(pins *analyze.PinCounts) string {
 	return words.And(others)
 }
 
-// Holder says what keeps a pinned object alive, and whether it is a literal.
-func Holder(o analyze.PinnedObject) string {
+// Keeper says what keeps a pinned object alive, and whether it is a literal.
+func Keeper(o analyze.PinnedObject) string {
 	switch {
 	case len(o.LiteralOf) > 0:
 		return "literal of " + ListSome(o.LiteralOf, 2)
 	case !o.Literal && o.Owner != nil && o.Owner.Kind == analyze.OwnerMethod:
 		return o.Owner.Label()
-	case !o.Literal, o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime && strings.Contains(o.Owner.Name, "literal"):
+	case !o.Literal:
 		return Owner(o.Owner)
+	case o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime && o.MaybeInterned:
+		return "the runtime, as a literal or interned string"
 	case o.Owner != nil && o.Owner.Kind == analyze.OwnerRuntime:
 		return "the runtime, as a literal"
 	}

@@ -55,6 +55,9 @@ func markdownRow(cells []string) string {
 
 func (p *markdownPage) Item(it Item) {
 	p.block("**" + inertMarkdown(it.Label) + "**: " + inertMarkdown(it.Text))
+	if len(it.Listing) > 0 {
+		p.Preformatted(it.Listing)
+	}
 	for _, detail := range it.Details {
 		p.Paragraph(detail)
 	}

@@ -48,9 +48,11 @@ type Field struct{ Name, Value string }
 
 // An Item is a labelled statement with details, such as a finding.
 type Item struct {
-	Tone    Tone
-	Label   string
-	Text    string
+	Tone  Tone
+	Label string
+	Text  string
+	// Listing is lines that keep their spacing, such as a stack.
+	Listing []string
 	Details []string
 	Command string // a command that tells more, or ""
 }

@@ -98,7 +98,11 @@ func (p *textPage) Table(t Table) {
 func (p *textPage) Item(it Item) {
 	p.separate()
 	fmt.Fprintln(p.w, "  "+p.styled(ansiTones[it.Tone], Inert(it.Label)))
-	for _, text := range append([]string{it.Text}, it.Details...) {
+	p.hanging("    ", 4, it.Text)
+	for _, line := range it.Listing {
+		fmt.Fprintln(p.w, "      "+Inert(line))
+	}
+	for _, text := range it.Details {
 		p.hanging("    ", 4, text)
 	}
 	if it.Command != "" {

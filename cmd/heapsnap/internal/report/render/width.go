@@ -76,3 +76,16 @@ func belongTogether(word, next string) bool {
 	endsInDigit := '0' <= last && last <= '9'
 	return endsInDigit || word == "not" || word == "at" || word == "heapsnap" || strings.HasPrefix(next, "class>>")
 }
+
+// Aligned pads texts to one width, so that what follows them forms a column.
+func Aligned(texts []string) []string {
+	widest := 0
+	for _, text := range texts {
+		widest = max(widest, min(width(Inert(text)), widestColumn))
+	}
+	padded := make([]string, len(texts))
+	for i, text := range texts {
+		padded[i] = text + strings.Repeat(" ", max(widest-width(Inert(text)), 0))
+	}
+	return padded
+}

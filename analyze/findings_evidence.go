@@ -1,0 +1,84 @@
+package analyze
+
+import (
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
+	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// examples is how many objects a finding describes.
+const examples = 3
+
+// leadingTerms begin the selectors of some kinds of finding.
+var leadingTerms = map[FindingKind]selector.Key{PinnedLiteral: selector.Literal, OrphanPin: selector.Orphan}
+
+// finding gathers all that is known of a trouble's pins, and grades it.
+func (f finder) finding(t trouble) Finding {
+	found := f.describePins(t.kind, t.list)
+	switch t.kind {
+	case PinnedLiteral:
+		found.MaybeInterned, found.Methods = f.has(snapshot.InternedAsLiterals), t.list.Methods()
+		found.raise(SeverityWarning)
+	case FinalizerPins:
+		_, types := group.By(t.list.Where(func(p *pins.Pin) bool { return p.Finalizer != "" }), func(p *pins.Pin) string { return p.Finalizer })
+		typ := largest(types)[0].Finalizer
+		found.Finalizer = &Finalizer{typ, uint64(f.table().Waiting[typ])}
+		found.raise(SeverityWarning)
+	case LargePool:
+		f.addPool(&found)
+	case OrphanPin:
+		found.raise(SeverityWarning)
+	case ScatteredPins:
+		found.Holes, found.Brief, found.Steady = t.list.Holes(), t.brief, t.steady
+	}
+	if cost := f.costSeverity(t.list); cost != SeverityInfo {
+		found.add(ScatteredPins, cost)
+	}
+	if found.Orphans > 0 && t.kind != FinalizerPins && !found.Brief {
+		found.add(OrphanPin, SeverityWarning)
+	}
+	f.addNursery(&found)
+	f.addGrowth(&found)
+	if t.harmless {
+		found.Severity = SeverityInfo
+	}
+	return found
+}
+
+// raise makes a finding at least so severe.
+func (f *Finding) raise(least Severity) {
+	if least.rank() > f.Severity.rank() {
+		f.Severity = least
+	}
+}
+
+// add notes a kind of trouble that the finding's pins make.
+func (f *Finding) add(kind FindingKind, severity Severity) {
+	if kind != f.Kind {
+		f.Also = append(f.Also, kind)
+	}
+	f.raise(severity)
+}
+
+func (f finder) describePins(kind FindingKind, list pins.List) Finding {
+	found := f.newFinding(kind, SeverityInfo)
+	found.Tally, found.Examples, found.list = f.tally(list), f.describeAll(list, examples), list
+	found.Oldest, found.AgeAtLeast = list.Oldest()
+	found.Parts = sourceCounts(f.suspects(list))
+	found.Sources = lists.Map(found.Parts, func(part SourceCount) Source { return part.Source })
+	if sites := list.Distinct(selector.Site); len(sites) == 1 && !list.Any(func(p *pins.Pin) bool { return p.Maker().Key != selector.Site }) {
+		found.Site, found.Stack = &sites[0], commonStack(list, f.pinHistory())
+	}
+	if kind != PinnedLiteral {
+		found.Holders, found.EachHeld = commonHolders(list, f.names)
+	}
+	found.Orphans = uint64(len(list.Orphans().Objects()))
+	if pending := list.Where(func(p *pins.Pin) bool { return p.PendingIO != "" }); 2*len(pending) > len(list) {
+		found.PendingIO = pending[0].PendingIO
+	}
+	choice := f.table().Exactly(list, leadingTerms[kind], f.within.parsed)
+	found.Selector, found.WrittenSelector = choice.Recorded, choice.Written
+	return found
+}

@@ -1,0 +1,93 @@
+package analyze
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/selector"
+	"github.com/heapsnap/heapsnap/internal/lists"
+)
+
+// A Source is the best name that the input has for where some pins come from: their
+// site with its caller; failing that their holders; failing that their owner; failing
+// that, their type. All its pins are of one kind.
+type Source struct {
+	Key  Key    `json:"key"` // KeySite, KeyHolder, KeyOwner, KeyType, or for a stack pin KeyThread
+	Name string `json:"name"`
+	// OwnerKind is set if Key is KeyOwner or the holders end in an owner, whose name
+	// is then OwnerName. It is OwnerNone for orphans.
+	OwnerKind OwnerKind `json:"owner_kind,omitempty"`
+	OwnerName string    `json:"owner_name,omitempty"`
+	PinKind   string    `json:"pin_kind,omitempty"`
+	// Caller goes with a site. Within goes with a holder, and is one further out.
+	Caller string `json:"caller,omitempty"`
+	Within string `json:"within,omitempty"`
+	// Finalizer is the type whose finalizer releases pins that have no better name.
+	Finalizer string `json:"finalizer,omitempty"`
+	// Like is set for pins that are older than the recording, and so have no stack.
+	// It is the site whose pins look just like them.
+	Like string `json:"like,omitempty"`
+}
+
+func sourceOf(p *pins.Pin) Source {
+	s := p.Source
+	return Source{
+		Key: Key(s.Key), Name: s.Name, OwnerKind: OwnerKind(s.Owner.Kind), OwnerName: s.Owner.Name, PinKind: s.Kind.String(),
+		Caller: s.Caller, Within: s.Within, Finalizer: s.Finalizer, Like: s.Like,
+	}
+}
+
+// Selector returns the text of a selector for the source's pins, and perhaps more. A
+// Finding or a Dossier has one that is exact.
+func (s Source) Selector() string {
+	terms := []string{equals(s.Key, s.Name)}
+	if s.OwnerKind == OwnerNone {
+		terms = slices.Insert(terms, 0, equals(KeyOwner, string(OwnerNone)))
+	}
+	if s.Caller != "" {
+		terms = append(terms, equals(KeyCaller, s.Caller))
+	}
+	if s.Within != "" {
+		terms = append(terms, equals(KeyHolder, s.Within))
+	}
+	return strings.Join(terms, " and ")
+}
+
+// stable leaves out the parts of a name that depend on which other pins there are.
+func (s Source) stable() Source {
+	s.Like, s.Finalizer = "", ""
+	return s
+}
+
+// A SourceCount is a source with the number of its objects.
+type SourceCount struct {
+	Source
+	Objects uint64 `json:"objects"`
+}
+
+// A Suspect is the pins of one Source.
+type Suspect struct {
+	Source
+	Tally
+	Kinds []string `json:"kinds"`
+	Types []string `json:"types"`
+
+	list pins.List
+}
+
+// suspects groups pins by their source, the costliest first.
+func (h *Heap) suspects(list pins.List) []Suspect {
+	parts := list.BySource()
+	suspects := make([]Suspect, len(parts))
+	for i, part := range parts {
+		suspects[i] = Suspect{sourceOf(part[0]), h.tally(part), part.Distinct(selector.Kind), part.Distinct(selector.Type), part}
+	}
+	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Name, b.Name)) })
+	return suspects
+}
+
+func sourceCounts(suspects []Suspect) []SourceCount {
+	return lists.Map(suspects, func(s Suspect) SourceCount { return SourceCount{s.Source, s.Objects} })
+}

@@ -123,7 +123,7 @@ func typeChanges(before, after *Heap) []TypeChange {
 // totalsByTypeName joins types of one name, since ids differ between inputs.
 func totalsByTypeName(h *Heap) map[string]Totals {
 	byName := make(map[string]Totals)
-	for _, total := range groupTypes(h.snapshot.Graph, h.names).totals {
+	for _, total := range groupTypes(h.snapshot.Graph, h.names, nil).totals {
 		byName[total.Type] = total.Totals
 	}
 	return byName

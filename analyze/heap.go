@@ -18,7 +18,8 @@ import (
 // Its answers rest on a few stages, each of which is worked out once, when an
 // answer first needs it. The first question about pins pays for a search of the
 // graph and a few passes over the objects. Later ones cost in proportion to the
-// pins, unless their comments say otherwise. Only [Heap.Top] needs dominators.
+// pins, unless their comments say otherwise. Dominators, the sets of owners and the
+// reversed edges are made only for the few answers that need them.
 //
 // A Heap may stand for an incomplete snapshot, or for none at all. Its results
 // then say so in their Status, and leave out what cannot be known.
@@ -49,6 +50,10 @@ type stages struct {
 	table     func() *pins.Table
 	stacks    func() map[*pins.Call]Stack
 	dominance func(context.Context) (*retain.Dominance, error)
+	// claims and sharing need a complete snapshot.
+	claims    func() *retain.Claims
+	sharing   func() *retain.Sharing
+	referrers func() *retain.Referrers
 }
 
 func newStages(heap *contents.Snapshot, table *names.Table) stages {
@@ -75,6 +80,9 @@ func newStages(heap *contents.Snapshot, table *names.Table) stages {
 	})
 	s.stacks = sync.OnceValue(func() map[*pins.Call]Stack { return stacksByCall(s.table().Pins) })
 	s.dominance = onceUnlessCanceled(func(ctx context.Context) (*retain.Dominance, error) { return retain.Dominate(ctx, heap) })
+	s.claims = sync.OnceValue(func() *retain.Claims { return retain.FindClaims(s.forest(), table) })
+	s.sharing = sync.OnceValue(func() *retain.Sharing { return s.claims().Share() })
+	s.referrers = sync.OnceValue(func() *retain.Referrers { return retain.Reverse(heap.Graph) })
 	return s
 }
 

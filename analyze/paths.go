@@ -16,12 +16,16 @@ type PathOptions struct {
 	Where Selector
 	// AllObjects applies Where to every live object, pinned or not.
 	AllObjects bool
+	// EveryOwner gives a path from each owner of each object, and not only from the nearest.
+	EveryOwner bool
 }
 
 // Paths is what keeps some objects alive, the costliest first.
 type Paths struct {
 	Subject
 	Paths []Path `json:"paths"` // nil for a partial snapshot
+	// Objects is how many are traced. With EveryOwner, each may be on several paths.
+	Objects *uint64 `json:"objects"`
 }
 
 // A Path is the shortest way from an owner to objects that are held alike.
@@ -32,6 +36,18 @@ type Path struct {
 	// Example is the costliest of the objects, and Value its preview.
 	Example snapshot.Address `json:"example"`
 	Value   *string          `json:"value"`
+	// AlsoHeld says who else keeps the objects alive. It is nil except in the result
+	// of [Heap.Paths].
+	AlsoHeld *AlsoHeld `json:"also_held"`
+}
+
+// AlsoHeld is the owners of a path's objects other than its root and their own pins.
+type AlsoHeld struct {
+	// Objects is how many of the path's objects have such an owner.
+	Objects uint64 `json:"objects"`
+	// Owners is the first few, and MoreOwners says that there are others.
+	Owners     []Owner `json:"owners"`
+	MoreOwners bool    `json:"more_owners"`
 }
 
 // A Step is an object on a path.
@@ -56,17 +72,31 @@ type Step struct {
 	Framework bool `json:"framework"`
 }
 
-// Paths finds the retaining paths of pinned objects, or of any. It costs what the
-// union of the paths does, and with AllObjects a walk over every live object.
+// Paths finds the retaining paths of pinned objects, or of any. The first call
+// searches the graph for every object's owners, and the first with EveryOwner reverses
+// its edges. Beyond that it costs what the union of the paths does, and with
+// AllObjects a walk over every live object.
 func (h *Heap) Paths(options PathOptions) Paths {
 	result := Paths{Subject: h.Subject()}
-	switch {
-	case !h.snapshot.Whole():
-	case options.AllObjects:
-		result.Paths = h.pathsTo(h.table().LiveObjects(options.Where.parsed), h.table().Pins)
-	default:
-		result.Paths = h.pathsOf(h.selected(options.Where, &result.Status))
+	if !h.snapshot.Whole() {
+		return result
 	}
+	list := h.table().Pins
+	var targets []graph.Object
+	if options.AllObjects {
+		targets = h.table().LiveObjects(options.Where.parsed)
+	} else {
+		list = h.selected(options.Where, &result.Status)
+		targets = list.Objects()
+	}
+	result.Objects = new(uint64(len(targets)))
+	totals := pathTotals{heap: h, pins: list, sharing: h.sharing()}
+	if !options.EveryOwner {
+		h.forest().MergePaths(h.names, targets, totals.arrive)
+	} else if leftOut := h.claims().MergeEveryPath(h.names, h.referrers(), targets, totals.arrive); leftOut > 0 {
+		result.warn("the paths from up to %d more owners were not searched for, because there are too many; choose fewer objects", leftOut)
+	}
+	result.Paths = totals.paths()
 	return result
 }
 
@@ -78,6 +108,7 @@ type pathTotal struct {
 	trapped        uint64
 	example        graph.Object
 	exampleTrapped uint64
+	byOwners       map[retain.OwnerSet]uint64 // how many objects have each set of owners
 }
 
 // add keeps as the example the object that traps most, and of those the lowest.
@@ -95,27 +126,54 @@ func (t *pathTotal) add(o graph.Object, size uint64, on pins.List) {
 
 // pathsTo merges the paths of some objects. The pins give them their blame.
 func (h *Heap) pathsTo(targets []graph.Object, list pins.List) []Path {
-	g, totals := h.snapshot.Graph, make(map[*retain.Step]*pathTotal)
-	h.forest().MergePaths(h.names, targets, func(o graph.Object, last *retain.Step) {
-		if totals[last] == nil {
-			totals[last] = new(pathTotal)
-		}
-		totals[last].add(o, g.Size(o), list.Of(o))
-	})
-	paths := make([]Path, 0, len(totals))
-	for last, total := range totals {
-		path := newPath(last, h.names, len(totals))
+	totals := pathTotals{heap: h, pins: list}
+	h.forest().MergePaths(h.names, targets, totals.arrive)
+	return totals.paths()
+}
+
+// pathTotals gathers objects by the last step of their paths.
+type pathTotals struct {
+	heap    *Heap
+	pins    pins.List
+	sharing *retain.Sharing // nil if other owners are not asked for
+	byStep  map[*retain.Step]*pathTotal
+	order   []*retain.Step
+}
+
+func (t *pathTotals) arrive(o graph.Object, last *retain.Step) {
+	if t.byStep == nil {
+		t.byStep = make(map[*retain.Step]*pathTotal)
+	}
+	total := t.byStep[last]
+	if total == nil {
+		total = &pathTotal{byOwners: make(map[retain.OwnerSet]uint64)}
+		t.byStep[last], t.order = total, append(t.order, last)
+	}
+	total.add(o, t.heap.snapshot.Graph.Size(o), t.pins.Of(o))
+	if t.sharing != nil {
+		total.byOwners[t.sharing.Of(o)]++
+	}
+}
+
+func (t *pathTotals) paths() []Path {
+	h, paths := t.heap, make([]Path, 0, len(t.order))
+	for _, last := range t.order {
+		path, total := newPath(last, h.names, len(t.order)), t.byStep[last]
 		preview, hasPreview := h.snapshot.Previews[total.example]
-		path.Tally, path.Example, path.Value = total.Tally, g.Address(total.example), onlyIf(hasPreview, preview)
+		path.Tally, path.Example, path.Value = total.Tally, h.snapshot.Graph.Address(total.example), onlyIf(hasPreview, preview)
 		path.TrappedBytes = onlyIf(h.hasLayout, total.trapped)
+		if t.sharing != nil {
+			path.AlsoHeld = h.alsoHeld(path.Root, total.byOwners)
+		}
 		paths = append(paths, path)
 	}
 	sortPaths(paths)
 	return paths
 }
 
+// sortPaths keeps the order of equal paths, which is that of their owners.
 func sortPaths(paths []Path) {
-	slices.SortFunc(paths, func(a, b Path) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Example, b.Example)) })
+	slices.SortStableFunc(paths, func(a, b Path) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Example, b.Example)) })
 }
 
 // stepBudget bounds the steps of all the paths of one answer, which could otherwise

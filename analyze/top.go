@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -19,11 +20,20 @@ import (
 type Top struct {
 	Subject
 	Heap *Totals `json:"heap"`
+	// Selected is the live objects that the options chose, and nil without a Where or a Drop.
+	// The lists below are then of those objects alone.
+	Selected *Totals `json:"selected"`
 	// Types is every type that has objects, most bytes first.
 	Types []TypeTotal `json:"types"`
 
 	// The rest is nil for a partial snapshot.
 	Live *Totals `json:"live"`
+	// Owners divides the live objects by the set of owners that hold them, most bytes first.
+	Owners []OwnerShare `json:"owners"`
+	// Drop is nil unless it was asked for.
+	Drop *Drop `json:"drop"`
+	// SelectedRetain is what would be collected without the selected objects.
+	SelectedRetain *Totals `json:"selected_retain"`
 	// Dominators is the objects that retain most, largest first. Of a chain of
 	// objects of one type, only the first is listed.
 	Dominators []Retainer `json:"dominators"`
@@ -61,48 +71,111 @@ type Retainer struct {
 	// Route is Via as one expression, such as "entries[3].value", with fields as the
 	// programmer wrote them. It is empty unless each of those references has a name.
 	Route string `json:"-"`
+	// Table marks an object that retains owners, as a dictionary of globals does. What
+	// they share counts for it, and Top.Owners says better whose that is.
+	Table bool `json:"-"`
 	// Within is the nearest object of the same list that retains this one, if any.
 	Within *snapshot.Address `json:"within"`
 }
 
-// Top sums up all objects by type, and lists at most the given number of
-// dominators. It fails only if ctx ends.
+// TopOptions say which objects to sum up, and how.
+type TopOptions struct {
+	// Where chooses among the live objects, pinned or not.
+	Where Selector
+	// Drop, if it has any, chooses the objects that would be freed without what these
+	// selectors match. See [Drop].
+	Drop []Selector
+	// By is KeyType, KeyOwner or KeyHolder. Each gives its list and the types, but no
+	// dominators, except that KeyType needs them for what types retain. The default
+	// gives all but the holders.
+	By Key
+	// Dominators is the most dominators to list.
+	Dominators int
+}
+
+// Top is TopOf for the whole heap, with at most the given number of dominators.
+func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
+	return h.TopOf(ctx, TopOptions{Dominators: dominators})
+}
+
+// TopOf sums up objects by type and by owner, and lists the dominators. It fails if
+// ctx ends, or if it cannot group by options.By.
 //
 // The first call finds the dominators, which takes several times as long as any
-// other question, and the Heap then keeps about 30 bytes more for each object.
+// other question, and the Heap then keeps about 35 bytes more for each object.
 // Every call makes a few passes over the objects.
-func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
+func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
+	if !slices.Contains([]Key{"", KeyType, KeyOwner}, options.By) {
+		return Top{}, fmt.Errorf("cannot sum up a heap by %q; use type, owner or holder", options.By)
+	}
 	top := Top{Subject: h.Subject(), Heap: totalsOf(h.snapshot)}
-	if !h.snapshot.Exists() {
+	g, selects := h.snapshot.Graph, len(options.Drop) > 0 || !options.Where.parsed.ChoosesAll()
+	switch {
+	case !h.snapshot.Exists(), !h.snapshot.Whole() && selects:
+		return top, nil
+	case !h.snapshot.Whole():
+		top.Types = groupTypes(g, h.names, nil).sorted()
 		return top, nil
 	}
-	if !h.snapshot.Whole() {
-		top.Types = groupTypes(h.snapshot.Graph, h.names).sorted()
-		return top, nil
+	var selected []graph.Object
+	var among graph.Set
+	if selects {
+		selected = h.selectForTop(options, &top)
+		among, top.Selected = g.NewSet(selected...), new(h.totalOf(slices.Values(selected)))
 	}
+
 	// The dominators keep one core busy, so this work goes beside them.
 	var groups *typeGroups
 	var beside sync.WaitGroup
 	beside.Go(func() {
-		groups = groupTypes(h.snapshot.Graph, h.names)
-		h.forest()
+		groups = groupTypes(g, h.names, among)
+		if options.By == "" || options.By == KeyOwner {
+			top.Owners = h.ownerShares(h.liveObjects(among), h.sharing())
+		}
 	})
+	if len(options.Drop) > 0 || options.By != "" && options.By != KeyType {
+		top.Live = new(h.totalOf(h.liveObjects(nil)))
+		beside.Wait()
+		top.Types = groups.sorted()
+		return top, ctx.Err()
+	}
 	d, err := h.dominance(ctx)
 	beside.Wait()
 	if err != nil {
 		return Top{}, err
 	}
-	for i, share := range d.ByType(len(groups.totals), groups.place) {
+	for i, share := range d.ByType(among, len(groups.totals), groups.place) {
 		groups.totals[i].GarbageBytes, groups.totals[i].RetainedBytes = &share.Garbage, &share.Retained
 	}
 	top.Types, top.Live = groups.sorted(), new(Totals(d.Live()))
+	if selects {
+		top.SelectedRetain = new(Totals(d.RetainedTogether(selected)))
+	}
+	h.listRetainers(&top, d, among, options.Dominators)
+	return top, nil
+}
 
-	largest, leftOut := d.Largest(dominators)
+// selectForTop returns the live objects that the options choose, in address order.
+func (h *Heap) selectForTop(options TopOptions, top *Top) []graph.Object {
+	selected := h.table().LiveObjects(options.Where.parsed)
+	if len(options.Drop) == 0 {
+		return selected
+	}
+	var loss *retain.Loss
+	top.Drop, loss = h.drop(options.Drop, &top.Status)
+	return slices.DeleteFunc(selected, func(o graph.Object) bool { return !loss.Frees(o) })
+}
+
+func (h *Heap) listRetainers(top *Top, d *retain.Dominance, among graph.Set, dominators int) {
+	largest, leftOut := d.Largest(among, dominators)
 	top.Dominators, top.DominatorsLeftOut = h.retainers(d, largest), new(uint64(leftOut))
-	pinned := h.placement().Objects()
+	tables := d.Tables(h.claims())
+	for i, o := range largest {
+		top.Dominators[i].Table = tables.Has(o)
+	}
+	pinned := slices.DeleteFunc(h.placement().Objects(), func(o graph.Object) bool { return !among.Allows(o) })
 	slices.SortFunc(pinned, d.CompareRetained)
 	top.Pinned, top.PinnedRetain = h.retainers(d, pinned), new(Totals(d.RetainedTogether(pinned)))
-	return top, nil
 }
 
 func (h *Heap) retainers(d *retain.Dominance, objects []graph.Object) []Retainer {

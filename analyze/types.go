@@ -24,11 +24,12 @@ func (g *typeGroups) place(id snapshot.TypeID) int {
 	return int(g.others[id]) - 1
 }
 
-func groupTypes(heap *graph.Graph, table *names.Table) *typeGroups {
+// groupTypes sums up the objects among some, or all if that set is nil.
+func groupTypes(heap *graph.Graph, table *names.Table, among graph.Set) *typeGroups {
 	g := &typeGroups{totals: []TypeTotal{}, byID: make([]int32, table.Types()), others: make(map[snapshot.TypeID]int32)}
 	byName := make(map[string]int32)
 	for o := range heap.Objects() {
-		if heap.Is(o, snapshot.Hidden) {
+		if heap.Is(o, snapshot.Hidden) || !among.Allows(o) {
 			continue
 		}
 		id := heap.Type(o)

@@ -17,6 +17,9 @@ func (g *Graph) NewSet(objects ...Object) Set {
 // Has reports whether an object is in the set.
 func (s Set) Has(o Object) bool { return s[o/64]&(1<<(o%64)) != 0 }
 
+// Allows is Has for a set that serves as a filter, which lets all pass if it is nil.
+func (s Set) Allows(o Object) bool { return s == nil || s.Has(o) }
+
 // Add puts an object in the set.
 func (s Set) Add(o Object) { s[o/64] |= 1 << (o % 64) }
 

@@ -1,6 +1,7 @@
 package pins
 
 import (
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/internal/lists"
@@ -29,14 +30,7 @@ func (o *Object) Property(key selector.Key) selector.Property {
 		// An object without a pin differs from every kind.
 		return selector.Text("none")
 	case selector.Owner:
-		name := o.stages.Names.Owner(o.Owner).Key()
-		if o.Owner.Is(snapshot.OwnerStatic) {
-			return o.stages.staticName(name)
-		}
-		if o.Owner.Is(snapshot.OwnerThread) {
-			return o.stages.methodName(name)
-		}
-		return selector.Text(name)
+		return o.stages.ownerName(o.stages.Names.Owner(o.Owner))
 	case selector.Holder:
 		return o.holders()
 	case selector.Space:
@@ -115,4 +109,32 @@ func (p *Pin) whoPinned(name string) selector.Property {
 	got := selector.Text(name)
 	got.Sure = got.Known || p.Kind == snapshot.PinHeap
 	return got
+}
+
+func (s *Stages) ownerName(owner names.Owner) selector.Property {
+	switch owner.Kind {
+	case snapshot.OwnerStatic.String():
+		return s.staticName(owner.Key())
+	case snapshot.OwnerThread.String():
+		return s.methodName(owner.Key())
+	}
+	return selector.Text(owner.Key())
+}
+
+// An ownerAlone is an owner as a selector sees it, apart from any object.
+type ownerAlone struct {
+	names.Owner
+	stages *Stages
+}
+
+func (o ownerAlone) Property(key selector.Key) selector.Property {
+	if key != selector.Owner {
+		return selector.Property{Sure: true}
+	}
+	return o.stages.ownerName(o.Owner)
+}
+
+// ChoosesOwner reports whether a selector's terms hold for an owner's name.
+func (t *Table) ChoosesOwner(where selector.Selector, owner names.Owner) bool {
+	return where.Matches(ownerAlone{owner, t.stages})
 }

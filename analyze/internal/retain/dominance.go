@@ -113,11 +113,12 @@ func appendHeld[Node ~uint32](dst []Node, g *graph.Graph, o graph.Object) []Node
 // A TypeShare is what the objects of some types come to.
 type TypeShare struct{ Garbage, Retained uint64 }
 
-// ByType returns the share of each group of types, with no byte retained twice.
+// ByType returns the share of each group of types, with no byte retained twice. It
+// counts only the objects among some, unless that set is nil.
 //
 // It lays the live objects out in a row, each followed by those that it retains.
 // An object counts for its group unless it lies in the stretch of an earlier one.
-func (d *Dominance) ByType(groups int, groupOf func(snapshot.TypeID) int) []TypeShare {
+func (d *Dominance) ByType(among graph.Set, groups int, groupOf func(snapshot.TypeID) int) []TypeShare {
 	g, vertices := d.graph, len(d.tree.Node)
 	row, next := bulk.Make[uint32](int(d.count[0])), bulk.Make[uint32](vertices)
 	for v := 1; v < vertices; v++ {
@@ -132,11 +133,14 @@ func (d *Dominance) ByType(groups int, groupOf func(snapshot.TypeID) int) []Type
 
 	shares, stretchEnds := make([]TypeShare, groups), make([]int, groups)
 	for o := range g.Objects() {
-		if d.tree.Vertex[o] == 0 && !g.Is(o, snapshot.Hidden) {
+		if d.tree.Vertex[o] == 0 && !g.Is(o, snapshot.Hidden) && among.Allows(o) {
 			shares[groupOf(g.Type(o))].Garbage += g.Size(o)
 		}
 	}
 	for place, v := range row {
+		if among != nil && !among.Has(graph.Object(d.tree.Node[v])) {
+			continue
+		}
 		if group := groupOf(d.typeIDs[v]); place >= stretchEnds[group] {
 			shares[group].Retained += d.bytes[v]
 			stretchEnds[group] = place + int(d.count[v])

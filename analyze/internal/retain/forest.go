@@ -4,6 +4,10 @@
 // objects from the garbage, and gives each live one its owner and its shortest path
 // from there. Paths are read off the forest. [Dominance] is a second, costlier
 // view, for what each object keeps alive by itself.
+//
+// The forest knows only an object's nearest owner. [Claims] knows them all: what
+// several share, a path from each, and what would be freed without some of them.
+// [Referrers] are the edges reversed.
 package retain
 
 import (

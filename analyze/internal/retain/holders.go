@@ -148,9 +148,7 @@ func (l ancestry) ownerIsAccident(owner names.OwnerRef, table *names.Table) bool
 	if !owner.Is(snapshot.OwnerStatic) {
 		return false
 	}
-	name := table.Owner(owner).Name
-	looksPrivate := strings.HasPrefix(name, "s_") || strings.HasPrefix(name, "t_")
-	return table.IsFrameworkSymbol(owner.Symbol) || l.frameworks > 1 || l.frameworks == 1 && looksPrivate
+	return table.IsFrameworkSymbol(owner.Symbol) || l.frameworks > 1 || l.frameworks == 1 && looksPrivate(table.Owner(owner).Name)
 }
 
 // VisitCustody calls found for each live target, in no set order, and for the

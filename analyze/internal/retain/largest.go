@@ -16,8 +16,9 @@ func (d *Dominance) CompareRetained(a, b graph.Object) int {
 }
 
 // Largest returns the n objects that retain most, without the later links of
-// chains, and how many more it could have listed.
-func (d *Dominance) Largest(n int) (best []graph.Object, leftOut int) {
+// chains, and how many more it could have listed. It chooses among some, unless that
+// set is nil.
+func (d *Dominance) Largest(among graph.Set, n int) (best []graph.Object, leftOut int) {
 	n = max(min(n, d.graph.Len()), 0)
 	keepBest := func() {
 		slices.SortFunc(best, d.CompareRetained)
@@ -26,7 +27,7 @@ func (d *Dominance) Largest(n int) (best []graph.Object, leftOut int) {
 	var candidates int
 	var bar uint64 // what a candidate has to retain
 	for v := 1; v < len(d.tree.Node); v++ {
-		if d.typeIDs[v] == hiddenType || d.continuesChain(v) {
+		if d.typeIDs[v] == hiddenType || !among.Allows(graph.Object(d.tree.Node[v])) || d.continuesChain(v, among) {
 			continue
 		}
 		candidates++
@@ -45,9 +46,10 @@ func (d *Dominance) Largest(n int) (best []graph.Object, leftOut int) {
 
 // continuesChain reports whether an object holds most of what the one above it
 // does, and is of the same type. A linked list would fill any table with those.
-func (d *Dominance) continuesChain(vertex int) bool {
+func (d *Dominance) continuesChain(vertex int, among graph.Set) bool {
 	above := d.tree.Above[vertex]
-	return above != 0 && d.typeIDs[above] == d.typeIDs[vertex] && d.bytes[vertex] > d.bytes[above]/2
+	return above != 0 && d.typeIDs[above] == d.typeIDs[vertex] && d.bytes[vertex] > d.bytes[above]/2 &&
+		among.Allows(graph.Object(d.tree.Node[above]))
 }
 
 // dominatorOf returns a live object's immediate dominator, or graph.None.
@@ -86,4 +88,19 @@ func (d *Dominance) NearestAmong(objects []graph.Object) []graph.Object {
 		nearest[i] = above
 	}
 	return nearest
+}
+
+// Tables returns the objects that retain an owner, as a dictionary of globals does
+// its bindings. What several of those owners share lies below such a table.
+func (d *Dominance) Tables(claims *Claims) graph.Set {
+	tables := d.graph.NewSet()
+	for owner := range claims.forest.heap.Named {
+		if !claims.named.Has(owner) {
+			continue
+		}
+		for o := d.dominatorOf(owner); o != graph.None && !tables.Has(o); o = d.dominatorOf(o) {
+			tables.Add(o)
+		}
+	}
+	return tables
 }

@@ -63,8 +63,14 @@ func (s *Step) up(steps int) *Step {
 // MergePaths calls arrived with the last step of each live target's path. Targets
 // that are held alike get the same Step. The steps are final once it returns.
 func (f *Forest) MergePaths(table *names.Table, targets []graph.Object, arrived func(graph.Object, *Step)) {
+	f.mergePaths(table, targets, arrived)
+}
+
+// mergePaths returns the number of steps that it made.
+func (f *Forest) mergePaths(table *names.Table, targets []graph.Object, arrived func(graph.Object, *Step)) int {
 	m := merger{forest: f, names: table, steps: make(map[StepKey]*Step), targets: f.graph.NewSet(targets...), arrived: arrived}
 	walkTo(f, targets, m.begin, m.descend)
+	return len(m.steps)
 }
 
 type merger struct {
@@ -86,7 +92,7 @@ func (m *merger) begin(root graph.Object) position {
 	typ := m.forest.graph.Type(root)
 	first := func(o graph.Object) *Step {
 		owner := m.forest.ownerAt(root, o)
-		binding := owner.Text != "" && (owner.Is(snapshot.OwnerStatic) || owner.Is(snapshot.OwnerGlobal))
+		binding := owner == m.forest.heap.Named[root] && (owner.Is(snapshot.OwnerStatic) || owner.Is(snapshot.OwnerGlobal))
 		key := StepKey{Owner: m.names.Owner(owner), Binding: binding, link: link{Type: m.names.Type(typ)}}
 		if title := m.forest.heap.Title(root); title.Text != key.Owner.Name {
 			key.Title = title

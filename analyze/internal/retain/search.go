@@ -75,47 +75,58 @@ var ownerRanks = []snapshot.OwnerKind{snapshot.OwnerStatic, snapshot.OwnerGlobal
 // rank is -1 for a kind that has no such name.
 func (s start) rank() int { return slices.IndexFunc(ownerRanks, s.owner.Is) }
 
-func (s *search) run(heap *contents.Snapshot, named []start) {
-	var nameless, passing, doubtful []start
+// A rootList is a snapshot's roots and root pins, by the round that takes them.
+type rootList struct {
+	named, nameless, passing, doubtful []start
+	handles                            []graph.Object // the application's pinned ones
+}
+
+func listRoots(heap *contents.Snapshot) (list rootList) {
 	for _, root := range heap.Roots {
 		from := start{heap.RootTarget(root), names.RootOwner(root)}
 		if root.Kind == snapshot.OwnerFinalizer && from.object != graph.None {
-			from.owner.Type = s.graph.Type(from.object)
+			from.owner.Type = heap.Graph.Type(from.object)
 		}
 		switch {
 		case root.Conservative:
-			doubtful = append(doubtful, from)
+			list.doubtful = append(list.doubtful, from)
 		case from.rank() >= 0:
-			named = append(named, from)
+			list.named = append(list.named, from)
 		default:
-			nameless = append(nameless, from)
+			list.nameless = append(list.nameless, from)
 		}
 	}
-	slices.SortStableFunc(named, func(a, b start) int { return cmp.Compare(a.rank(), b.rank()) })
-	var handles []graph.Object
 	for _, pin := range heap.Pins {
 		switch o := heap.PinTarget(pin); {
 		case o == graph.None || !pin.Kind.IsRoot():
 		case pin.Kind == snapshot.PinStack:
-			passing = append(passing, start{o, names.OwnerRef{Kind: snapshot.OwnerThread.String(), Stack: pin.Stack, Thread: pin.Thread}})
+			list.passing = append(list.passing, start{o, names.OwnerRef{Kind: snapshot.OwnerThread.String(), Stack: pin.Stack, Thread: pin.Thread}})
 		case pin.Runtime:
-			passing = append(passing, start{o, runtimeOwner("pinned handle")})
+			list.passing = append(list.passing, start{o, runtimeOwner("pinned handle")})
 		default:
-			handles = append(handles, o)
+			list.handles = append(list.handles, o)
 		}
 	}
+	return list
+}
 
+func (s *search) run(heap *contents.Snapshot, named []start) {
+	roots := listRoots(heap)
+	named = append(named, roots.named...)
+	slices.SortStableFunc(named, func(a, b start) int { return cmp.Compare(a.rank(), b.rank()) })
 	firstThread := sort.Search(len(named), func(i int) bool { return named[i].owner.Is(snapshot.OwnerThread) })
 	s.from(named[:firstThread])
 	s.from(named[firstThread:])
-	s.from(nameless)
+	s.from(roots.nameless)
 	s.from(s.permanent())
-	s.from(passing)
+	s.from(roots.passing)
 	s.followEphemerons()
-	s.from(doubtful)
+	s.from(roots.doubtful)
 	s.followEphemerons()
-	s.fromOrphans(handles)
+	s.fromOrphans(roots.handles)
 }
+
+var permanentOwner = runtimeOwner("permanent objects")
 
 func runtimeOwner(text string) names.OwnerRef {
 	return names.OwnerRef{Kind: snapshot.OwnerRuntime.String(), Text: text}
@@ -124,7 +135,7 @@ func runtimeOwner(text string) names.OwnerRef {
 func (s *search) permanent() (starts []start) {
 	for o := range s.graph.Objects() {
 		if s.graph.Is(o, snapshot.Permanent) && !s.Live(o) {
-			starts = append(starts, start{o, runtimeOwner("permanent objects")})
+			starts = append(starts, start{o, permanentOwner})
 		}
 	}
 	return starts

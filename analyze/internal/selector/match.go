@@ -156,3 +156,8 @@ func (t term) decided(got Property) bool {
 	}
 	return false
 }
+
+// OnlyAbout reports whether the selector has terms, and all are about one key.
+func (s Selector) OnlyAbout(key Key) bool {
+	return len(s.terms) > 0 && !slices.ContainsFunc(s.terms, func(t term) bool { return t.key != key })
+}

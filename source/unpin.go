@@ -30,23 +30,35 @@ func (in *Input) Image(ctx context.Context) (*Image, error) {
 	if in.Format != "spur" {
 		return nil, named(in.Name, fmt.Errorf("is a %s file, which only records pins; name a Pharo, Squeak or Cuis image", in.Format))
 	}
-	image := &Image{name: in.Name}
-	var readErr, wrapperErr error
-	if in.folder == nil {
-		readErr, wrapperErr = in.stream(ctx, func(r io.Reader) (err error) {
-			image.copy, err = spur.CopyFile(ctx, r)
-			return err
-		})
-	} else {
-		image.copy, readErr = spur.CopyDir(ctx, in.folder)
-		if folder, ok := in.folder.(*archiveFolder); ok {
-			wrapperErr = folder.failure
-		}
+	read := in.copyImage(ctx)
+	if read.err == nil {
+		read.err = read.image.Whole()
 	}
-	if err := in.conclude(refuseLoss{}, readErr, wrapperErr); err != nil {
+	if err := in.conclude(refuseLoss{}, read.err, read.wrapperErr); err != nil {
 		return nil, named(in.Name, err)
 	}
-	return image, nil
+	return &Image{name: in.Name, copy: read.image}, nil
+}
+
+// An imageRead is what came of reading an image, and the wrappers around it.
+type imageRead struct {
+	image           *spur.Copy
+	err, wrapperErr error
+}
+
+func (in *Input) copyImage(ctx context.Context) (read imageRead) {
+	if in.folder == nil {
+		read.err, read.wrapperErr = in.stream(ctx, func(r io.Reader) (err error) {
+			read.image, err = spur.CopyFile(ctx, r)
+			return err
+		})
+		return read
+	}
+	read.image, read.err = spur.CopyDir(ctx, in.folder)
+	if folder, ok := in.folder.(*archiveFolder); ok {
+		read.wrapperErr = folder.failure
+	}
+	return read
 }
 
 // refuseLoss is a sink for which damage is an error.

@@ -54,6 +54,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.pathsCommand(),
 		a.leaksCommand(),
 		a.topCommand(),
+		a.showCommand(),
 		a.timelineCommand(),
 	)
 	addGroup(root, "Compare and gate:",

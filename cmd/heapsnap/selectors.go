@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/heapsnap/heapsnap/analyze"
@@ -41,7 +43,9 @@ func addSelectorFlag(cmd *cobra.Command, name, usage string) *selectorFlag {
 	flag := new(selectorFlag)
 	cmd.Flags().Var(flag, name, usage)
 	complete(cmd, name, selectorStarts...)
-	cmd.Long += "\n\n" + selectorHelp
+	if !strings.HasSuffix(cmd.Long, selectorHelp) {
+		cmd.Long += "\n\n" + selectorHelp
+	}
 	return flag
 }
 

@@ -40,3 +40,6 @@ func (t *Table) LiveObjects(where selector.Selector) (chosen []graph.Object) {
 	slices.Sort(chosen)
 	return chosen
 }
+
+// Object returns any object, with nothing known of its pins or its owner.
+func (t *Table) Object(o graph.Object) *Object { return &Object{ID: o, stages: t.stages} }

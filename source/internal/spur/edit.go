@@ -15,7 +15,7 @@ import (
 // A Copy is a whole image in memory, byte for byte, whose pins can be cleared.
 type Copy struct{ m *memory }
 
-// CopyFile reads an image file. It fails unless every object can be read.
+// CopyFile reads an image file.
 func CopyFile(ctx context.Context, r io.Reader) (*Copy, error) { return newCopy(loadFile(ctx, r)) }
 
 // CopyDir is CopyFile for a composed image.
@@ -25,10 +25,15 @@ func newCopy(m *memory, err error) (*Copy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(m.losses) > 0 {
-		return nil, errors.New(m.losses[0].Text)
-	}
 	return &Copy{m}, nil
+}
+
+// Whole fails unless every object could be read.
+func (c *Copy) Whole() error {
+	if len(c.m.losses) > 0 {
+		return errors.New(c.m.losses[0].Text)
+	}
+	return nil
 }
 
 // Send sends the image as it now is.

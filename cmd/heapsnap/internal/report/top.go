@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,56 +17,110 @@ const (
 	defaultTypes      = 15
 	defaultDominators = 15
 	defaultRetainers  = 5
+	defaultOwners     = 5
 	// deepestIndent keeps a deep tree on the screen.
 	deepestIndent = 10
 )
 
-// Top shows a heap's types and dominators, and what its pinned objects retain.
-func Top(out render.Output, all analyze.Top) error {
-	result := all
-	var moreTypes, moreDominators, morePinned int
-	var moreAlike bool
-	result.Types, moreTypes = render.Top(out, all.Types, defaultTypes)
+// topLeftOut says what was cut from the lists of a Top.
+type topLeftOut struct {
+	types, owners, kept, dominators, pinned int
+	alike                                   bool // repeats among the dominators
+}
+
+// cutTop cuts each list to the rows to show. The list that was asked for gets more.
+func cutTop(out render.Output, all analyze.Top, by analyze.Key) (result analyze.Top, more topLeftOut) {
+	result = all
+	result.Types, more.types = render.Top(out, all.Types, defaultTypes)
+	owners := defaultOwners
+	if by == analyze.KeyOwner {
+		owners = defaultRows
+	}
+	result.Owners, more.owners = render.Top(out, all.Owners, owners)
+	if all.Drop != nil {
+		result.Drop = new(*all.Drop)
+		result.Drop.KeptBy, more.kept = render.Top(out, all.Drop.KeptBy, defaultOwners)
+	}
 	if out.Format != render.JSON {
 		result.Dominators = withoutWrappers(all.Dominators)
 		if !out.TopSet {
-			result.Dominators, moreAlike = withoutRepeats(result.Dominators)
+			result.Dominators, more.alike = withoutRepeats(result.Dominators)
 		}
 	}
-	result.Dominators, moreDominators = render.Top(out, result.Dominators, defaultDominators)
+	result.Dominators, more.dominators = render.Top(out, result.Dominators, defaultDominators)
 	if all.DominatorsLeftOut != nil {
 		result.DominatorsLeftOut = new(*all.DominatorsLeftOut + uint64(len(all.Dominators)-len(result.Dominators)))
 	}
-	result.Pinned, morePinned = render.Top(out, all.Pinned, defaultRetainers)
-	return showAnswer(out, result, question{subject: result.Subject, topic: "objects", partialOK: true}, func(p *page) {
-		p.Lead(render.Neutral, describeTop(all))
+	result.Pinned, more.pinned = render.Top(out, all.Pinned, defaultRetainers)
+	return result, more
+}
+
+// Top shows a heap's types, owners and dominators, and what its pinned objects retain.
+// With a key it shows only that table.
+func Top(out render.Output, all analyze.Top, by analyze.Key) error {
+	result, more := cutTop(out, all, by)
+	q := question{subject: result.Subject, topic: "objects", partialOK: true}
+	if result.Types == nil || by != "" && by != analyze.KeyType {
+		q.topic, q.partialOK = "live objects and their owners", false
+	}
+	return showAnswer(out, result, q, func(p *page) {
+		prefix := ""
+		if result.Drop != nil {
+			p.dropped(*result.Drop, *result.Live, more.kept)
+			prefix = "Freed, by "
+		} else {
+			p.Lead(render.Neutral, describeTop(all))
+		}
 		if len(result.Types) == 0 {
 			return
 		}
-		p.Heading("Types")
-		p.Table(typeTable(result))
-		p.leftOut(moreTypes, "type")
+		if by == "" || by == analyze.KeyType {
+			p.Heading(topHeading(prefix, "type"))
+			p.Table(typeTable(result))
+			p.leftOut(more.types, "type")
+		}
 		if result.Live == nil {
 			p.Paragraph("The snapshot is incomplete, so what each object retains is unknown.")
 			return
 		}
-		if len(result.Dominators) > 0 {
-			p.Heading("Dominators, each above those that it retains")
-			p.Table(dominatorTable(result.Dominators, result.Live.Bytes))
-			if moreAlike {
-				p.Note("These are the largest, less the repeats of a row; --top N shows more.")
-			} else if moreDominators > 0 {
-				p.Note(fmt.Sprintf("These are the %s largest; --top N shows more.", phrase.Count(len(result.Dominators))))
-			}
+		if len(result.Owners) > 0 && (by == analyze.KeyOwner || result.Drop == nil) {
+			p.Heading(topHeading(prefix, "owner"))
+			p.Table(ownerTable(result.Owners, cmp.Or(result.Selected, result.Live).Bytes))
+			p.leftOut(more.owners, "row")
 		}
-		if len(result.Pinned) > 0 {
-			p.pinnedRetainers(result, len(all.Pinned))
-			p.leftOut(morePinned, "object")
+		if by == "" {
+			p.retainers(result, more)
 		}
 	})
 }
 
+func topHeading(prefix, key string) string {
+	if prefix == "" {
+		return phrase.Capitalized(key) + "s"
+	}
+	return prefix + key
+}
+
+func (p *page) retainers(result analyze.Top, more topLeftOut) {
+	if len(result.Dominators) > 0 {
+		p.Heading("Dominators, each above those that it retains")
+		p.Table(dominatorTable(result.Dominators, result.Live.Bytes))
+		if more.alike {
+			p.Note("These are the largest, less the repeats of a row; --top N shows more.")
+		} else if more.dominators > 0 {
+			p.Note(fmt.Sprintf("These are the %s largest; --top N shows more.", phrase.Count(len(result.Dominators))))
+		}
+	}
+	if len(result.Pinned) > 0 {
+		p.pinnedRetainers(result, len(result.Pinned)+more.pinned)
+		p.leftOut(more.pinned, "object")
+	}
+}
+
 func describeTop(t analyze.Top) string {
+	if t.Selected != nil {
+		return describeSelected(t)
+	}
 	text := phrase.Capitalized(fmt.Sprintf("%s%s of %s, %s",
 		phrase.AtLeast(t.Subject), phrase.Plural(t.Heap.Objects, "object"), phrase.Plural(len(t.Types), "type"), phrase.Size(t.Heap.Bytes)))
 	if hasGarbage(t) {
@@ -74,7 +129,21 @@ func describeTop(t analyze.Top) string {
 	return text + "."
 }
 
-func hasGarbage(t analyze.Top) bool { return t.Live != nil && t.Live.Bytes < t.Heap.Bytes }
+func describeSelected(t analyze.Top) string {
+	if t.Selected.Objects == 0 {
+		return "No live object matches."
+	}
+	text := fmt.Sprintf("%s %s: %s of the %s that is live.", phrase.Plural(t.Selected.Objects, "live object"),
+		phrase.Verb(t.Selected.Objects, "matches", "match"), phrase.Size(t.Selected.Bytes), phrase.Size(t.Live.Bytes))
+	if t.SelectedRetain != nil {
+		text += fmt.Sprintf(" %s %s.", phrase.Verb(t.Selected.Objects, "It retains", "Together they retain"), phrase.Size(t.SelectedRetain.Bytes))
+	}
+	return text
+}
+
+func hasGarbage(t analyze.Top) bool {
+	return t.Selected == nil && t.Live != nil && t.Live.Bytes < t.Heap.Bytes
+}
 
 func typeTable(result analyze.Top) render.Table {
 	t := render.NewTable(render.FigureColumn("Bytes"), render.FigureColumn("Share"), render.FigureColumn("Objects"))
@@ -83,21 +152,25 @@ func typeTable(result analyze.Top) render.Table {
 	}
 	t.Columns = append(t.Columns, render.FigureColumn("Retained"), render.TextColumn("Type"))
 	for _, total := range result.Types {
-		row := []string{phrase.Size(total.Bytes), phrase.Percent(total.Bytes, result.Heap.Bytes), phrase.Count(total.Objects)}
+		row := []string{phrase.Size(total.Bytes), phrase.Percent(total.Bytes, cmp.Or(result.Selected, result.Heap).Bytes), phrase.Count(total.Objects)}
 		if hasGarbage(result) {
 			row = append(row, phrase.Known(total.GarbageBytes, phrase.Size))
 		}
 		t.Add(append(row, phrase.Known(total.RetainedBytes, phrase.Size), spelling.Type(total.Type))...)
+	}
+	if result.Drop != nil {
+		return render.WithoutUnknownColumns(t)
 	}
 	return t
 }
 
 // withoutWrappers leaves out each object that retains little but the next one, as
 // a dictionary does its array. The path to that one names the wrappers anyway.
+// It also leaves out the tables of owners, which would seem to hold what those share.
 func withoutWrappers(dominators []analyze.Retainer) []analyze.Retainer {
 	retained, wrappers := make(map[snapshot.Address]uint64), make(map[snapshot.Address]bool)
 	for _, d := range dominators {
-		retained[d.Address] = d.RetainedBytes
+		retained[d.Address], wrappers[d.Address] = d.RetainedBytes, d.Table
 		if d.Within != nil && d.RetainedBytes >= retained[*d.Within]-retained[*d.Within]/20 {
 			wrappers[*d.Within] = true
 		}
@@ -160,12 +233,12 @@ func dominatorTable(dominators []analyze.Retainer, live uint64) render.Table {
 		}
 	}
 	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Share"), render.FigureColumn("Objects"),
-		render.TextColumn("Object"), render.TextColumn("Held by"))
+		render.TextColumn("Object"), render.TextColumn("Address"), render.TextColumn("Held by"))
 	for len(stack) > 0 {
 		r := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		t.Add(phrase.Size(r.RetainedBytes), phrase.Percent(r.RetainedBytes, live), phrase.Count(r.RetainedObjects),
-			strings.Repeat(". ", min(r.depth, deepestIndent))+spelling.Type(r.Type), describeRoute(r.Retainer))
+			strings.Repeat(". ", min(r.depth, deepestIndent))+spelling.Type(r.Type), r.Address.String(), describeRoute(r.Retainer))
 		for _, d := range within[r.Address] {
 			stack = append(stack, row{d, r.depth + 1})
 		}
@@ -178,9 +251,9 @@ func (p *page) pinnedRetainers(result analyze.Top, pinned int) {
 	p.Heading(fmt.Sprintf("%s %s %s in %s", phrase.Plural(pinned, "pinned object"), phrase.Verb(uint64(pinned), "retains", "retain"),
 		phrase.Size(result.PinnedRetain.Bytes), phrase.Plural(result.PinnedRetain.Objects, "object")))
 	t := render.NewTable(render.FigureColumn("Retained"), render.FigureColumn("Size"), render.FigureColumn("Objects"),
-		render.TextColumn("Object"), render.TextColumn("Held by"))
+		render.TextColumn("Object"), render.TextColumn("Address"), render.TextColumn("Held by"))
 	for _, r := range result.Pinned {
-		t.Add(phrase.Size(r.RetainedBytes), phrase.Size(r.Size), phrase.Count(r.RetainedObjects), spelling.Type(r.Type), describeRoute(r))
+		t.Add(phrase.Size(r.RetainedBytes), phrase.Size(r.Size), phrase.Count(r.RetainedObjects), spelling.Type(r.Type), r.Address.String(), describeRoute(r))
 	}
 	p.Table(t)
 }

@@ -34,9 +34,6 @@ type format struct {
 	// screen may go with readMapped. It refuses a mapped file that starts like a capture and is none.
 	screen func(file []byte) error
 
-	// values, if set, reads the inside of one object.
-	values func(ctx context.Context, in *Input, object snapshot.Address, limits snapshot.ValueLimits) (snapshot.Values, error)
-
 	// A capture may also be a folder that holds the file named by marker.
 	// readFolder can open its files, but not list them.
 	marker     string
@@ -77,7 +74,7 @@ var formats = []format{
 		},
 	},
 	{
-		name: "spur", detect: spur.Detect, marker: spur.HeaderFile, readFolder: spur.ReadDir, values: imageValues,
+		name: "spur", detect: spur.Detect, marker: spur.HeaderFile, readFolder: spur.ReadDir,
 		read: func(ctx context.Context, r io.Reader, to snapshot.Sink, _ Options) error {
 			return spur.Read(ctx, r, to)
 		},

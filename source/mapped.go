@@ -35,6 +35,11 @@ func (v *volume) mappable(p payload) (section *io.SectionReader, err error) {
 }
 
 func (in *Input) sendMapped(ctx context.Context, to snapshot.Sink) error {
+	return in.withMapped(func(file []byte) error { return in.format.readMapped(ctx, file, to, in.opts) })
+}
+
+// withMapped lends the capture's bytes to a function, which must keep none of them.
+func (in *Input) withMapped(use func(file []byte) error) error {
 	if in.volume == nil {
 		return fs.ErrClosed
 	}
@@ -43,7 +48,7 @@ func (in *Input) sendMapped(ctx context.Context, to snapshot.Sink) error {
 		return err
 	}
 	defer file.Close()
-	return in.format.readMapped(ctx, file.Bytes, to, in.opts)
+	return use(file.Bytes)
 }
 
 // mapSection maps the part of a file that a section, perhaps of other sections, stands for.

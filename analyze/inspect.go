@@ -48,10 +48,12 @@ type ObjectFacts struct {
 	Type    string           `json:"type"`
 	Size    uint64           `json:"size"`
 	// Name and Uninstalled are as in a [Step].
-	Name        string  `json:"name"`
-	Uninstalled bool    `json:"uninstalled"`
-	Space       *string `json:"space"`
-	Live        *bool   `json:"live"`
+	Name        string `json:"name"`
+	Uninstalled bool   `json:"uninstalled"`
+	// Class is the object that is its class, where classes are objects.
+	Class *snapshot.Address `json:"class"`
+	Space *string           `json:"space"`
+	Live  *bool             `json:"live"`
 	// Retained is nil for garbage.
 	Retained *Totals `json:"retained"`
 	// Pins has the kind of each pin, the runtime's too. Pinned has the rest of what is
@@ -159,6 +161,11 @@ func (h *Heap) factsOf(o Object) ObjectFacts {
 			facts.Pins = append(facts.Pins, pin.Kind.String())
 		}
 	}
+	for r := range o.References() {
+		if r.Kind == snapshot.ClassEdge && r.To != (Object{}) {
+			facts.Class = new(r.To.Address())
+		}
+	}
 	if list := h.table().Pins.Of(o.id); len(list) > 0 {
 		facts.Pinned = new(h.describe(list))
 	}
@@ -201,11 +208,13 @@ func (h *Heap) fieldTo(name string, to Object, weak bool) Field {
 func (h *Heap) referenceFields(o Object, most int) (fields []Field, leftOut uint64) {
 	fields = []Field{}
 	for r := range o.References() {
-		if len(fields) == most {
+		switch {
+		case r.Kind == snapshot.ClassEdge:
+		case len(fields) == most:
 			leftOut++
-			continue
+		default:
+			fields = append(fields, h.fieldTo(r.Via, r.To, r.Kind == snapshot.Weak))
 		}
-		fields = append(fields, h.fieldTo(r.Via, r.To, r.Kind == snapshot.Weak))
 	}
 	return fields, leftOut
 }
@@ -218,10 +227,11 @@ func (h *Heap) takeValues(result *Inspection, o Object, values snapshot.Values) 
 	result.HasValues, result.Fields, result.FieldsLeftOut = true, []Field{}, values.FieldsLeftOut
 
 	weak := make(map[string]bool)
-	var unplaced []Field // references that lie in no field, such as that to the class
+	var unplaced []Field // references that lie in no field, such as those of dependent handles
 	for r := range o.References() {
 		switch {
-		case r.Via == "" || r.Kind == snapshot.ClassEdge:
+		case r.Kind == snapshot.ClassEdge:
+		case r.Via == "":
 			unplaced = append(unplaced, h.fieldTo(r.Via, r.To, r.Kind == snapshot.Weak))
 		case r.Kind == snapshot.Weak:
 			weak[r.Via] = true

@@ -30,6 +30,8 @@ type Top struct {
 	Live *Totals `json:"live"`
 	// Owners divides the live objects by the set of owners that hold them, most bytes first.
 	Owners []OwnerShare `json:"owners"`
+	// OwnersLeftOut is how many smaller shares there are beyond TopOptions.Rows.
+	OwnersLeftOut *uint64 `json:"owners_left_out"`
 	// Drop is nil unless it was asked for.
 	Drop *Drop `json:"drop"`
 	// SelectedRetain is what would be collected without the selected objects.
@@ -89,13 +91,13 @@ type TopOptions struct {
 	// dominators, except that KeyType needs them for what types retain. The default
 	// gives all but the holders.
 	By Key
-	// Dominators is the most dominators to list.
-	Dominators int
+	// Rows is the most dominators, and the most shares of owners, to list.
+	Rows int
 }
 
 // Top is TopOf for the whole heap, with at most the given number of dominators.
 func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
-	return h.TopOf(ctx, TopOptions{Dominators: dominators})
+	return h.TopOf(ctx, TopOptions{Rows: dominators})
 }
 
 // TopOf sums up objects by type and by owner, and lists the dominators. It fails if
@@ -130,7 +132,9 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 	beside.Go(func() {
 		groups = groupTypes(g, h.names, among)
 		if options.By == "" || options.By == KeyOwner {
-			top.Owners = h.ownerShares(h.liveObjects(among), h.sharing())
+			shares := h.ownerShares(h.liveObjects(among), h.sharing())
+			top.Owners = shares[:min(len(shares), max(options.Rows, 0))]
+			top.OwnersLeftOut = new(uint64(len(shares) - len(top.Owners)))
 		}
 	})
 	if len(options.Drop) > 0 || options.By != "" && options.By != KeyType {
@@ -151,7 +155,7 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 	if selects {
 		top.SelectedRetain = new(Totals(d.RetainedTogether(selected)))
 	}
-	h.listRetainers(&top, d, among, options.Dominators)
+	h.listRetainers(&top, d, among, options.Rows)
 	return top, nil
 }
 

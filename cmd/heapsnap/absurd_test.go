@@ -40,7 +40,7 @@ func TestAbsurdHeapsStillAddUp(t *testing.T) {
 		for _, err := range []error{
 			report.Diagnosis(out, heap.Diagnose(), "-"),
 			report.Fragmentation(out, frag, heap.MapBlock),
-			report.Paths(out, heap.Paths(analyze.PathOptions{AllObjects: true}), true),
+			report.Paths(out, heap.Paths(analyze.PathOptions{AllObjects: true}), analyze.PathOptions{AllObjects: true}),
 			report.Verification(out, verification),
 		} {
 			if err != nil {

@@ -27,6 +27,9 @@ var schemaCommands = []struct{ schema, line string }{
 	{"paths", "paths FILE"},
 	{"leaks", "leaks FILE"},
 	{"top", "top FILE --top 8"},
+	{"top", "top FILE --where size>40 --top 8"},
+	{"top", "top FILE --drop owner~e --drop size>4KiB --top 8"},
+	{"paths", "paths FILE --every-owner --top 8"},
 	{"timeline", "timeline FILE"},
 	{"diff", "diff FILE --top 8"},
 	{"diff", "diff GOOD FILE --top 8"},
@@ -194,6 +197,13 @@ func TestJSONOutputFollowsItsSchema(t *testing.T) {
 			run(command.schema, command.line, input)
 		}
 	}
+	for _, input := range []string{"image", "dotnet", "leak"} {
+		for _, pin := range runJSON[imagePins](t, exitDone, "pins", "--list", "--top", "2", inputs[input]).Objects {
+			run("show", "show FILE "+pin.Address, input)
+		}
+	}
+	largest := runJSON[struct{ Dominators []imagePin }](t, exitDone, "top", inputs["image"]).Dominators[0]
+	run("show", "show FILE "+largest.Address, "image")
 	run("info", "info FOLDER", "")
 	run("info", "info PARENT", "partial")
 	run("check", "check FOLDER --max orphan_pins=0", "")

@@ -43,7 +43,7 @@ the objects that match go. The tables are then of what would be freed.`,
 		if err != nil {
 			return err
 		}
-		options := analyze.TopOptions{Where: where.all, Drop: drop.each, By: analyze.Key(by), Dominators: a.dominatorsWanted()}
+		options := analyze.TopOptions{Where: where.all, Drop: drop.each, By: analyze.Key(by), Rows: a.dominatorsWanted()}
 		result, err := heap.TopOf(cmd.Context(), options)
 		if err != nil {
 			return err

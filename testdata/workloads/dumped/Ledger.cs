@@ -2,6 +2,7 @@
 // Each line is a word and its values, parted by tabs:
 //   object    ADDRESS TYPE
 //   field     ADDRESS NAME TARGET      each reference of an object that is listed
+//   value     ADDRESS NAME VALUE       each of its numbers; unnamed, a string or buffer in hexadecimal
 //   static    NAME TARGET THREAD       the thread is 0 unless it is a thread static
 //   handle    KIND HANDLE TARGET
 //   dependent KEY VALUE
@@ -76,6 +77,13 @@ static unsafe class Ledger
         if (o is MemberInfo or Assembly or Delegate or System.Threading.ExecutionContext || !listed.Add(o))
             return;
         Line("object", AddressOf(o), o.GetType());
+        if (o is string content)
+            Line("value", AddressOf(o), "", Convert.ToHexString(Encoding.UTF8.GetBytes(content)));
+        if (o is byte[] { Length: < 100 } bytes)
+            Line("value", AddressOf(o), "", Convert.ToHexString(bytes));
+        if (o is long[] numbers)
+            for (int i = 0; i < numbers.Length; i++)
+                Line("value", AddressOf(o), $"[{i}]", numbers[i]);
         if (o is not Array array)
         {
             Fields(o, "", o);
@@ -107,6 +115,8 @@ static unsafe class Ledger
             foreach (FieldInfo field in type.GetFields(Declared | BindingFlags.Instance))
             {
                 Type kind = field.FieldType;
+                if (kind.IsPrimitive && owner is not string)
+                    Line("value", AddressOf(owner), prefix + field.Name, Spell(field.GetValue(value)));
                 if (kind.IsPrimitive || kind.IsPointer || kind.IsFunctionPointer || field.GetValue(value) is not { } inner)
                     continue;
                 if (!kind.IsValueType)
@@ -117,6 +127,15 @@ static unsafe class Ledger
                     Fields(owner, prefix + field.Name + ".", inner);
             }
     }
+
+    static string Spell(object number) => number switch
+    {
+        bool truth => truth ? "true" : "false",
+        char letter => $"'{letter}'",
+        nint native => $"0x{native:x}",
+        nuint native => $"0x{native:x}",
+        _ => Convert.ToString(number, System.Globalization.CultureInfo.InvariantCulture),
+    };
 
     static void Reference(object owner, string name, object target)
     {

@@ -41,6 +41,9 @@ static unsafe class Program
         switch (words[0])
         {
             case "shapes": Shapes.Make(); break;
+            case "primitives": Primitives.Make(); break;
+            case "visits": Visits.Open(Number(1), shared: Number(2) > 1); break;
+            case "clear": Visits.Clear(words[1]); break;
             case "loaded": Loaded.Make(); break;
             case "roots": Roots.Make(); break;
             case "fixed": Roots.BlockInFixed(); break;

@@ -20,7 +20,7 @@ const (
 	// Most classes have fewer fields than this, so only arrays are cut.
 	defaultFields = 40
 	// usualBytes is how much of a buffer a page shows, and usualFieldText of a field's string.
-	usualBytes     = 256
+	usualBytes     = 128
 	usualFieldText = 60
 )
 
@@ -66,6 +66,9 @@ func objectFacts(o analyze.ObjectFacts) []render.Field {
 	add := func(name, value string) { rows = append(rows, render.Field{Name: name, Value: value}) }
 	if o.Length != nil {
 		add("Length", phrase.Count(*o.Length))
+	}
+	if o.Class != nil {
+		add("Class", o.Class.String())
 	}
 	if o.Space != nil {
 		add("Space", *o.Space)

@@ -37,6 +37,10 @@ func cutTop(out render.Output, all analyze.Top, by analyze.Key) (result analyze.
 		owners = defaultRows
 	}
 	result.Owners, more.owners = render.Top(out, all.Owners, owners)
+	if all.OwnersLeftOut != nil {
+		more.owners += int(*all.OwnersLeftOut)
+		result.OwnersLeftOut = new(uint64(more.owners))
+	}
 	if all.Drop != nil {
 		result.Drop = new(*all.Drop)
 		result.Drop.KeptBy, more.kept = render.Top(out, all.Drop.KeptBy, defaultOwners)

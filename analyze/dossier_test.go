@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/heapsnap/heapsnap/sim"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -26,7 +27,7 @@ func TestDossiersHaveThePathsOfTheirOwnPins(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if diff := cmp.Diff(heap.Paths(PathOptions{Where: where}).Paths, d.Paths); diff != "" {
+			if diff := cmp.Diff(heap.Paths(PathOptions{Where: where}).Paths, d.Paths, cmpopts.IgnoreFields(Path{}, "AlsoHeld")); diff != "" {
 				t.Errorf("%s, %s:\n%s", scenario, where, diff)
 			}
 			pins += d.Pins

@@ -9,8 +9,8 @@ import (
 // A Diagnosis is the whole answer for one heap.
 type Diagnosis struct {
 	Subject
-	// Verdict is "incomplete", "allocation-failed", "healthy", or the kind of the
-	// finding that matters most, which is then Findings[0] unless it is "not-pins".
+	// Verdict is "incomplete", "allocation-failed", "lasting-pins", "healthy", or the kind
+	// of the finding that matters most, which is then Findings[0] unless it is "not-pins".
 	Verdict       string     `json:"verdict"`
 	Heap          *Totals    `json:"heap"`
 	Pins          *PinCounts `json:"pins"`
@@ -26,6 +26,13 @@ type Diagnosis struct {
 	AfterPlan []Heir    `json:"after_plan"`
 	Suspects  []Suspect `json:"suspects"`
 	Notes     []string  `json:"notes"`
+
+	Memory *Memory `json:"memory"`
+	// WorstSnapshot is the number of an earlier snapshot that is clearly worse than
+	// this one, and Worst tells of it. They and Events need history.
+	WorstSnapshot *int           `json:"worst_snapshot"`
+	Worst         *WorseSnapshot `json:"worst"`
+	Events        *EventSummary  `json:"events"`
 }
 
 // The verdicts that are not a finding's kind.
@@ -33,6 +40,8 @@ const (
 	VerdictHealthy          = "healthy"
 	VerdictIncomplete       = "incomplete"
 	VerdictAllocationFailed = "allocation-failed"
+	// VerdictLastingPins is many pins that only the events show.
+	VerdictLastingPins = "lasting-pins"
 )
 
 // An AllocationFailure is a request that the heap could not meet, just before
@@ -70,6 +79,10 @@ func (h *Heap) Diagnose() Diagnosis {
 		d.Notes = append(d.Notes, notesOn(h.summary, snapshot.TopicBlocks)...)
 	}
 	d.Notes = append(d.Notes, h.possibleNotes()...)
+	d.Memory, d.Worst, d.Events = h.memory(), h.worseSnapshot(), h.eventSummary()
+	if d.Worst != nil {
+		d.WorstSnapshot = &d.Worst.Number
+	}
 	d.Verdict = d.verdict(h.snapshot.Whole())
 	return d
 }
@@ -102,12 +115,16 @@ func (d *Diagnosis) verdict(whole bool) string {
 		return VerdictIncomplete
 	case d.AllocationFailure != nil:
 		return VerdictAllocationFailed
+	case d.dwarfsPins():
+		return string(NotPins)
 	case worst == SeverityError, worst == SeverityWarning && (d.Findings[0].Nursery != nil || d.Findings[0].Pool != nil):
 		return string(d.Findings[0].Kind)
 	case d.Finding(NotPins) != nil:
 		return string(NotPins)
 	case worst == SeverityWarning:
 		return string(d.Findings[0].Kind)
+	case d.Events.hasManyLasting():
+		return VerdictLastingPins
 	}
 	return VerdictHealthy
 }

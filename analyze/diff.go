@@ -18,6 +18,9 @@ type Difference struct {
 	After     DiffSide    `json:"after"`
 	MatchedBy Matching    `json:"matched_by"`
 	Pins      *PinChanges `json:"pins"`
+	// Passing is the pins that came and went in between. It needs history, two
+	// snapshots of one recording, and a selector that chooses all pins.
+	Passing *PassingPins `json:"passing_pins"`
 	// Objects needs ByMoves.
 	Objects *ObjectChanges `json:"objects"`
 	// Groups has the sources and types that gained or lost pinned objects.
@@ -132,6 +135,9 @@ func diffWithin(before, after *Heap, tracker *moves.Tracker, where Selector) Dif
 		earlier, later = b, a
 	}
 	d.Trend = later.Trend()
+	if where.parsed.ChoosesAll() {
+		d.Passing = passingPins(earlier.Heap, later.Heap)
+	}
 	follow := follower{earlier: earlier.Heap, later: later.Heap}
 	relocation, unbroken := tracker.Between(earlier.snapshot.Number, later.snapshot.Number)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/analyze/internal/timeline"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -34,6 +35,8 @@ type Heap struct {
 	history    []census
 	pinHistory func() *pins.History
 	turnover   *pins.Turnover
+	events     *timeline.Recording
+	worst      *WorseSnapshot // of the earlier ones that had trouble
 
 	stages
 }

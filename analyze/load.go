@@ -59,7 +59,7 @@ func loadIndexed(ctx context.Context, stream snapshot.IndexedStream, index *snap
 	} else if err != nil {
 		return nil, err
 	}
-	parts := snapshot.Selection{Events: options.History != NoHistory && (index.FailedAllocations > 0 || index.Origin.Traits.Has(snapshot.HasPinEvents))}
+	parts := snapshot.Selection{Events: options.History != NoHistory}
 	for n := 1; n <= number; n++ {
 		if n == number || options.History != NoHistory {
 			parts.Snapshots = append(parts.Snapshots, n)

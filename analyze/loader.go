@@ -10,6 +10,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/analyze/internal/timeline"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -26,6 +27,8 @@ type loader struct {
 	history  historyLog
 	failure  *snapshot.Event
 	turnover *pins.Turnover
+	events   *timeline.Reader
+	worst    *WorseSnapshot
 }
 
 func newLoader(options LoadOptions) *loader {
@@ -40,6 +43,7 @@ func (l *loader) Write(record snapshot.Record) error {
 		return err
 	}
 	l.names.Add(record)
+	l.followEvents(record)
 	switch r := record.(type) {
 	case snapshot.SnapshotStart:
 		l.turnover.Snapshot(r.Time)
@@ -61,6 +65,16 @@ func (l *loader) Write(record snapshot.Record) error {
 		}
 	}
 	return nil
+}
+
+func (l *loader) followEvents(record snapshot.Record) {
+	if l.options.History == NoHistory {
+		return
+	}
+	if l.events == nil {
+		l.events = timeline.NewReader()
+	}
+	_ = l.events.Write(record) // it never fails
 }
 
 func (l *loader) begin(start snapshot.SnapshotStart) {
@@ -94,7 +108,9 @@ func (l *loader) finish(end snapshot.SnapshotEnd) {
 func (l *loader) retire(s *contents.Builder) {
 	if l.options.History != NoHistory && s.End.Incomplete == "" && !s.End.Shutdown {
 		earlier := s.Build()
-		l.history.add(earlier, newStages(earlier, l.names), l.names, l.options.History)
+		h := &Heap{snapshot: earlier, names: l.names, summary: l.summary, turnover: l.turnover, stages: newStages(earlier, l.names)}
+		l.history.add(earlier, h.stages, l.names, l.options.History)
+		l.worst = worseOf(l.worst, h)
 	}
 }
 
@@ -117,6 +133,9 @@ func (l *loader) heap() (*Heap, error) {
 	if l.options.History != NoHistory && built.Whole() {
 		l.history.add(built, h.stages, l.names, l.options.History)
 		h.history = l.history.censuses
+	}
+	if l.events != nil {
+		h.events, h.worst = l.events.Result(), l.worst
 	}
 	return h, nil
 }

@@ -29,6 +29,12 @@ type TimelineCollections struct {
 	// Blocks count from the end of the collection before.
 	BlocksTaken *uint64 `json:"blocks_taken"`
 	BlocksFreed *uint64 `json:"blocks_freed"`
+	// Reason is why it ran. For several collections it is nil unless they agree.
+	Reason *string `json:"reason"`
+	// These are the collector's own totals after it, or after the last of several.
+	FootprintBytes *uint64 `json:"footprint_bytes"`
+	FreeBytes      *uint64 `json:"free_bytes"`
+	CommittedBytes *uint64 `json:"committed_bytes"`
 }
 
 func collectionRows(sums []timeline.Collections, r *timeline.Recording) []TimelineCollections {
@@ -48,6 +54,13 @@ func collectionRows(sums []timeline.Collections, r *timeline.Recording) []Timeli
 			PinsOpen:     onlyIf(recorded.Pins, recorded.OlderPins+c.PinChange),
 			BlocksTaken:  onlyIf(recorded.KnowsBlocks(c.Sampled), c.BlocksTaken),
 			BlocksFreed:  onlyIf(recorded.KnowsBlocks(c.Sampled), c.BlocksFreed),
+
+			FootprintBytes: onlyIf(c.HasFootprint, c.Footprint),
+			FreeBytes:      onlyIf(c.HasFree, c.Free),
+			CommittedBytes: onlyIf(c.HasCommitted, c.Committed),
+		}
+		if c.Reason != 0 {
+			rows[i].Reason = optional(r.Names.Symbol(c.Reason))
 		}
 	}
 	return rows

@@ -104,7 +104,7 @@ func checkKeepsTwoSnapshots(t *testing.T, path string) {
 	answer := func(want exitCode, args []string, path string) map[string]string {
 		texts := make(map[string]string)
 		for key, value := range runJSON[map[string]json.RawMessage](t, want, append(slices.Clip(args), path+"@2")...) {
-			if key != "complete" && key != "warnings" && key != "snapshot" {
+			if !slices.Contains([]string{"complete", "warnings", "snapshot", "events"}, key) { // these are of the whole file
 				texts[key] = strings.ReplaceAll(string(value), path, "FILE")
 			}
 		}

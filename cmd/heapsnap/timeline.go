@@ -17,7 +17,8 @@ func (a *app) timelineCommand() *cobra.Command {
 		Short: "Show collections, block use and pin lifetimes over time",
 		Long: `Show a whole recording's history from its events: how long each site's pins
 live, blocks and open pins over time, and each collection with its generation,
-pause, moves, pins and blocks.
+pause, moves, pins and reason, and the heap's size, free and committed bytes
+after it. Where those sizes were not recorded, it counts blocks instead.
 
 A pin that is still open counts with its age at the end, and one older than the
 recording with the part that was seen; what they may raise is marked "at least".

@@ -173,6 +173,22 @@ func (l *Layout) SpaceOf(o graph.Object) (snapshot.Space, bool) {
 	return l.Blocks[i].space, true
 }
 
+// OutsideBlocks returns the size of the objects that lie in no block, and so in no footprint.
+func (l *Layout) OutsideBlocks() (bytes uint64) {
+	var next graph.Object
+	addUpTo := func(end graph.Object) {
+		for ; next < end; next++ {
+			bytes += l.graph.Size(next)
+		}
+	}
+	for _, extent := range l.extents {
+		addUpTo(extent.First)
+		next = extent.End
+	}
+	addUpTo(graph.Object(l.graph.Len()))
+	return bytes
+}
+
 // A Space is a space with its blocks, in address order.
 type Space struct {
 	snapshot.Space

@@ -11,7 +11,7 @@ import (
 const (
 	// MaxRows is the most rows of collections. Beyond it, neighbours are merged.
 	MaxRows = 1 << 14
-	// A collection waits this many later ones for its count of pins, which may
+	// A collection waits this many later ones for its totals, which may
 	// follow its end; and for its end, since others run inside a concurrent one.
 	waitEnded = 16
 	waitOpen  = 1 << 12
@@ -28,9 +28,13 @@ type Collections struct {
 	Moves, UnsizedMoves, MovedBytes   uint64
 	PinsMet, BlocksTaken, BlocksFreed uint64
 	// PinChange is how many more pins were open at the start than when the recording began.
-	PinChange  int64
-	Generation uint8
-	HasPinsMet bool
+	PinChange int64
+	// These are the collector's own totals after the last that told them.
+	Footprint, Free, Committed uint64
+	// Reason is 0 if it is not known, or not the same for all.
+	Reason                                          snapshot.SymbolID
+	Generation                                      uint8
+	HasPinsMet, HasFootprint, HasFree, HasCommitted bool
 	// Sampled means that a snapshot showed the blocks just after it.
 	Sampled bool
 
@@ -58,6 +62,13 @@ func (t *Collections) add(later Collections) {
 	t.PinChange = max(t.PinChange, later.PinChange)
 	t.HasPinsMet = t.HasPinsMet || later.HasPinsMet
 	t.Sampled = t.Sampled || later.Sampled
+	if t.Reason != later.Reason {
+		t.Reason = 0
+	}
+	if later.HasFootprint {
+		t.HasFootprint, t.HasFree, t.HasCommitted = true, later.HasFree, later.HasCommitted
+		t.Footprint, t.Free, t.Committed = later.Footprint, later.Free, later.Committed
+	}
 }
 
 // A collectionLog keeps the latest collections apart, since more may be said of
@@ -87,7 +98,7 @@ func (c *collectionLog) start(e *snapshot.Event, pinChange int64) {
 		c.open[0].open, c.open = false, c.open[1:]
 	}
 	tally := c.begin(e, pinChange)
-	tally.open = true
+	tally.open, tally.Reason = true, e.Name
 	if e.Flags&snapshot.Concurrent != 0 {
 		tally.Concurrent = 1
 	}
@@ -154,12 +165,26 @@ func (c *collectionLog) move(e *snapshot.Event) {
 	}
 }
 
-func (c *collectionLog) pinsMet(e *snapshot.Event) {
+// total takes one of the collector's own counts for a collection.
+func (c *collectionLog) total(e *snapshot.Event) {
 	for _, tallies := range [][]*Collections{c.open, c.recent} {
 		if at := findCollection(tallies, e.ID); at >= 0 {
-			tallies[at].PinsMet, tallies[at].HasPinsMet = e.Size, true
+			tallies[at].setTotal(e)
 			return
 		}
+	}
+}
+
+func (t *Collections) setTotal(e *snapshot.Event) {
+	switch e.Kind {
+	case snapshot.EventPinsMet:
+		t.PinsMet, t.HasPinsMet = e.Size, true
+	case snapshot.EventFootprint:
+		t.Footprint, t.HasFootprint = e.Size, true
+	case snapshot.EventFreeBytes:
+		t.Free, t.HasFree = e.Size, true
+	case snapshot.EventCommitted:
+		t.Committed, t.HasCommitted = e.Size, true
 	}
 }
 

@@ -57,12 +57,13 @@ func (g pinGroups[Name]) of(group pinGroup[Name]) *lifetimes {
 }
 
 type openPin struct {
-	since       time.Duration
-	collections uint64 // that had ended by then
-	stack       snapshot.StackID
-	older       bool
-	runtime     bool
-	unsure      bool // it may have begun earlier
+	since             time.Duration
+	collections       uint64 // that had ended by then
+	snapshots, losses int    // likewise
+	stack             snapshot.StackID
+	older             bool
+	runtime           bool
+	unsure            bool // it may have begun earlier
 }
 
 type pinLog struct {
@@ -70,12 +71,15 @@ type pinLog struct {
 	openOlder   map[contents.PinKey]openPin
 	groups      pinGroups[snapshot.StackID]
 	collections uint64 // that have ended
-	// lost is set once events were lost. A pin without a start is then no longer
-	// known to be older than the recording.
-	lost bool
+	snapshots   int    // likewise
+	// losses has how many collections had ended at each. After the first, a pin
+	// without a start is no longer known to be older than the recording.
+	losses []uint64
+	// The application's pins by the snapshots that held them.
+	ended, unended map[pinSpan]Passed
 
 	// The application's open pins are those older than the recording plus the change since.
-	older, change int64
+	older, change, mostChange int64
 }
 
 func newPinLog() pinLog {
@@ -83,12 +87,14 @@ func newPinLog() pinLog {
 		open:      make(map[snapshot.PinID]openPin),
 		openOlder: make(map[contents.PinKey]openPin),
 		groups:    make(pinGroups[snapshot.StackID]),
+		ended:     make(map[pinSpan]Passed),
+		unended:   make(map[pinSpan]Passed),
 	}
 }
 
 func (p *pinLog) pin(e *snapshot.Event) {
 	pin := openPin{
-		since: e.Time, collections: p.collections, stack: e.Stack,
+		since: e.Time, collections: p.collections, snapshots: p.snapshots, losses: len(p.losses), stack: e.Stack,
 		runtime: e.Flags&snapshot.ByRuntime != 0, unsure: e.Flags&snapshot.Derived != 0,
 	}
 	id := snapshot.PinID(e.ID)
@@ -98,6 +104,7 @@ func (p *pinLog) pin(e *snapshot.Event) {
 	p.open[id] = pin
 	if !pin.runtime {
 		p.change++
+		p.mostChange = max(p.mostChange, p.change)
 	}
 }
 
@@ -118,13 +125,14 @@ func (p *pinLog) unpin(e *snapshot.Event) {
 		p.change--
 	}
 	p.tally(pin, e.Time)
+	p.notePassed(pin, false)
 }
 
 // discover returns a pin whose start was not seen.
 func (p *pinLog) discover(now time.Duration, stack snapshot.StackID, runtime bool) openPin {
-	pin := openPin{stack: stack, older: !p.lost, runtime: runtime, unsure: true}
-	if p.lost {
-		pin.since, pin.collections = now, p.collections
+	pin := openPin{stack: stack, older: len(p.losses) == 0, runtime: runtime, unsure: true}
+	if !pin.older {
+		pin.since, pin.collections, pin.losses = now, p.collections, len(p.losses)
 	}
 	if !runtime {
 		p.older++
@@ -182,6 +190,7 @@ func (p *pinLog) sites(table *names.Table, end time.Duration) (sites []Site, run
 	stillOpen := func(pin openPin) {
 		pin.unsure = true
 		p.tally(pin, end).open++
+		p.notePassed(pin, true)
 	}
 	for _, pin := range p.open {
 		stillOpen(pin)

@@ -5,11 +5,11 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A reader is the Sink that passes each event to the log that counts it.
-type reader struct {
+// A Reader is the Sink that passes each event to the log that counts it.
+type Reader struct {
 	summary     snapshot.Summary
 	names       *names.Table
-	seen        [snapshot.EventAllocationFailed + 1]uint64 // events, by kind
+	seen        [snapshot.EventCommitted + 1]uint64 // events, by kind
 	collections collectionLog
 	pins        pinLog
 	blocks      blockLog
@@ -23,11 +23,13 @@ type reader struct {
 	listedBlocks snapshot.Blocks
 }
 
-func newReader() *reader {
-	return &reader{names: names.NewTable(), pins: newPinLog(), blocks: blockLog{sizes: make(map[snapshot.Address]uint64)}}
+// NewReader returns a Reader, for a caller that sends the records itself.
+func NewReader() *Reader {
+	return &Reader{names: names.NewTable(), pins: newPinLog(), blocks: blockLog{sizes: make(map[snapshot.Address]uint64)}}
 }
 
-func (r *reader) Write(record snapshot.Record) error {
+// Write takes in a record. It never fails.
+func (r *Reader) Write(record snapshot.Record) error {
 	r.names.Add(record)
 	needsOlder := !r.knowsOlder && !r.summary.Origin.Traits.Has(snapshot.FromStart)
 	switch rec := record.(type) {
@@ -36,7 +38,7 @@ func (r *reader) Write(record snapshot.Record) error {
 			r.event(&rec[i])
 		}
 	case snapshot.Loss:
-		r.pins.lost = true
+		r.pins.losses = append(r.pins.losses, r.pins.collections)
 	case snapshot.Pins:
 		if needsOlder {
 			r.listedPins = append(r.listedPins, rec...)
@@ -49,6 +51,7 @@ func (r *reader) Write(record snapshot.Record) error {
 		r.inSnapshot = true
 	case snapshot.SnapshotEnd:
 		r.inSnapshot = false
+		r.pins.snapshots++
 		if rec.Incomplete == "" && !rec.NoBlocks && !r.blocks.betweenSnapshots {
 			r.collections.sampleBlocks()
 			r.series.at(r.summary.Duration).sampled = true
@@ -63,7 +66,7 @@ func (r *reader) Write(record snapshot.Record) error {
 	return r.summary.Write(record)
 }
 
-func (r *reader) event(e *snapshot.Event) {
+func (r *Reader) event(e *snapshot.Event) {
 	if int(e.Kind) >= len(r.seen) {
 		return
 	}
@@ -77,8 +80,8 @@ func (r *reader) event(e *snapshot.Event) {
 	switch e.Kind {
 	case snapshot.EventMove:
 		r.collections.move(e)
-	case snapshot.EventPinsMet:
-		r.collections.pinsMet(e)
+	case snapshot.EventPinsMet, snapshot.EventFootprint, snapshot.EventFreeBytes, snapshot.EventCommitted:
+		r.collections.total(e)
 	case snapshot.EventCollectionStart:
 		r.collections.start(e, r.pins.change)
 		r.series.at(e.Time).collections++
@@ -106,7 +109,7 @@ func (r *reader) event(e *snapshot.Event) {
 
 const maxMarks = 1024
 
-func (r *reader) coverage() Coverage {
+func (r *Reader) coverage() Coverage {
 	traits := r.summary.Origin.Traits
 	records := func(trait snapshot.Traits, begins, ends snapshot.EventKind) bool {
 		return traits.Has(trait) || r.seen[begins]+r.seen[ends] > 0
@@ -123,11 +126,13 @@ func (r *reader) coverage() Coverage {
 	}
 }
 
-func (r *reader) result() *Recording {
+// Result ends the reading.
+func (r *Reader) Result() *Recording {
 	rec := &Recording{Summary: &r.summary, Names: r.names, Recorded: r.coverage(), Marks: r.marks}
 	rec.Generations, rec.Collections = r.collections.result()
 	rec.Periods = r.series.periods(rec.Recorded, r.summary.Duration, &r.blocks)
 	rec.Sites, rec.RuntimePins = r.pins.sites(r.names, r.summary.Duration)
+	rec.MostOpen, rec.ended, rec.unended = uint64(r.pins.older+r.pins.mostChange), r.pins.ended, r.pins.unended
 	rec.MarksLeftOut = r.seen[snapshot.EventMark] + r.seen[snapshot.EventAllocationFailed] - uint64(len(r.marks))
 	return rec
 }

@@ -28,6 +28,10 @@ type Recording struct {
 	// Marks has the first marks and failed allocations.
 	Marks        []snapshot.Event
 	MarksLeftOut uint64
+	// MostOpen is the most pins of the application's that were open at once.
+	MostOpen uint64
+
+	ended, unended map[pinSpan]Passed
 }
 
 // Coverage is what a stream turned out to record.
@@ -49,11 +53,11 @@ func (c Coverage) KnowsBlocks(sampled bool) bool { return c.Blocks && (sampled |
 // Read sums up a stream. From an indexed one it reads only the events, and one
 // snapshot if the recording began late.
 func Read(ctx context.Context, stream snapshot.Stream) (*Recording, error) {
-	r := newReader()
+	r := NewReader()
 	if err := send(ctx, stream, r); err != nil {
 		return nil, err
 	}
-	return r.result(), nil
+	return r.Result(), nil
 }
 
 func send(ctx context.Context, stream snapshot.Stream, sink snapshot.Sink) error {

@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
@@ -94,7 +95,7 @@ func (c *snapshotChecker) checkInside(b *space.Extent) {
 type spaceTotals [snapshot.FigureObjects + 1]uint64
 
 func (c *snapshotChecker) checkFigures() {
-	if len(c.Figures) == 0 {
+	if !slices.ContainsFunc(c.Figures, func(f snapshot.Figure) bool { return f.Kind <= snapshot.FigureObjects }) {
 		c.result.skipped |= withoutFigures
 		return
 	}

@@ -27,6 +27,7 @@ func Diagnosis(out render.Output, result analyze.Diagnosis, file string) error {
 	return show(out, d, func(p *page) {
 		p.Lead(d.Tone, d.Headline)
 		if d.Snapshot == nil {
+			p.eventsAlone(&result, file)
 			return
 		}
 		if main := d.Main(); main != nil && len(main.Stack) > 0 {
@@ -35,13 +36,14 @@ func Diagnosis(out render.Output, result analyze.Diagnosis, file string) error {
 		if d.Snapshot.Complete {
 			p.markIncomplete(d.Status)
 		}
-		p.Fields(overview(&result)...)
+		p.Fields(withAccount(overview(&result), &result)...)
 		if phrase.WorthFixing(&result) {
 			p.plan(&result)
 		}
 		if len(d.Findings) > 0 {
 			p.briefFindings(d, moreFindings, file)
 		}
+		p.lastingPins(&result, file)
 		if len(d.Suspects) > 1 || len(d.Suspects) == 1 && len(d.Findings) == 0 {
 			p.Heading("Pins, the costliest first")
 			p.Table(suspectTable(d.Suspects))

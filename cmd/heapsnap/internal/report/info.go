@@ -43,6 +43,7 @@ type captureInfo struct {
 	Started     *time.Time     `json:"started"`
 	Duration    *time.Duration `json:"duration"`
 	Ending      *endingInfo    `json:"ending"`
+	HeapLimit   *uint64        `json:"heap_limit_bytes"`
 	Events      uint64         `json:"events"`
 	Recorded    []string       `json:"recorded"`
 	NotRecorded []string       `json:"not_recorded"`
@@ -130,7 +131,7 @@ func infoOf(out render.Output, capture Capture) captureInfo {
 		Name: capture.Name, Format: capture.Format, Runtime: origin.Runtime,
 		Version: unlessZero(origin.Version), Details: unlessZero(origin.Details), OS: unlessZero(origin.OS), Arch: unlessZero(origin.Arch),
 		CommandLine: unlessZero(origin.CommandLine), PID: unlessZero(origin.PID), Started: startOf(origin),
-		Duration: clocked(summary.Duration), Ending: infoOfEnding(origin.Ending), Events: summary.Events,
+		Duration: clocked(summary.Duration), Ending: infoOfEnding(origin.Ending), HeapLimit: unlessZero(origin.HeapLimit), Events: summary.Events,
 		Recorded: []string{}, NotRecorded: []string{}, Snapshots: []snapshotInfo{}, Notes: []string{},
 	}
 	for _, kind := range eventTraits {
@@ -186,6 +187,7 @@ func (p *page) captureInfo(info *captureInfo, status analyze.Status) {
 		{Name: "Format", Value: info.Format},
 		{Name: "Runtime", Value: joinKnown(" ", new(phrase.Runtime(info.Runtime)), info.Version)},
 		{Name: "Details", Value: joinKnown("", info.Details)},
+		{Name: "Heap limit", Value: phrase.Known(info.HeapLimit, phrase.Size)},
 		{Name: "Platform", Value: joinKnown(" ", info.OS, info.Arch)},
 		{Name: "Command", Value: joinKnown("", info.CommandLine)},
 		{Name: "Process", Value: phrase.Known(info.PID, func(pid uint64) string { return strconv.FormatUint(pid, 10) })},
@@ -237,7 +239,7 @@ func eventsRecorded(info *captureInfo) string {
 func snapshotRemarks(s snapshotInfo) string {
 	label := s.Label
 	if s.Shutdown {
-		label += " (during shutdown)"
+		label += " (taken at exit)"
 	}
 	if !s.Complete {
 		label += " (incomplete: the counts are at least these)"

@@ -25,14 +25,32 @@ func Recorded(out render.Output, r Recording) error {
 		File      string `json:"file"`
 		Written   bool   `json:"written"`
 		Snapshots int    `json:"snapshots"`
+		AtExit    int    `json:"snapshots_at_exit"`
 		Events    uint64 `json:"events"`
-	}{r.Status, r.File, !r.KeptOld, len(r.Summary.Snapshots), r.Summary.Events}
+	}{r.Status, r.File, !r.KeptOld, len(r.Summary.Snapshots), snapshotsAtExit(r.Summary), r.Summary.Events}
 	return show(out, result, func(p *page) {
 		if r.KeptOld {
 			p.Paragraph(fmt.Sprintf("Kept the earlier %s: the new recording has no whole snapshot of the running program.", r.File))
 			return
 		}
-		p.Paragraph(fmt.Sprintf("Wrote %s: %s and %s.",
-			r.File, phrase.Plural(result.Snapshots, "snapshot"), phrase.Plural(result.Events, "event")))
+		snapshots := phrase.Plural(result.Snapshots, "snapshot")
+		if result.AtExit > 0 && result.Snapshots == 1 {
+			snapshots += " (taken at exit)"
+		} else if result.AtExit > 0 {
+			snapshots += fmt.Sprintf(" (%d taken at exit)", result.AtExit)
+		}
+		p.Paragraph(fmt.Sprintf("Wrote %s: %s and %s.", r.File, snapshots, phrase.Plural(result.Events, "event")))
+		if result.AtExit > 0 && result.AtExit == result.Snapshots {
+			p.Paragraph("By its exit a program may have released its pins. To see it at work, record with --every.")
+		}
 	})
+}
+
+func snapshotsAtExit(summary *snapshot.Summary) (count int) {
+	for _, s := range summary.Snapshots {
+		if s.Shutdown {
+			count++
+		}
+	}
+	return count
 }

@@ -193,10 +193,22 @@ func (p *page) collections(t *analyze.Timeline, leftOut int) {
 	}
 	p.Table(render.WithoutUnknownColumns(totals))
 
+	p.Table(collectionTable(t.Collections, inBytes))
+	p.leftOut(leftOut, "row")
+	p.collectionNotes(t.Generations, inBytes)
+}
+
+// collectionTable counts blocks only where the heap's sizes, which say more, are unknown.
+func collectionTable(collections []analyze.TimelineCollections, inBytes bool) render.Table {
+	hasSizes := slices.ContainsFunc(collections, func(c analyze.TimelineCollections) bool { return c.FootprintBytes != nil })
 	each := render.NewTable(render.FigureColumn("GC"), render.FigureColumn("gen"), render.FigureColumn("start"),
 		render.FigureColumn("pause"), render.FigureColumn("moved"),
-		render.FigureColumn("pins met"), render.FigureColumn("pins"), render.FigureColumn("+blocks"), render.FigureColumn("-blocks"))
-	for _, c := range t.Collections {
+		render.FigureColumn("pins met"), render.FigureColumn("pins"), render.FigureColumn("+blocks"), render.FigureColumn("-blocks"),
+		render.FigureColumn("heap"), render.FigureColumn("free"), render.FigureColumn("committed"), render.TextColumn("reason"))
+	for _, c := range collections {
+		if hasSizes {
+			c.BlocksTaken, c.BlocksFreed = nil, nil
+		}
 		number, pause := strconv.FormatUint(c.Number, 10), phrase.Known(c.Pause, phrase.Duration)
 		if c.Count > 1 {
 			number += " +" + phrase.Count(c.Count-1)
@@ -206,11 +218,11 @@ func (p *page) collections(t *analyze.Timeline, leftOut int) {
 		}
 		each.Add(number, strconv.Itoa(int(c.Generation)), phrase.Known(c.Start, phrase.Duration), pause, moved(c, inBytes),
 			phrase.Known(c.PinsMet, phrase.Count), phrase.Known(c.PinsOpen, phrase.Count),
-			phrase.Known(c.BlocksTaken, phrase.Count), phrase.Known(c.BlocksFreed, phrase.Count))
+			phrase.Known(c.BlocksTaken, phrase.Count), phrase.Known(c.BlocksFreed, phrase.Count),
+			phrase.Known(c.FootprintBytes, phrase.Size), phrase.Known(c.FreeBytes, phrase.Size), phrase.Known(c.CommittedBytes, phrase.Size),
+			phrase.Known(c.Reason, func(reason string) string { return reason }))
 	}
-	p.Table(render.WithoutUnknownColumns(each))
-	p.leftOut(leftOut, "row")
-	p.collectionNotes(t.Generations, inBytes)
+	return render.WithoutUnknownColumns(each)
 }
 
 // moved counts objects in every row if the bytes of any are unknown.

@@ -30,12 +30,15 @@ func Diagnosis(out render.Output, heap *analyze.Heap, result analyze.Diagnosis, 
 	}
 	p.warn(d.Status)
 	if d.Snapshot == nil {
+		p.addEvents(&result)
 		return p.write(out)
 	}
 	p.Tiles = diagnosisTiles(&result)
 	if others := phrase.OtherPins(d.Pins); others != "" {
 		p.Facts = append(p.Facts, fact{"Not counted", others})
 	}
+	p.addMemory(&result)
+	p.addLasting(&result, file)
 	p.addPlan(d)
 	rowOfPin := p.addPins(out, heap, analyze.Selector{}, "Pins")
 	p.addMap(heap, "Heap map", rowOfPin, mapBytes)

@@ -48,6 +48,7 @@ type page struct {
 	AfterPlan string
 	Advice    *finding // of the finding that the verdict is about
 
+	Memory   *section
 	Changes  []section
 	Maps     []heapMap
 	MapNote  string

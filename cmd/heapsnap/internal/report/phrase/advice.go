@@ -54,23 +54,6 @@ var adviceTable = map[adviceKey]string{
 		"8,000 bytes. A larger nursery (MONO_GC_PARAMS=nursery-size=) only buys time.",
 }
 
-type causeKey struct {
-	cause   analyze.CauseKind
-	runtime string
-}
-
-var causeAdvice = map[causeKey]string{
-	{analyze.CauseGarbage, ""}:            "A full collection frees the garbage.",
-	{analyze.CauseGarbage, "spur"}:        "Run Smalltalk garbageCollect and save again.",
-	{analyze.CauseSweptHoles, ""}:         "Reuse large buffers, or give them a few standard sizes so that their holes are filled again.",
-	{analyze.CauseSweptHoles, "dotnet"}:   "Reuse large buffers (ArrayPool), or compact the large object heap with GCSettings.LargeObjectHeapCompactionMode.",
-	{analyze.CauseNotCompacted, ""}:       "A compacting collection gives the space back.",
-	{analyze.CauseNotCompacted, "dotnet"}: "A compacting collection gives the space back; System.GC.ConserveMemory makes them more frequent.",
-	{analyze.CauseNotCompacted, "spur"}:   "Saving the image again gives the space back.",
-	{analyze.CauseSparseBlocks, ""}:       "The free slots are reused, and the next major collection empties sparse blocks.",
-	{analyze.CauseRuntimePins, ""}:        "The runtime's own pins hold it; it is reused for new objects.",
-}
-
 const (
 	pendingIOAdvice = "A pending operation pins its buffer until it completes, which on an idle connection is never. " +
 		"Take the buffers from one pool that is pinned for good, such as slices of one GC.AllocateArray(n, pinned: true); " +

@@ -22,7 +22,8 @@ type Diagnosis struct {
 // NewDiagnosis puts a diagnosis into words. The file is the argument that names the heap.
 func NewDiagnosis(d analyze.Diagnosis, file string) Diagnosis {
 	explained := Diagnosis{Diagnosis: d, Findings: Findings(d.Findings, d.Subject, file)}
-	explained.Tone, explained.Headline = headline(&d)
+	tone, text := headline(&d)
+	explained.Tone, explained.Headline = widen(&d, file, tone, text)
 	return explained
 }
 
@@ -68,6 +69,8 @@ func headline(d *analyze.Diagnosis) (render.Tone, string) {
 		return render.Bad, "The snapshot is incomplete, so there is no verdict: pins may be missing from it, and its counts are lower bounds."
 	case analyze.VerdictAllocationFailed:
 		return render.Bad, describeFailure(d)
+	case analyze.VerdictLastingPins:
+		return render.Caution, describeLasting(d.Events.Lasting[0]) + ", but no snapshot holds them."
 	case analyze.VerdictHealthy:
 		return render.Good, describeHealth(d)
 	}

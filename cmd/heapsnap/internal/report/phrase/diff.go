@@ -27,6 +27,12 @@ func NewDifference(d analyze.Difference, file string) Difference {
 		explained.GoneFindings[i].Command = ""
 	}
 	explained.Tone, explained.Headline = diffHeadline(&d)
+	if passingMatters(&d) {
+		if d.Unchanged() {
+			explained.Tone, explained.Headline = render.Neutral, "No difference between the two ends."
+		}
+		explained.Headline += " In between, " + describePassing(d.Passing) + "."
+	}
 	return explained
 }
 
@@ -61,6 +67,9 @@ func DiffOverview(d *analyze.Difference) []render.Field {
 		{Name: "Before", Value: Subject(d.Before.Subject)},
 		{Name: "After", Value: Subject(d.After.Subject)},
 		{Name: "Matched", Value: matchingWords[d.MatchedBy]},
+	}
+	if p := d.Passing; p != nil && p.Pins > 0 && !passingMatters(d) {
+		fields = append(fields, render.Field{Name: "Between", Value: describePassing(p)})
 	}
 	if o := d.Objects; o != nil {
 		text := fmt.Sprintf("%s kept, %s new, %s gone", Count(o.Kept), Count(o.New), Count(o.Gone))

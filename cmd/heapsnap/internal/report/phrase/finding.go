@@ -153,6 +153,10 @@ var causeWords = map[analyze.CauseKind]string{
 	analyze.CauseNotCompacted: "free space that the last collection did not compact",
 	analyze.CauseSparseBlocks: "free slots in sparse blocks",
 	analyze.CauseRuntimePins:  "held by the runtime's own pins",
+	analyze.CauseEmptyBlocks:  "committed but unused, more than the allocation budget explains",
+	analyze.CauseNative:       "native memory, outside the collector's heap",
+	analyze.CauseStacks:       "threads' stacks",
+	analyze.CauseCode:         "generated code",
 }
 
 // A cause goes unmentioned if it explains less than one part in minorCause.
@@ -169,6 +173,9 @@ func summarizeUnexplained(u *analyze.Unexplained) string {
 			causes = append(causes, text)
 		}
 	}
+	if u.OfBytes != nil {
+		return "Of " + Size(*u.OfBytes) + " in all, " + words.And(causes) + "; pins are not the cause."
+	}
 	return words.And(causes) + "; pins are not the cause."
 }
 
@@ -176,6 +183,8 @@ func summarizeUnexplained(u *analyze.Unexplained) string {
 func nextCommand(f analyze.Finding, s analyze.Subject, file string) string {
 	command, flags := "pins", []string{"--list", "--where", f.WrittenSelector}
 	switch {
+	case f.Unexplained != nil && f.Unexplained.OfBytes != nil:
+		return commandForCause(f.Unexplained.Causes[0].Kind, file)
 	case f.Pins == 0:
 		return Command("frag", file)
 	case f.Kind == analyze.GrowingPins && f.Orphans < f.Objects, f.Kind == analyze.LargePool:

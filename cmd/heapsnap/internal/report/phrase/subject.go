@@ -27,6 +27,8 @@ func Subject(s analyze.Subject) string {
 	}
 	if s.Snapshot != nil && s.Snapshot.Of > 1 {
 		text += ", " + Snapshot(s.Snapshot)
+	} else if s.Snapshot != nil && s.Snapshot.Shutdown {
+		text += ", one snapshot, taken at exit"
 	}
 	return text
 }
@@ -41,7 +43,7 @@ func Snapshot(s *analyze.SnapshotRef) string {
 		text += " at " + Duration(*s.Time)
 	}
 	if s.Shutdown {
-		text += ", taken during shutdown"
+		text += ", taken at exit"
 	}
 	return text
 }

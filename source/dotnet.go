@@ -89,7 +89,7 @@ func processAt(endpoint ipc.Endpoint) DotnetProcess {
 // records until it has the snapshots, the process ends, or ctx does; none of
 // these is an error. It leaves the process running and untraced.
 func (p DotnetProcess) Record(ctx context.Context, to snapshot.Sink, options DotnetOptions) error {
-	target, err := live.Attach(ctx, ipc.Endpoint{PID: p.PID, Address: p.Socket})
+	target, err := live.Attach(ctx, ipc.Endpoint{PID: p.PID, Address: p.Socket}, options.say)
 	if err != nil {
 		return err
 	}

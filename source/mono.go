@@ -107,4 +107,4 @@ func (r *MonoRun) Superseded() bool { return r.followed != r.launch.AwaitLog() }
 func (r *MonoRun) Dir() string { return r.launch.Dir }
 
 // Close removes the logs. Call it after Wait.
-func (r *MonoRun) Close() error { return os.RemoveAll(r.launch.Dir) }
+func (r *MonoRun) Close() error { return r.launch.Close() }

@@ -195,6 +195,9 @@ func (a *app) launchDotnet(ctx context.Context, r dotnetRecording) error {
 
 // awaitDotnet says how the command ends. The state is nil if it outlives Ctrl-C.
 func (a *app) awaitDotnet(ctx context.Context, run *source.DotnetRun, name string) *os.ProcessState {
+	if ctx.Err() == nil && run.Ended() == nil {
+		a.say("waiting for %s to end", name)
+	}
 	state := run.Wait(ctx)
 	if state == nil {
 		a.say("%s is still running, untraced", name)
@@ -206,10 +209,12 @@ func (a *app) awaitDotnet(ctx context.Context, run *source.DotnetRun, name strin
 
 func (r *dotnetRecording) statusOf(ctx context.Context, summary *snapshot.Summary) analyze.Status {
 	status := analyze.StatusOf(summary)
+	brokenOff := !status.Complete && summary.Origin.Ending.Kind == snapshot.EndingUnknown
 	switch taken := len(summary.Snapshots); {
 	case taken == 0 && ctx.Err() != nil:
 		status.Complete = false
 		status.Warnings = append(status.Warnings, "the recording was interrupted before its first snapshot")
+	case brokenOff: // a loss gives the reason
 	case summary.Origin.PID == 0: // no process came, and the reason has been given
 		status.Complete = false
 	case taken == 0:

@@ -25,14 +25,15 @@ var reasons = [...]string{
 // A collection is one that stops the world. Its events come in this order:
 // start, ranges, survivors, history, the heap walk if any, ranges again, end.
 type collection struct {
-	number    uint32
-	depth     uint8
-	reason    snapshot.SymbolID
-	forced    bool // induced, full and blocking: the kind that a request for a walk causes
-	unseen    bool // its start was dropped
-	start     time.Duration
-	announced bool // the first set of ranges is whole, and the start is recorded
-	spoiled   string
+	number     uint32
+	depth      uint8
+	reason     snapshot.SymbolID
+	forced     bool // induced, full and blocking: the kind that a request for a walk causes
+	passedOver bool // its walk began while none was wanted
+	unseen     bool // its start was dropped
+	start      time.Duration
+	announced  bool // the first set of ranges is whole, and the start is recorded
+	spoiled    string
 
 	before, after []snapshot.Block
 	order         blockOrder // of after

@@ -19,8 +19,8 @@ const (
 		"With --pin-stacks, launch the program (`-- COMMAND`) to see the older ones made."
 	noteNoRundown = "Some methods are shown as addresses: the trace does not name them. " +
 		"Names come with the rundown, when a session ends cleanly."
-	noteNoTypeNames = "some types have no name: the runtime names each type once while any tracing session is open, " +
-		"so close other sessions on " + RuntimeProvider + " and record again"
+	noteNoTypeNames = "some types have no name, because another recorder or tool is tracing the process, and the runtime names each type " +
+		"only once; close other sessions on " + RuntimeProvider + " and record again"
 	noteNoText = "A nettrace holds no string contents. `heapsnap record dotnet` reads the text of pinned strings."
 )
 

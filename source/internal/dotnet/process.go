@@ -58,6 +58,15 @@ func (t *Translator) Settle() (taken bool, problem string) {
 // as a launched one does of Ctrl-C, nothing that was asked for is missing.
 func (t *Translator) Stopping() { t.stopping = true }
 
+// BreakOff says that the recording ends before it has all that was asked for.
+func (t *Translator) BreakOff(why string) {
+	t.stopping = true
+	if t.walk != nil && !t.walk.ended {
+		t.walk.spoil(why)
+	}
+	t.out.Loss(snapshot.LossCutOff, "the recording was broken off: "+why)
+}
+
 // NeedsNames reports whether a rundown could name frames that have no name.
 func (t *Translator) NeedsNames() bool {
 	ft := &t.frames

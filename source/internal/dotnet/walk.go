@@ -95,7 +95,12 @@ func (t *Translator) openWalk() *walk {
 		t.gc = &collection{forced: true, unseen: true, announced: true, spoiled: walkHasGaps}
 	}
 	c := t.running()
-	if c == nil || !c.forced || t.process != nil && !t.request.open {
+	if c == nil || !c.forced {
+		return nil
+	}
+	// A request may come in the middle of a walk that another recorder asked for.
+	c.passedOver = c.passedOver || t.process != nil && !t.request.open
+	if c.passedOver {
 		return nil
 	}
 	t.request.open = false

@@ -12,9 +12,12 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/heapsnap/heapsnap/source/internal/scratch"
 )
 
 const (
+	folderPrefix = "heapsnap-mlpd-"
 	pollInterval = 25 * time.Millisecond
 	// terminationGrace lets a program act on the Ctrl-C that its terminal gave it too.
 	terminationGrace = 2 * time.Second
@@ -25,6 +28,7 @@ const (
 // A Launch is a command whose Mono processes each write a log into Dir.
 type Launch struct {
 	Dir       string
+	claim     scratch.Claim // on Dir
 	process   *os.Process
 	ended     chan struct{}
 	abandoned chan struct{} // closed when Terminate gives up
@@ -36,17 +40,21 @@ type Launch struct {
 // Start runs a command under the profiler. Unless every is 0, it asks for
 // heapshots at that interval.
 func Start(command *exec.Cmd, every time.Duration) (*Launch, error) {
-	dir, err := os.MkdirTemp("", "heapsnap-mono-")
+	scratch.Sweep(os.TempDir(), folderPrefix+"*", "*"+logExtension)
+	dir, err := os.MkdirTemp("", folderPrefix)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for the profiler's log; set TMPDIR to one that is writable: %w", err)
 	}
+	claim := scratch.Hold(dir)
 	if err = addProfiler(command, dir, every > 0); err == nil {
 		err = start(command)
 	}
 	if err != nil {
+		claim.Release()
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	launch := &Launch{Dir: dir, process: command.Process, ended: make(chan struct{}), abandoned: make(chan struct{})}
+	launch.claim = claim
 	launch.memory.samples = make(map[int][]sample)
 	go func() {
 		_ = command.Wait() // ProcessState says how it ended
@@ -111,6 +119,12 @@ func (l *Launch) Terminate() {
 			close(l.abandoned)
 		}
 	})
+}
+
+// Close removes the logs.
+func (l *Launch) Close() error {
+	defer l.claim.Release()
+	return os.RemoveAll(l.Dir)
 }
 
 // Logs returns the paths of the logs so far.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -34,26 +33,6 @@ var (
 	processInfo2       = command{4, 4}
 	processInfo        = command{4, 0}
 )
-
-// A Refusal is the code with which a runtime turned a command down.
-type Refusal uint32
-
-// The refusals that callers tell apart.
-const (
-	UnknownCommand  Refusal = 0x80131385
-	ProfilerActive  Refusal = 0x8013136a
-	invalidArgument Refusal = 0x80070057
-)
-
-func (r Refusal) Error() string {
-	switch r {
-	case UnknownCommand:
-		return "the runtime is too old for this command"
-	case ProfilerActive:
-		return "another profiler is loaded"
-	}
-	return fmt.Sprintf("the runtime refused with code %#x", uint32(r))
-}
 
 // A Client sends commands to one runtime. Each takes a connection of its own.
 type Client struct {

@@ -50,3 +50,10 @@ func Running(pid int) bool { return searchFor(pid) != nil }
 
 // PeerPID returns 0: a runtime's own id for itself is ours too.
 func PeerPID(net.Conn) int { return 0 }
+
+// Stopped reports whether a signal or a debugger has stopped a process.
+func Stopped(pid int) bool {
+	const stopped = 4
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && int(info.Proc.P_pid) == pid && info.Proc.P_stat == stopped
+}

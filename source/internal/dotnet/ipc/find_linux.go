@@ -79,7 +79,26 @@ func (p Proc) search(pid int) (*search, error) {
 	if _, err := os.Stat(p.File("root", "tmp")); errors.Is(err, fs.ErrPermission) {
 		s.folders = append(s.folders, os.TempDir()) // we may share it all the same
 	}
+	s.owns = p.ownsSocket
 	return s, nil
+}
+
+// ownsSocket reports whether the process has a socket open that is bound to a name.
+// It asks the system, since to connect could disturb another process.
+func (p Proc) ownsSocket(name string) bool {
+	table, _ := os.ReadFile(p.File("net", "unix"))
+	var inodes []string
+	for line := range strings.Lines(string(table)) {
+		const inodeColumn = 6
+		if fields := strings.Fields(line); len(fields) > inodeColumn && strings.HasSuffix(line, "/"+name+"\n") {
+			inodes = append(inodes, "socket:["+fields[inodeColumn]+"]")
+		}
+	}
+	descriptors, _ := os.ReadDir(p.File("fd"))
+	return len(inodes) > 0 && slices.ContainsFunc(descriptors, func(descriptor fs.DirEntry) bool {
+		target, _ := os.Readlink(p.File("fd", descriptor.Name()))
+		return slices.Contains(inodes, target)
+	})
 }
 
 // Find returns the endpoint of a process.
@@ -132,6 +151,12 @@ func Arguments(pid int) []string { return ProcOf(pid).list("cmdline") }
 func Running(pid int) bool {
 	_, err := ProcOf(pid).stat()
 	return err == nil
+}
+
+// Stopped reports whether a signal or a debugger has stopped a process.
+func Stopped(pid int) bool {
+	stat, err := ProcOf(pid).stat()
+	return err == nil && strings.EqualFold(stat[0], "T")
 }
 
 // PeerPID returns our id for the process at the other end, or 0 if it has none.

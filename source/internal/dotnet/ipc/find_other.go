@@ -24,3 +24,6 @@ func Running(pid int) bool { return !errors.Is(syscall.Kill(pid, 0), syscall.ESR
 
 // PeerPID returns 0: the system does not tell.
 func PeerPID(net.Conn) int { return 0 }
+
+// Stopped returns false: the system does not tell.
+func Stopped(int) bool { return false }

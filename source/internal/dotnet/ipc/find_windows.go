@@ -59,3 +59,6 @@ func Running(pid int) bool {
 
 // PeerPID returns 0: a runtime's own id for itself is ours too.
 func PeerPID(net.Conn) int { return 0 }
+
+// Stopped returns false: the system does not tell.
+func Stopped(int) bool { return false }

@@ -59,6 +59,8 @@ type search struct {
 	key     uint64
 	folders []string
 	denied  bool
+	// owns, if set, reports whether the process itself listens at the socket of a name.
+	owns func(name string) bool
 }
 
 func (s *search) find() (address string, found bool) {
@@ -70,18 +72,32 @@ func (s *search) find() (address string, found bool) {
 		}
 		s.denied = s.denied || errors.Is(err, fs.ErrPermission)
 	}
+	// A process in a time namespace sees another start time than we do, and so has another key.
+	for _, address := range s.sameID() {
+		if s.owns != nil && s.owns(filepath.Base(address)) {
+			return address, true
+		}
+	}
 	return "", false
 }
 
-func (s *search) failure(advice string) error {
-	stale := ""
+// sameID returns the sockets that are named for the process's id, with any key.
+func (s *search) sameID() (addresses []string) {
 	for _, folder := range s.folders {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			if pidOf(entry.Name()) == s.ownPID {
-				stale = fmt.Sprintf(" (%s is stale, left by an earlier process)", entry.Name())
+				addresses = append(addresses, filepath.Join(folder, entry.Name()))
 			}
 		}
+	}
+	return addresses
+}
+
+func (s *search) failure(advice string) error {
+	stale := ""
+	if others := s.sameID(); len(others) > 0 && !s.denied {
+		stale = fmt.Sprintf(" (%s is stale, left by an earlier process)", filepath.Base(others[0]))
 	}
 	if s.denied {
 		advice = "permission was denied, so run as the process's user or as root"

@@ -30,19 +30,25 @@ func (t *Target) readMemory(atOnce bool) *procfs.Reading {
 }
 
 // checkHeadroom warns, once, if the next snapshot may not fit under the
-// process's limit. It returns early if interrupted ends.
-func (s *session) checkHeadroom(interrupted, calls context.Context, reading *procfs.Reading, options Options) {
+// process's limit. It returns early if ctx ends, and fails if the process is silent.
+func (s *session) checkHeadroom(ctx context.Context, reading *procfs.Reading, options Options) error {
 	if reading == nil || s.warned {
-		return
+		return nil
 	}
 	reserved, heap := reading.Heap()
 	room := headroom{used: reading.Bytes(), heap: heap, buffer: uint64(options.BufferMB) << 20, container: reading.Container}
 	if room.container.Limit == 0 && heap >= smallWalk && reserved < farReservation*room.used {
-		room.heapLimit = s.heapLimit(calls)
+		err := s.target.await(ctx, waitForAnswer, func(calls context.Context) error {
+			room.heapLimit = s.heapLimit(calls)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
 	warning := room.warning()
 	if warning == "" {
-		return
+		return nil
 	}
 	s.warned = true
 	options.Say(warning)
@@ -50,9 +56,10 @@ func (s *session) checkHeadroom(interrupted, calls context.Context, reading *pro
 		options.Say(fmt.Sprintf("taking it in %v; press Ctrl-C to stop", timeToInterrupt))
 		select {
 		case <-time.After(timeToInterrupt):
-		case <-interrupted.Done():
+		case <-ctx.Done():
 		}
 	}
+	return nil
 }
 
 // heapLimit asks the runtime the first time. If that fails, so will the snapshot.

@@ -23,6 +23,9 @@ type Launch struct {
 	resumer *resumer
 	found   chan *Target
 	ended   chan struct{}
+	// searching ends when no target is wanted any more.
+	searching     context.Context
+	stopSearching context.CancelFunc
 
 	mu      sync.Mutex
 	decided bool
@@ -33,6 +36,7 @@ type Launch struct {
 // wanted name, or with no name the first that is not the SDK's.
 func Start(command *exec.Cmd, wanted string) (_ *Launch, err error) {
 	l := &Launch{command: command, wanted: wanted, found: make(chan *Target, 1), ended: make(chan struct{})}
+	l.searching, l.stopSearching = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
 			l.Close()
@@ -88,7 +92,7 @@ func (l *Launch) claim(newcomer ipc.Newcomer) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	target := &Target{PID: newcomer.PID, client: newcomer.Client, suspended: true}
-	if l.decided || target.describe(context.Background(), target.client) != nil {
+	if l.decided || target.describe(l.searching) != nil {
 		return false
 	}
 	if !programOf(target.arguments()).answersTo(l.wanted) {
@@ -124,6 +128,7 @@ func (l *Launch) Target(ctx context.Context) *Target {
 }
 
 func (l *Launch) giveUp() {
+	l.stopSearching()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.decided = true
@@ -153,6 +158,9 @@ func (l *Launch) Wait(ctx context.Context) *os.ProcessState {
 	for i, patience := range []time.Duration{2 * time.Second, 5 * time.Second} {
 		if i > 0 {
 			_ = l.command.Process.Signal(os.Interrupt) // Windows has no such signal
+		}
+		if i > 0 && ipc.Stopped(l.command.Process.Pid) {
+			break
 		}
 		select {
 		case <-l.ended:

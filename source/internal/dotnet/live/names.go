@@ -24,7 +24,7 @@ func (s *session) collect(ctx context.Context, reading *procfs.Reading) error {
 	})
 	request := ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: keywordCollect, BufferMB: 1}
 	if major == 0 || major >= 10 {
-		return s.aside(ctx, request, nil)
+		return s.target.aside(ctx, request, nil)
 	}
 	// If heapsnap is killed meanwhile, the runtime ends the session when it next writes to it.
 	request.Keywords |= keywordCollections

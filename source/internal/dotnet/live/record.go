@@ -12,10 +12,6 @@ import (
 	"github.com/heapsnap/heapsnap/source/internal/procfs"
 )
 
-// windDown is how long an interrupted recording waits for the runtime to finish
-// a snapshot that is under way, and then the trace.
-const windDown = time.Minute
-
 // Options say what to record, and when.
 type Options struct {
 	First, Every time.Duration
@@ -27,24 +23,25 @@ type Options struct {
 }
 
 // Record traces a target until it has the snapshots, the process ends, or ctx
-// does. None of these is an error. It leaves the process running and untraced.
+// does. None of these is an error, and nor is a process that falls silent once the
+// trace has begun, which makes a Loss. It leaves the process running and untraced.
 func Record(ctx context.Context, target *Target, options Options, to snapshot.Sink) error {
-	defer target.resume()
-	// A command that is broken off could leave a session open.
-	calls, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(windDown, func() { cancel(errSilent) }) })()
-
+	target.say = options.Say
+	defer target.resume(ctx)
+	sweepProfilers(target.PID)
+	if err := target.endAbandonedSessions(ctx); gaveUp(err) {
+		return fmt.Errorf("cannot trace %s: %w", target.Name, err)
+	}
 	var noStacks error
 	if options.PinStacks {
-		noStacks = target.loadProfiler(calls)
+		noStacks = target.loadProfiler(ctx)
 	}
-	s, err := startSession(calls, ctx.Done(), target, options.BufferMB, to)
+	s, err := startSession(ctx, target, options.BufferMB, to)
 	if err != nil {
 		return fmt.Errorf("cannot trace %s: %w", target.Name, err)
 	}
 	if options.PinStacks && noStacks == nil {
-		noStacks = target.awaitProfiler()
+		noStacks = target.awaitProfiler(ctx)
 	}
 	target.removeProfiler()
 	if noStacks != nil {
@@ -53,15 +50,38 @@ func Record(ctx context.Context, target *Target, options Options, to snapshot.Si
 			t.Note(snapshot.TopicSites, "--pin-stacks had no effect: "+noStacks.Error()+".")
 		})
 	}
-	err = s.follow(ctx, calls, options)
-	if err != nil && s.processEnded() {
+	err = s.follow(ctx, options)
+	if gaveUp(err) {
+		return s.breakOff(err)
+	}
+	if err != nil && s.processEnded(ctx) {
 		err = nil
 	}
-	return cmp.Or(s.stop(calls), err)
+	return cmp.Or(s.stop(ctx), err)
+}
+
+// endAbandonedSessions ends the sessions of recorders that were killed. While one is
+// open, the runtime does not name again the types that it has told it of. It notices
+// that nobody reads a session only when it next writes there, and the end of any
+// session makes it write to all others.
+func (t *Target) endAbandonedSessions(ctx context.Context) error {
+	const rounds, timeToWrite = 3, 200 * time.Millisecond
+	for range rounds {
+		count, known := otherSessions(t.PID)
+		if t.suspended || known && count == 0 || ctx.Err() != nil {
+			break
+		}
+		err := t.await(ctx, waitForTrace, func(calls context.Context) error { return t.aside(calls, idleRequest, nil) })
+		if err != nil {
+			return err
+		}
+		time.Sleep(timeToWrite)
+	}
+	return nil
 }
 
 // follow takes the snapshots, each when it is due.
-func (s *session) follow(ctx, calls context.Context, options Options) error {
+func (s *session) follow(ctx context.Context, options Options) error {
 	timer := time.NewTimer(options.First)
 	defer timer.Stop()
 	for taken := 1; options.Count == 0 || taken <= options.Count; taken++ {
@@ -73,12 +93,18 @@ func (s *session) follow(ctx, calls context.Context, options Options) error {
 			return nil
 		}
 		reading := s.target.readMemory(taken == 1 && options.First == 0)
-		s.checkHeadroom(ctx, calls, reading, options)
+		if err := s.checkHeadroom(ctx, reading, options); err != nil {
+			return err
+		}
 		if s.warned && ctx.Err() != nil {
 			return nil
 		}
 		began := time.Now()
-		problem, err := s.snapshot(calls, reading)
+		var problem string
+		err := s.target.await(ctx, waitForSnapshot, func(calls context.Context) (err error) {
+			problem, err = s.snapshot(calls, reading)
+			return err
+		})
 		if err != nil {
 			return fmt.Errorf("cannot take snapshot %d: %w", taken, err)
 		}
@@ -111,7 +137,11 @@ func (s *session) snapshot(ctx context.Context, reading *procfs.Reading) (proble
 		if s.with(func(t *dotnet.Translator) { taken, problem = t.Settle() }); taken {
 			return problem, nil
 		}
-		time.Sleep(pause)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
 	}
 	return "", errors.New("the runtime does not walk its heap when asked; heapsnap needs CoreCLR, and has been tried with .NET 6 to 10")
 }

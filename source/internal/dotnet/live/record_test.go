@@ -212,7 +212,7 @@ func TestTypeNamesAndOtherSessions(t *testing.T) {
 // recordUnseen records as if the process's memory were out of reach, and demands to be told so.
 func recordUnseen(t *testing.T, p *dotnettest.Process) *heaptest.Capture {
 	t.Helper()
-	target, err := live.Attach(t.Context(), ipc.Endpoint{Address: find(t, p).Socket})
+	target, err := live.Attach(t.Context(), ipc.Endpoint{Address: find(t, p).Socket}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

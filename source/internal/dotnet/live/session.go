@@ -3,7 +3,6 @@ package live
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -50,17 +49,29 @@ type session struct {
 	drained    chan struct{}
 }
 
-// startSession starts a session that breaks off if ctx ends. Interrupted only tells why the process may die.
-func startSession(ctx context.Context, interrupted <-chan struct{}, target *Target, bufferMB uint32, to snapshot.Sink) (*session, error) {
-	trace, err := target.client.Trace(ctx, ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: recordedKeywords, BufferMB: bufferMB, Rundown: true})
+// startSession starts a session, which lasts until stop or breakOff.
+func startSession(ctx context.Context, target *Target, bufferMB uint32, to snapshot.Sink) (*session, error) {
+	var trace *ipc.Session
+	err := target.await(ctx, waitForTrace, func(calls context.Context) (err error) {
+		trace, err = target.client.Trace(calls, ipc.Request{Provider: dotnet.RuntimeProvider, Keywords: recordedKeywords, BufferMB: bufferMB, Rundown: true})
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	target.resume() // the trace's header may not come before this
-	context.AfterFunc(ctx, func() { _ = trace.Close() })
-	reader, err := nettrace.NewReader(trace)
+	target.resume(ctx) // the trace's header may not come before this
+	var reader *nettrace.Reader
+	err = target.await(ctx, waitForTrace, func(calls context.Context) (err error) {
+		defer context.AfterFunc(calls, func() { _ = trace.Close() })()
+		reader, err = nettrace.NewReader(meteredTrace{trace, &target.waiter})
+		return err
+	})
 	if err != nil {
-		_ = trace.Stop(ctx)
+		// A runtime that is paused at its start would keep the session.
+		briefly, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = trace.Stop(briefly)
+		_ = trace.Close()
 		return nil, err
 	}
 	s := &session{
@@ -69,7 +80,7 @@ func startSession(ctx context.Context, interrupted <-chan struct{}, target *Targ
 	}
 	s.translator.Describe(snapshot.Origin{Version: target.Version, OS: target.OS, Arch: target.Arch, CommandLine: target.CommandLine})
 	go func() {
-		s.err = s.translate(reader, interrupted)
+		s.err = s.translate(reader, ctx.Done())
 		close(s.ended)
 		_, _ = io.Copy(io.Discard, trace) // after a failure, so that the runtime can stop
 		close(s.drained)
@@ -112,9 +123,9 @@ func (s *session) with(use func(*dotnet.Translator)) {
 
 // aside starts another session and stops it at once. It gives the trace to read,
 // if there is one to read it.
-func (s *session) aside(ctx context.Context, request ipc.Request, read func(*nettrace.Reader)) error {
+func (t *Target) aside(ctx context.Context, request ipc.Request, read func(*nettrace.Reader)) error {
 	request.BufferMB = cmp.Or(request.BufferMB, 1)
-	trace, err := s.target.client.Trace(ctx, request)
+	trace, err := t.client.Trace(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -122,7 +133,7 @@ func (s *session) aside(ctx context.Context, request ipc.Request, read func(*net
 	defer context.AfterFunc(ctx, func() { _ = trace.Close() })()
 	stopped := make(chan error, 1)
 	go func() { stopped <- trace.Stop(ctx) }()
-	reader, err := nettrace.NewReader(trace)
+	reader, err := nettrace.NewReader(meteredTrace{trace, &t.waiter})
 	if err == nil && read != nil {
 		read(reader)
 	}
@@ -138,7 +149,7 @@ func (s *session) catchUp(ctx context.Context) error {
 	var goal int64
 	setGoal := func(r *nettrace.Reader) { goal = cmp.Or(goal, r.Header.StartTick) }
 	for {
-		if err := s.aside(ctx, idleRequest, setGoal); err != nil {
+		if err := s.target.aside(ctx, idleRequest, setGoal); err != nil {
 			return err
 		}
 		for range 25 {
@@ -167,7 +178,7 @@ func (s *session) learnNames(ctx context.Context) error {
 func (s *session) rundown(ctx context.Context) error {
 	request := idleRequest
 	request.Rundown, request.BufferMB = true, 256
-	return s.aside(ctx, request, func(rundown *nettrace.Reader) {
+	return s.target.aside(ctx, request, func(rundown *nettrace.Reader) {
 		for event, err := rundown.Next(); err == nil; event, err = rundown.Next() {
 			s.with(func(t *dotnet.Translator) { t.LearnNames(event) })
 		}
@@ -176,25 +187,56 @@ func (s *session) rundown(ctx context.Context) error {
 
 // processEnded reports whether the trace ends by itself, as it does soon after
 // a command has failed because the process is exiting.
-func (s *session) processEnded() bool {
-	select {
-	case <-s.ended:
-		return true
-	case <-time.After(answerTimeout):
-		return false
+func (s *session) processEnded(ctx context.Context) bool {
+	return s.target.await(ctx, waitForEnd, func(calls context.Context) error {
+		// A process that lives on keeps its trace flowing, so silence is no deadline here.
+		calls, cancel := context.WithTimeout(calls, answerTimeout)
+		defer cancel()
+		return until(s.ended)(calls)
+	}) == nil
+}
+
+// until returns the work of waiting for a channel to be closed.
+func until(closed <-chan struct{}) func(context.Context) error {
+	return func(ctx context.Context) error {
+		select {
+		case <-closed:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 }
 
 // stop ends the trace, and returns once the sink has all of it.
 func (s *session) stop(ctx context.Context) error {
+	ending := snapshot.EndingGone
 	select {
 	case <-s.drained:
 	default:
-		if err := s.trace.Stop(ctx); errors.Is(err, errSilent) || err != nil && !s.processEnded() {
-			_ = s.trace.Close() // which ends the session when the runtime next writes
+		err := s.target.await(ctx, waitForEnd, func(calls context.Context) error {
+			if s.trace.Stop(calls) == nil { // it fails if the process is exiting, which ends the trace too
+				ending = snapshot.EndingDetached
+			}
+			return until(s.drained)(calls)
+		})
+		if err != nil {
+			return s.breakOff(err)
 		}
-		<-s.drained
 	}
 	_ = s.trace.Close()
+	if ctx.Err() != nil {
+		ending = snapshot.EndingInterrupted
+	}
+	s.with(func(t *dotnet.Translator) { t.Describe(snapshot.Origin{Ending: snapshot.Ending{Kind: ending}}) })
+	return cmp.Or(s.err, s.translator.Err())
+}
+
+// breakOff hangs up on a runtime that does not answer, which ends the session when
+// the runtime next writes.
+func (s *session) breakOff(why error) error {
+	s.with(func(t *dotnet.Translator) { t.BreakOff(why.Error()) })
+	_ = s.trace.Close()
+	<-s.drained
 	return s.err
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"strings"
 	"syscall"
@@ -17,10 +16,8 @@ import (
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/profiler"
 	"github.com/heapsnap/heapsnap/source/internal/procfs"
+	"github.com/heapsnap/heapsnap/source/internal/scratch"
 )
-
-// answerTimeout is how long a runtime may take over a command that does no work.
-const answerTimeout = 15 * time.Second
 
 // A Target is a runtime that can be recorded.
 type Target struct {
@@ -29,35 +26,46 @@ type Target struct {
 	Name string
 	ipc.Process
 
+	waiter
 	client    ipc.Client
 	suspended bool
 	untouched *procfs.Reading // from before we connected, or nil
 	memory    *os.File
 	memoryErr error
-	root      *os.Root // the process's files, if it sees others than we do
-	extracted string   // the folder of the profiler, while the runtime may need it
+	root      *os.Root      // the process's files, if it sees others than we do
+	extracted string        // the folder of the profiler, while the runtime may need it
+	claim     scratch.Claim // on that folder
 }
 
 // Attach connects to the runtime that listens at an endpoint, whose PID may be 0.
-func Attach(ctx context.Context, at ipc.Endpoint) (*Target, error) {
+// If that takes long, say is told.
+func Attach(ctx context.Context, at ipc.Endpoint, say func(message string)) (*Target, error) {
 	direct := ipc.Dial(at.Address)
 	target := &Target{PID: at.PID, client: direct}
+	target.say = say
 	target.untouched, _ = procfs.Read(at.PID)
-	greeter := ipc.Client{Connect: func(ctx context.Context) (net.Conn, error) {
-		conn, err := direct.Connect(ctx)
-		if err == nil && target.PID == 0 {
-			target.PID = ipc.PeerPID(conn)
-		}
-		return conn, err
-	}}
-	if err := target.describe(ctx, greeter); err != nil {
+	if target.PID == 0 {
+		target.PID = peerOf(ctx, direct)
+	}
+	if err := target.describe(ctx); err != nil {
 		return nil, fmt.Errorf("cannot reach a .NET runtime at %s: %w%s", at.Address, err, dialAdvice(err))
 	}
 	target.untouched = target.readMemory(true) // only now may we know its id
 	return target, nil
 }
 
-var errSilent = errors.New("it does not answer")
+// peerOf returns our id for the process that a client reaches, or 0. The system
+// accepts a connection even for a process that is stopped.
+func peerOf(ctx context.Context, client ipc.Client) int {
+	ctx, cancel := context.WithTimeout(ctx, noticeAfter)
+	defer cancel()
+	conn, err := client.Connect(ctx)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = conn.Close() }()
+	return ipc.PeerPID(conn)
+}
 
 func dialAdvice(err error) string {
 	switch {
@@ -67,16 +75,16 @@ func dialAdvice(err error) string {
 		return "; the socket is stale, left by a process that has ended"
 	case errors.Is(err, fs.ErrNotExist):
 		return "; check the path, and that the process runs .NET without DOTNET_EnableDiagnostics=0"
-	case errors.Is(err, errSilent):
-		return "; check that the process is not stopped, or held by a debugger"
 	}
 	return ""
 }
 
-func (t *Target) describe(ctx context.Context, client ipc.Client) (err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errSilent)
-	defer cancel()
-	if t.Process, err = client.Describe(ctx); err != nil {
+func (t *Target) describe(ctx context.Context) error {
+	err := t.await(ctx, waitForAnswer, func(calls context.Context) (err error) {
+		t.Process, err = t.client.Describe(calls)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	t.root = openOtherRoot(t.PID)
@@ -120,45 +128,51 @@ func (t *Target) loadProfiler(ctx context.Context) error {
 	case t.suspended && wantsOtherProfiler(t.PID):
 		return ipc.ProfilerActive
 	}
-	dir, path, err := extractProfiler(t.PID, library)
-	if t.extracted = dir; err != nil {
+	path, err := t.extractProfiler(library)
+	if err != nil {
 		return fmt.Errorf("cannot put the profiler where the process sees it: %w", err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, errSilent)
-	defer cancel()
-	return t.client.LoadProfiler(ctx, profiler.Class, path, t.suspended)
+	return t.await(ctx, waitForProfiler, func(calls context.Context) error {
+		return t.client.LoadProfiler(calls, profiler.Class, path, t.suspended)
+	})
 }
 
 // awaitProfiler returns once a process that was resumed has loaded the profiler.
-func (t *Target) awaitProfiler() error {
-	for deadline := time.Now().Add(answerTimeout); !t.HasPinStacks() && ipc.Running(t.PID); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return errors.New("the runtime did not load the profiler; check that it runs without DOTNET_EnableDiagnostics_Profiler=0")
+func (t *Target) awaitProfiler(ctx context.Context) error {
+	// The trace is no sign that the profiler is coming, so this has a deadline of its own.
+	return t.await(ctx, waitForProfiler, func(calls context.Context) error {
+		deadline := time.Now().Add(answerTimeout)
+		for !t.HasPinStacks() && ipc.Running(t.PID) && calls.Err() == nil {
+			if time.Now().After(deadline) {
+				return errors.New("the runtime did not load the profiler; " + waitForProfiler.advice)
+			}
+			time.Sleep(5 * time.Millisecond)
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // resume lets a launched process run, whatever else has gone wrong.
-func (t *Target) resume() {
+func (t *Target) resume(ctx context.Context) {
 	if t.suspended {
 		t.suspended = false
-		ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
-		defer cancel()
-		_ = t.client.Resume(ctx) // it fails only if the process has gone
+		_ = t.await(ctx, waitForAnswer, t.client.Resume) // it fails only if the process has gone, or is stopped
 	}
 }
 
 func (t *Target) removeProfiler() {
 	if t.extracted != "" {
 		_ = os.RemoveAll(t.extracted) // the process, and its view of the files, may be gone
+		t.claim.Release()
 		t.extracted = ""
 	}
 }
 
 // Close leaves the process running, and removes what was made for it.
 func (t *Target) Close() {
-	t.resume()
+	inAHurry, cancel := context.WithCancel(context.Background())
+	cancel()
+	t.resume(inAHurry)
 	t.removeProfiler()
 	if t.root != nil {
 		_ = t.root.Close()

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/ipc"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/profiler"
+	"github.com/heapsnap/heapsnap/source/internal/scratch"
 )
 
 var errUnseen = errors.New("the process is in a container that heapsnap cannot see into; share its process namespace")
@@ -60,33 +62,57 @@ func wantsOtherProfiler(pid int) bool {
 	return proc.Getenv("CORECLR_ENABLE_PROFILING") == "1" || proc.Getenv("DOTNET_ENABLE_PROFILING") == "1"
 }
 
-// extractProfiler writes the library into a new folder, in the process's own
-// temporary one, that only the process's user can enter. It returns the folder
-// as we reach it, and the library as the process names it.
-func extractProfiler(pid int, library []byte) (dir, path string, err error) {
-	if pid == 0 {
-		return "", "", errUnseen
+// otherSessions returns how many traces the process is writing, each of which has a
+// thread beside the one that takes commands.
+func otherSessions(pid int) (count int, known bool) {
+	threads, _ := filepath.Glob(ipc.ProcOf(pid).File("task", "*", "comm"))
+	for _, thread := range threads {
+		if name, _ := os.ReadFile(thread); bytes.HasPrefix(name, []byte(".NET EventPipe")) {
+			count++
+		}
 	}
-	proc := ipc.ProcOf(pid)
+	return count - 1, count > 0
+}
+
+const profilerFolderPrefix = "heapsnap-"
+
+// sweepProfilers removes the libraries that killed recorders left for a process.
+func sweepProfilers(pid int) {
+	if pid != 0 {
+		_, temp := ipc.ProcOf(pid).TempDir()
+		scratch.Sweep(temp, profilerFolderPrefix+"*", profiler.FileName)
+	}
+}
+
+// extractProfiler writes the library into a new folder, in the process's own
+// temporary one, that only the process's user can enter. It returns the library's
+// path as the process names it.
+func (t *Target) extractProfiler(library []byte) (path string, err error) {
+	if t.PID == 0 {
+		return "", errUnseen
+	}
+	proc := ipc.ProcOf(t.PID)
 	theirs, ours := proc.TempDir()
 	temp, err := os.OpenRoot(ours)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
 	defer func() { _ = temp.Close() }()
-	name := "heapsnap-" + rand.Text()
+	name := profilerFolderPrefix + rand.Text()
 	if err := temp.Mkdir(name, 0o700); err != nil {
-		return "", "", err
-	}
-	file := filepath.Join(name, profiler.FileName)
-	if err = writeNew(temp, file, library); err == nil {
-		err = giveTo(proc, temp, file, name)
+		return "", err
 	}
 	// Our own path outlasts the process, where it leads to the same place.
 	if sameFile(filepath.Join(theirs, name), filepath.Join(ours, name)) {
 		ours = theirs
 	}
-	return filepath.Join(ours, name), filepath.Join(theirs, file), err
+	t.extracted = filepath.Join(ours, name)
+	t.claim = scratch.Hold(t.extracted)
+	file := filepath.Join(name, profiler.FileName)
+	if err := writeNew(temp, file, library); err != nil {
+		return "", err
+	}
+	return filepath.Join(theirs, file), giveTo(proc, temp, file, name)
 }
 
 func writeNew(root *os.Root, name string, data []byte) error {

@@ -18,4 +18,7 @@ func hasProfiler(int) bool             { return false }
 func mapsOf(int) string                { return "" }
 func wantsOtherProfiler(int) bool      { return false }
 
-func extractProfiler(int, []byte) (dir, path string, err error) { return "", "", errLinuxOnly }
+func otherSessions(int) (count int, known bool) { return 0, false }
+func sweepProfilers(int)                        {}
+
+func (*Target) extractProfiler([]byte) (path string, err error) { return "", errLinuxOnly }

@@ -28,6 +28,10 @@ type Check struct {
 	Subject
 	Passed  bool          `json:"passed"`
 	Results []LimitResult `json:"results"`
+	// MatchedPins is how many of the snapshot's TotalPins the budget's Where chooses.
+	// Stack pins count in neither. Both are nil if there is no snapshot.
+	MatchedPins *uint64 `json:"matched_pins"`
+	TotalPins   *uint64 `json:"total_pins"`
 	// Ignored is nil if there is no snapshot.
 	Ignored []Ignored `json:"ignored"`
 	// Findings are the errors, for a budget without limits.
@@ -58,8 +62,10 @@ type LimitResult struct {
 	// Growth means that the limit is on the rise over the baseline.
 	Growth bool `json:"-"`
 	// Value is nil if it was not recorded, and a lower bound if AtLeast.
-	Value    *uint64 `json:"value"`
-	AtLeast  bool    `json:"value_at_least"`
+	Value   *uint64 `json:"value"`
+	AtLeast bool    `json:"value_at_least"`
+	// AtEnd means that Value is from the recording's end, after its snapshot.
+	AtEnd    bool    `json:"value_at_end"`
 	Baseline *uint64 `json:"baseline"`
 	Passed   bool    `json:"passed"`
 	Outcome  Outcome `json:"outcome"`
@@ -73,6 +79,7 @@ type LimitResult struct {
 // baseline, no limit on growth passes. Nor does one on a metric that was not measured.
 func (b Budget) Check(now, baseline *Measurement) Check {
 	c := Check{Subject: now.Subject, Passed: true, Ignored: now.ignored, Findings: now.findings, Notes: now.notes}
+	c.MatchedPins, c.TotalPins = now.matched, now.total
 	if baseline != nil {
 		c.Complete = c.Complete && baseline.Complete
 		for _, warning := range baseline.Warnings {
@@ -117,7 +124,7 @@ func (l Limit) judge(now, before reading) LimitResult {
 	default:
 		r.Outcome, r.Reason = OutcomeUndecided, new("baseline: "+before.doubt)
 	}
-	r.Value, r.AtLeast = &now.low, now.low < now.high
+	r.Value, r.AtLeast, r.AtEnd = &now.low, now.low < now.high, now.atEnd
 	return r
 }
 

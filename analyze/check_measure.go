@@ -14,10 +14,11 @@ import (
 // A Measurement is what a budget needs to know of a heap, and is far smaller.
 type Measurement struct {
 	Subject
-	readings map[Metric]reading
-	ignored  []Ignored
-	findings []Finding
-	notes    []string
+	readings       map[Metric]reading
+	ignored        []Ignored
+	findings       []Finding
+	notes          []string
+	matched, total *uint64
 }
 
 // A reading is the range that a metric lies in.
@@ -25,6 +26,7 @@ type reading struct {
 	low, high uint64
 	doubt     string // why they differ
 	sources   []Culprit
+	atEnd     bool // low is from the recording's end, where it is higher than in the snapshot
 }
 
 func unknownReading(why string) reading { return reading{high: unbounded, doubt: why} }
@@ -40,6 +42,8 @@ func (m *Measurement) reading(metric Metric) reading {
 // A Culprit is one source's part in a metric.
 type Culprit struct {
 	Source
+	// Late marks the pins that a site made after the snapshot. Its Name may be empty.
+	Late  bool   `json:"late"`
 	Value uint64 `json:"value"`
 	// Baseline is set under a limit on growth.
 	Baseline *uint64  `json:"baseline"`
@@ -51,15 +55,22 @@ type Culprit struct {
 // Measure reads the metrics that a budget limits. Any loss in the input makes the
 // measurement incomplete. Without limits, Load must have been asked for history,
 // and it costs what Findings does.
+//
+// Unless Load was asked for a snapshot by its number, the pins that were made after
+// the snapshot count too. Load sees those only if it reads the events, as it does
+// from a stream that has no index.
 func (h *Heap) Measure(b Budget) *Measurement {
 	s := h.scope(b)
 	m := &Measurement{Subject: h.Subject(), readings: make(map[Metric]reading), findings: []Finding{}, notes: h.pinNotes(s.possible)}
 	m.Complete = m.Complete && len(h.summary.Losses) == 0
 	if h.snapshot.Exists() {
-		m.ignored = s.ignored
+		m.ignored, m.matched, m.total = s.ignored, &s.matched, &s.total
+	}
+	if h.snapshot.Exists() && !b.Where.parsed.ChoosesAll() && s.matched == 0 && s.doubt == "" && !s.late.anyMatched && !s.stray.anyMatched {
+		m.warn("%s", h.whyNoMatch(b.Where, s))
 	}
 	for _, limit := range b.limits() {
-		m.readings[limit.Metric] = h.read(limit.Metric, s)
+		m.readings[limit.Metric] = h.withStrayPins(limit.Metric, s, h.withTail(limit.Metric, s, h.read(limit.Metric, s)))
 	}
 	if len(b.Limits) == 0 && h.snapshot.Whole() {
 		m.findings, m.notes = h.errorFindings(s.sure), append(m.notes, h.unseenErrors()...)

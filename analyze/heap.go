@@ -28,6 +28,7 @@ type Heap struct {
 	snapshot *contents.Snapshot
 	names    *names.Table
 	summary  *snapshot.Summary
+	tail     pins.Tail // empty if the snapshot was named by its number
 	status   Status
 	library  Library
 

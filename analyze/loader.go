@@ -22,13 +22,14 @@ type loader struct {
 	names    *names.Table
 	summary  *snapshot.Summary
 
-	open     *contents.Builder
-	held     []*contents.Builder
-	history  historyLog
-	failure  *snapshot.Event
-	turnover *pins.Turnover
-	events   *timeline.Reader
-	worst    *WorseSnapshot
+	open      *contents.Builder
+	held      []*contents.Builder
+	history   historyLog
+	failure   *snapshot.Event
+	turnover  *pins.Turnover
+	events    *timeline.Reader
+	worst     *WorseSnapshot
+	pinEvents pins.EventLog
 }
 
 func newLoader(options LoadOptions) *loader {
@@ -44,6 +45,7 @@ func (l *loader) Write(record snapshot.Record) error {
 	}
 	l.names.Add(record)
 	l.followEvents(record)
+	l.pinEvents.Add(record)
 	switch r := record.(type) {
 	case snapshot.SnapshotStart:
 		l.turnover.Snapshot(r.Time)
@@ -136,6 +138,10 @@ func (l *loader) heap() (*Heap, error) {
 	}
 	if l.events != nil {
 		h.events, h.worst = l.events.Result(), l.worst
+	}
+	// A recorder that stops at its last snapshot has nothing to tell of what came after.
+	if l.options.Snapshot == 0 && built.Whole() && l.summary.Origin.Ending.Kind != snapshot.EndingDetached {
+		h.tail = l.pinEvents.Since(built, l.summary)
 	}
 	return h, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,7 +125,7 @@ func (a *app) check(ctx context.Context, b analyze.Budget, spec, baselineSpec st
 			return fmt.Errorf("baseline: %w", err)
 		}
 		if growth < 0 {
-			gate.Warnings = append(gate.Warnings, "no limit uses the baseline; bound growth with one such as --max pinned_objects=+0")
+			gate.Warn("no limit uses the baseline; bound growth with one such as --max pinned_objects=+0")
 		}
 	}
 	captures, err := a.measureAll(ctx, spec, &gate)
@@ -135,6 +136,9 @@ func (a *app) check(ctx context.Context, b analyze.Budget, spec, baselineSpec st
 		old := baselineOf(capture, baselines)
 		checked := report.Checked{Check: b.Check(capture.Measurement, old.Measurement), Name: capture.name, BaselineName: old.name}
 		gate.Add(checked, len(captures) > 1)
+	}
+	for _, old := range withoutSuccessor(baselines, captures) {
+		gate.Warn(fmt.Sprintf("the baseline's %s has no successor in %s, so nothing was checked in its place", old.name, spec))
 	}
 	err = unlessPipeClosed(report.Check(a.output(), gate))
 	err = a.conclude(gate.Status, err)
@@ -209,12 +213,26 @@ func memberName(spec, name string) string {
 	return name[strings.LastIndexAny(name, ":/")+1:]
 }
 
+// copySuffix marks a member of an archive that a later one of its name replaces.
+var copySuffix = regexp.MustCompile(`~\d+$`)
+
 // baselineOf returns the only baseline, or the one of the same name, or the zero value.
 func baselineOf(capture measured, baselines []measured) measured {
-	for _, old := range baselines {
-		if len(baselines) == 1 || old.member == capture.member {
-			return old
+	for _, member := range []string{capture.member, copySuffix.ReplaceAllString(capture.member, "")} {
+		for _, old := range baselines {
+			if len(baselines) == 1 || old.member == member {
+				return old
+			}
 		}
 	}
 	return measured{}
+}
+
+// withoutSuccessor returns the baselines that no capture is compared with.
+func withoutSuccessor(baselines, captures []measured) []measured {
+	used := make(map[string]bool)
+	for _, capture := range captures {
+		used[baselineOf(capture, baselines).name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(baselines), func(old measured) bool { return used[old.name] })
 }

@@ -48,7 +48,7 @@ func TestDotnetTargetIsStopped(t *testing.T) {
 		recorder.Until("it is stopped")
 		sendSignal(t, recorder.Cmd.Process, syscall.SIGTERM)
 	}
-	midway.wantEnd(exitIncomplete, "broken off: interrupted while waiting")
+	midway.wantEnd(exitIncomplete, "broken off", "interrupted while waiting")
 	runJSON[struct{}](t, exitIncomplete, "check", midway.file)
 	interrupted.wantEnd(exitUsage, "interrupted while waiting")
 	patient.wantEnd(exitUsage, "waited 15s", "kill -CONT")

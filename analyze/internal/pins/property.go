@@ -2,6 +2,8 @@ package pins
 
 import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/internal/lists"
@@ -64,7 +66,9 @@ func (o *Object) holders() selector.Property {
 		return selector.None()
 	}
 	all := lists.Map(o.Holders, func(h retain.Holder) selector.Property { return o.stages.typeName(o.stages.Names.Type(h.Type)) })
-	return selector.AnyOf(all[0], all[1:]...)
+	got := selector.AnyOf(all[0], all[1:]...)
+	got.Sure = !slices.ContainsFunc(all, func(name selector.Property) bool { return !name.Sure })
+	return got
 }
 
 // Property answers a selector about the pin, or else about its object.
@@ -107,7 +111,7 @@ func (p *Pin) callProperty(key selector.Key) selector.Property {
 // born so, and surely has neither.
 func (p *Pin) whoPinned(name string) selector.Property {
 	got := selector.Text(name)
-	got.Sure = got.Known || p.Kind == snapshot.PinHeap
+	got.Sure = got.Sure || p.Kind == snapshot.PinHeap
 	return got
 }
 

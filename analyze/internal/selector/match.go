@@ -2,6 +2,7 @@ package selector
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -32,7 +33,18 @@ type Property struct {
 }
 
 // Text returns a property that is known unless its text is empty.
-func Text(text string) Property { return Property{Text: text, Known: text != "", Sure: text != ""} }
+// One that only stands in for a name is not sure.
+func Text(text string) Property {
+	return Property{Text: text, Known: text != "", Sure: text != "" && !standsInForName(text)}
+}
+
+// standsInForName reports whether a text holds what readers and reports write for a
+// type or a method whose name was not recorded.
+func standsInForName(text string) bool {
+	return strings.HasPrefix(text, "0x") || strings.Contains(text, "(") && placeholder.MatchString(text)
+}
+
+var placeholder = regexp.MustCompile(`\((?:type|unknown class|class with vtable|method) (?:0x[0-9a-f]+|\d+)\)`)
 
 // None is the property of a subject that surely has no holder, or no caller. Unlike
 // one that does not exist, it differs from every name.
@@ -147,8 +159,13 @@ func (t term) decided(got Property) bool {
 	case !got.Known:
 		return false
 	}
-	// The true number is this one or more, so only "too large" is certain.
+	// The true number is this one or more, so only "too large" is certain. Of names,
+	// some are missing, so only that one of the others matches.
 	switch t.operator {
+	case "=", "~":
+		return !t.key.Numeric() && t.holds(got)
+	case "!=", "!~":
+		return !t.key.Numeric() && !t.holds(got)
 	case ">", ">=":
 		return t.holds(got)
 	case "<", "<=":

@@ -25,6 +25,7 @@ type term struct {
 	key      Key
 	operator string
 	value    string
+	quoted   bool
 	number   uint64
 }
 
@@ -63,17 +64,15 @@ func parseTerm(text string) (t term, rest string, err error) {
 	if t.operator == "" {
 		valueAt = len(start[1])
 	}
-	quoted, _ := strconv.QuotedPrefix(text[valueAt:])
-	if !strings.HasPrefix(quoted, `"`) {
-		quoted = ""
-	}
+	quoted, unquoted := quotedPrefix(text[valueAt:])
 	end := len(text)
 	if joint := termJoint.FindStringSubmatchIndex(text[valueAt+len(quoted):]); joint != nil {
 		end, rest = valueAt+len(quoted)+joint[0], text[valueAt+len(quoted)+joint[2]:]
 	}
 	t.text, t.value = text[:end], text[valueAt:end]
-	if quoted != "" && quoted == t.value {
-		t.value, _ = strconv.Unquote(quoted)
+	t.quoted = quoted != "" && quoted == t.value
+	if t.quoted {
+		t.value = unquoted
 	} else if t.operator != "" && (t.value == "" || strings.HasSuffix(t.value, " and")) {
 		return t, "", fmt.Errorf("%q lacks its end; %s", t.text, forms)
 	}
@@ -89,6 +88,21 @@ func parseTerm(text string) (t term, rest string, err error) {
 	}
 	err = t.parseValue()
 	return t, rest, err
+}
+
+// quotedPrefix returns the quoted text that a value starts with, if any, and what it
+// stands for. Double quotes take Go's escapes, and single quotes none.
+func quotedPrefix(value string) (quoted, unquoted string) {
+	if rest, ok := strings.CutPrefix(value, "'"); ok {
+		if inside, _, closed := strings.Cut(rest, "'"); closed {
+			return "'" + inside + "'", inside
+		}
+	}
+	if strings.HasPrefix(value, `"`) {
+		quoted, _ = strconv.QuotedPrefix(value)
+		unquoted, _ = strconv.Unquote(quoted)
+	}
+	return quoted, unquoted
 }
 
 func (t *term) parseValue() (err error) {
@@ -118,6 +132,10 @@ func (t *term) parseValue() (err error) {
 		if !slices.Contains(pinKinds, t.value) {
 			err = fmt.Errorf("there is no kind %q; use %s", t.value, words.Or(pinKinds))
 		}
+	default:
+		if !t.quoted {
+			err = checkBareValue(t.key, t.value)
+		}
 	}
 	return err
 }
@@ -138,8 +156,9 @@ func (s Selector) ChoosesAll() bool {
 
 // Equals returns the text of the term key=value.
 func Equals(key Key, value string) string {
-	if strings.Contains(strings.ToLower(value), " and") || strings.TrimSpace(value) != value ||
-		strings.IndexAny(value+`"`, `"=`) == 0 || strings.ContainsFunc(value, func(r rune) bool { return !strconv.IsPrint(r) }) {
+	unprintable := strings.ContainsFunc(value, func(r rune) bool { return !strconv.IsPrint(r) })
+	mayEndEarly := strings.Contains(strings.ToLower(value), " and")
+	if value == "" || strings.TrimSpace(value) != value || unprintable || mayEndEarly || checkBareValue(key, value) != nil {
 		value = strconv.Quote(value)
 	}
 	return string(key) + "=" + value

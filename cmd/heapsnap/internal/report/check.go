@@ -18,6 +18,7 @@ type Gate struct {
 
 	captures   []Checked
 	unreadable []string
+	remarks    []string // the warnings that are about no one capture
 }
 
 // Checked is the check of one capture.
@@ -46,6 +47,12 @@ func (g *Gate) AddUnreadable(message string) {
 	g.Complete = false
 }
 
+// Warn adds a warning that is about no one capture.
+func (g *Gate) Warn(message string) {
+	g.remarks = append(g.remarks, message)
+	g.Warnings = append(g.Warnings, message)
+}
+
 // Passed reports whether all was read, and every limit holds for every capture.
 func (g *Gate) Passed() bool {
 	return g.Complete && !slices.ContainsFunc(g.captures, func(c Checked) bool { return !c.Passed })
@@ -66,11 +73,13 @@ type resultJSON struct {
 type checkedJSON struct {
 	Name string `json:"name"`
 	analyze.Subject
-	Baseline *string           `json:"baseline"`
-	Passed   bool              `json:"passed"`
-	Ignored  []analyze.Ignored `json:"ignored"`
-	Findings []phrase.Finding  `json:"findings"`
-	Notes    []string          `json:"notes"`
+	Baseline    *string           `json:"baseline"`
+	Passed      bool              `json:"passed"`
+	MatchedPins *uint64           `json:"matched_pins"`
+	TotalPins   *uint64           `json:"total_pins"`
+	Ignored     []analyze.Ignored `json:"ignored"`
+	Findings    []phrase.Finding  `json:"findings"`
+	Notes       []string          `json:"notes"`
 }
 
 func (g *Gate) asJSON(out render.Output) gateJSON {
@@ -80,7 +89,10 @@ func (g *Gate) asJSON(out render.Output) gateJSON {
 			r.Culprits, _ = render.Top(out, r.Culprits, defaultCulprits)
 			j.Results = append(j.Results, resultJSON{c.Name, r})
 		}
-		checked := checkedJSON{c.Name, c.Subject, nil, c.Passed, c.Ignored, phrase.Findings(c.Findings, c.Subject, c.Name), c.Notes}
+		checked := checkedJSON{
+			Name: c.Name, Subject: c.Subject, Passed: c.Passed, MatchedPins: c.MatchedPins, TotalPins: c.TotalPins,
+			Ignored: c.Ignored, Findings: phrase.Findings(c.Findings, c.Subject, c.Name), Notes: c.Notes,
+		}
 		if c.BaselineName != "" {
 			checked.Baseline = &c.BaselineName
 		}
@@ -146,10 +158,7 @@ func (p *page) checked(c Checked, b analyze.Budget) {
 	if c.BaselineName != "" {
 		fields = append(fields, render.Field{Name: "Baseline", Value: c.BaselineName})
 	}
-	if where := phrase.Narrowing(b.Where); where != "" {
-		fields = append(fields, render.Field{Name: "Where", Value: where})
-	}
-	p.Fields(fields...)
+	p.Fields(append(fields, narrowing(c, b)...)...)
 	p.Table(resultTable(c))
 	for _, r := range c.Results {
 		p.failure(c, r)
@@ -158,4 +167,18 @@ func (p *page) checked(c Checked, b analyze.Budget) {
 	if !c.Passed || len(b.Limits) == 0 {
 		p.notes(c.Notes)
 	}
+}
+
+// narrowing says which pins a check was about, unless that was all of them.
+func narrowing(c Checked, b analyze.Budget) []render.Field {
+	where := phrase.Narrowing(b.Where)
+	if where == "" {
+		return nil
+	}
+	fields := []render.Field{{Name: "Where", Value: where}}
+	if c.MatchedPins != nil {
+		matched := fmt.Sprintf("matched %s of %s", phrase.Count(*c.MatchedPins), phrase.Plural(*c.TotalPins, "pin"))
+		fields = append(fields, render.Field{Name: "Pins", Value: matched})
+	}
+	return fields
 }

@@ -75,6 +75,9 @@ func resultTable(c Checked) render.Table {
 // describeResult says in a sentence how a limit fared.
 func describeResult(r analyze.LimitResult) string {
 	value := fmt.Sprintf("%s is %s", r.Metric, describeResultValue(r))
+	if r.AtEnd {
+		value += " at the recording's end"
+	}
 	switch {
 	case r.Outcome == analyze.OutcomeUndecided:
 		return fmt.Sprintf("%s cannot be checked: %s.", r.Metric, *r.Reason)
@@ -123,6 +126,12 @@ func culpritTable(culprits []analyze.Culprit, amount func(uint64) string) render
 }
 
 func describeCulprit(c analyze.Culprit) string {
+	switch {
+	case c.Late && c.Name == "":
+		return "pins made after the snapshot"
+	case c.Late:
+		return phrase.Source(c.Source) + ", after the snapshot"
+	}
 	if len(c.Methods) == 0 || len(c.Methods) == 1 && c.Methods[0] == c.Name {
 		return phrase.Source(c.Source)
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
@@ -47,7 +48,7 @@ type junitText struct {
 func writeJUnit(out render.Output, g Gate) error {
 	all := junitSuites{junitTotals: junitTotals{Name: "heapsnap check"}}
 	for _, c := range g.captures {
-		all.add(junitSuiteOf(out, c))
+		all.add(junitSuiteOf(out, c, g))
 	}
 	if len(g.unreadable) > 0 {
 		suite := junitSuite{junitTotals: junitTotals{Name: "unreadable files"}}
@@ -68,7 +69,7 @@ func writeJUnit(out render.Output, g Gate) error {
 	return err
 }
 
-func junitSuiteOf(out render.Output, c Checked) junitSuite {
+func junitSuiteOf(out render.Output, c Checked, g Gate) junitSuite {
 	suite := junitSuite{junitTotals: junitTotals{Name: render.Inert(c.Name)}}
 	for _, r := range c.Results {
 		test := junitCase{Name: render.Inert(fmt.Sprintf("%s=%s", r.Metric, r.LimitText))}
@@ -86,12 +87,15 @@ func junitSuiteOf(out render.Output, c Checked) junitSuite {
 		suite.add(test)
 	}
 	suite.Stdout = &junitText{Text: asText(out, func(p *page) {
+		if fields := narrowing(c, g.Budget); len(fields) > 0 {
+			p.Fields(fields...)
+		}
 		p.Table(resultTable(c))
 		p.ignored(c.Ignored)
 		p.notes(c.Notes)
 	})}
-	if len(c.Warnings) > 0 {
-		suite.Stderr = &junitText{Text: asText(out, func(p *page) { p.notes(c.Warnings) })}
+	if warnings := slices.Concat(c.Warnings, g.remarks); len(warnings) > 0 {
+		suite.Stderr = &junitText{Text: asText(out, func(p *page) { p.notes(warnings) })}
 	}
 	return suite
 }

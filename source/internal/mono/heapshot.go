@@ -27,7 +27,7 @@ func (r *reader) beginHeapshot(b *buffer) {
 	r.out.BeginSnapshot(snapshot.SnapshotStart{Time: r.out.now})
 	r.shot = heapshot{open: true, thread: b.thread, count: r.shot.count + 1}
 	if r.options.MemoryBefore != nil {
-		for _, figure := range r.options.MemoryBefore(int(r.header.pid), r.header.started.Add(r.out.now)) {
+		for _, figure := range r.options.MemoryBefore(int(r.header.pid), b.clock) {
 			r.out.Figure(figure)
 		}
 	}

@@ -1,8 +1,11 @@
 package mono
 
 import (
+	"path/filepath"
 	"slices"
 	"sort"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,18 +14,20 @@ import (
 )
 
 // Mono takes heapshots when it likes, and its log tells of them later. So the
-// memory of each process is read all the time, and a heapshot gets the latest
-// reading from before it began.
+// memory of each process is watched all the time, and a heapshot gets the latest
+// reading from before it began. The total is cheap to watch. A reading of the parts
+// is not, and is taken when the total has moved by a hundredth.
 const (
-	// restPerRead keeps the reading to a fiftieth of one core.
-	restPerRead = 50
+	watchInterval = 10 * time.Millisecond
+	// restPerRead keeps the readings to a tenth of one core, while the total moves.
+	restPerRead = 10
 	// A reading that is older than this says nothing of a heapshot.
 	staleAfter = 5 * time.Second
 	maxSamples = 1 << 13
 )
 
 type sample struct {
-	at      time.Time
+	clock   uint64
 	figures []snapshot.Figure
 }
 
@@ -32,22 +37,25 @@ type memoryLog struct {
 	samples map[int][]sample
 }
 
-// sampleMemory reads a process until it ends. An id that belongs to another
-// process, as one from inside a container may, shows no profiler.
-func (l *Launch) sampleMemory(process fileHeader) {
-	pid := int(process.pid)
-	for {
-		began := time.Now()
+// sampleMemory reads the process of a log until it ends. An id that belongs to
+// another process, as one from inside a container may, shows no profiler.
+func (l *Launch) sampleMemory(log string) {
+	pid, err := strconv.Atoi(strings.TrimSuffix(filepath.Base(log), logExtension))
+	for running := err == nil; running; {
+		began, clock, total := time.Now(), logClock(), procfs.Resident(pid)
 		reading, err := procfs.Read(pid)
 		if err != nil || !reading.Maps("libmono-profiler-log") {
 			return
 		}
-		l.memory.add(pid, sample{began, reading.Figures(nil)})
-		if !l.runsOn(min(max(restPerRead*time.Since(began), pollInterval), staleAfter/2)) {
-			return
+		l.memory.add(pid, sample{clock, reading.Figures(nil)})
+		running = l.runsOn(min(restPerRead*time.Since(began), staleAfter/2))
+		for running && time.Since(began) < staleAfter/2 && isNear(procfs.Resident(pid), total) {
+			running = l.runsOn(watchInterval)
 		}
 	}
 }
+
+func isNear(a, b uint64) bool { return max(a, b)-min(a, b) < b/100 }
 
 func (m *memoryLog) add(pid int, s sample) {
 	m.mu.Lock()
@@ -58,13 +66,14 @@ func (m *memoryLog) add(pid int, s sample) {
 	m.samples[pid] = append(m.samples[pid], s)
 }
 
-// MemoryBefore returns what the system said of a process shortly before a moment, or nil.
-func (l *Launch) MemoryBefore(pid int, moment time.Time) []snapshot.Figure {
+// MemoryBefore returns what the system said of a process shortly before a time of its
+// log, or nil.
+func (l *Launch) MemoryBefore(pid int, clock uint64) []snapshot.Figure {
 	l.memory.mu.Lock()
 	defer l.memory.mu.Unlock()
 	samples := l.memory.samples[pid]
-	latest := sort.Search(len(samples), func(i int) bool { return samples[i].at.After(moment) }) - 1
-	if latest < 0 || moment.Sub(samples[latest].at) > staleAfter {
+	latest := sort.Search(len(samples), func(i int) bool { return samples[i].clock > clock }) - 1
+	if latest < 0 || clock-samples[latest].clock > uint64(staleAfter) {
 		return nil
 	}
 	return samples[latest].figures

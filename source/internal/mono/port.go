@@ -13,15 +13,18 @@ import (
 // serveProcesses reads the memory of each Mono process that the command starts.
 // Unless every is 0, it also asks each for heapshots.
 func (l *Launch) serveProcesses(every time.Duration) {
-	served := make(map[string]bool)
+	sampled, served := make(map[string]bool), make(map[string]bool)
 	for l.runsOn(pollInterval) {
 		for _, path := range l.Logs() {
-			if served[path] {
+			if !sampled[path] {
+				sampled[path] = true
+				go l.sampleMemory(path)
+			}
+			if every == 0 || served[path] {
 				continue
 			}
 			if header, err := headerOf(path); err == nil { // or it is not written yet
 				served[path] = true
-				go l.sampleMemory(header)
 				go l.requestFrom(header, every)
 			}
 		}
@@ -40,7 +43,7 @@ func headerOf(path string) (fileHeader, error) {
 // requestFrom connects once, as the process starts, and never again: when the
 // process has gone, its port may be another program's.
 func (l *Launch) requestFrom(process fileHeader, every time.Duration) {
-	if every == 0 || !isRunning(int(process.pid)) {
+	if !isRunning(int(process.pid)) {
 		return
 	}
 	connection, err := net.Dial("tcp4", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(process.port))))

@@ -26,7 +26,7 @@ type Options struct {
 	// NurserySize is the nursery-size of MONO_GC_PARAMS. Zero asks for an estimate.
 	NurserySize uint64
 	// MemoryBefore, if set, gives the figures of a live process for a heapshot.
-	MemoryBefore func(pid int, moment time.Time) []snapshot.Figure
+	MemoryBefore func(pid int, clock uint64) []snapshot.Figure
 }
 
 // Validate refuses options that no run of Mono can have had.

@@ -106,7 +106,7 @@ func (h hierarchy) tightest(mountPoint, group string) (tightest Container) {
 func numberIn(file, key string) uint64 {
 	for _, line := range linesOf(file) {
 		value, hasKey := strings.CutPrefix(line, key)
-		if number, err := strconv.ParseUint(strings.TrimSpace(value), 10, 64); hasKey && err == nil {
+		if number, err := strconv.ParseUint(strings.TrimSpace(strings.TrimSuffix(value, "kB")), 10, 64); hasKey && err == nil {
 			return number
 		}
 	}

@@ -49,6 +49,12 @@ func read(root string, pid int) (*Reading, error) {
 	return &Reading{Container: containerOf(root, proc), mappings: mappings}, nil
 }
 
+// Resident is a process's total alone, which costs far less than a reading. It is 0
+// where Read would fail.
+func Resident(pid int) uint64 {
+	return numberIn(filepath.Join("/proc", strconv.Itoa(pid), "status"), "VmRSS:") << 10
+}
+
 // Bytes is all that is resident.
 func (r *Reading) Bytes() uint64 { return residentIn(r.mappings) }
 

@@ -176,5 +176,8 @@ func TestMemoryThatIsWrittenBecomesResident(t *testing.T) {
 	if grown := native() - before; grown < size*9/10 {
 		t.Errorf("writing %d bytes made %d resident", size, grown)
 	}
+	if total := Resident(os.Getpid()); total < size || total > heaptest.Resident(t, os.Getpid())+size/10 {
+		t.Errorf("the total is %d", total)
+	}
 	runtime.KeepAlive(written)
 }

@@ -125,7 +125,7 @@ func TestWhatIsRefused(t *testing.T) {
 		"it runs .NET 11.0.1, and heapsnap can read":          otherLayout("11.0.1"),
 		"its build of .NET 10.0.99 does not lay out":          otherLayout("10.0.99"),
 		"its version of .NET is none of .NET 8 to 10":         otherLayout("unknown"),
-		`core dump of "service", which holds no .NET runtime`:   otherProgram("libother.so"),
+		`core dump of "service", which holds no .NET runtime`: otherProgram("libother.so"),
 		"core dump of Mono, and heapsnap reads only those of": otherProgram("mono-sgen"),
 		"its references do not lead to objects": changed(func(s *dumptest.Service) {
 			s.Handle(dumptest.Strong, s.Array(slices.Repeat([]uint64{s.Buffers[0] + 8}, 200)...))

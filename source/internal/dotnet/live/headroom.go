@@ -82,7 +82,7 @@ type headroom struct {
 
 func (h headroom) warning() string {
 	walk, limit, used := min(h.heap, h.buffer), h.container.Limit, max(h.used, h.container.Usage)
-	whose, outcome := "its container's limit", "the system would then kill it"
+	whose, outcome := "its container's limit", "the system could then kill it"
 	if limit == 0 {
 		// The buffer does not count against this limit, but it is the best sign of one that we cannot see.
 		limit, whose, outcome = h.heapLimit, "its heap limit", "if the system's limit is near that, it may be killed"

@@ -28,13 +28,14 @@ func (p *page) addMemory(d *analyze.Diagnosis) {
 		return
 	}
 	whole := phrase.Accounted(m)
-	t := newTable("", render.TextColumn("Part"), render.TextColumn("Where"), render.FigureColumn("Share"), render.FigureColumn("Size"))
+	t := newTable("parts", render.TextColumn("Part"), render.TextColumn("Where"), render.FigureColumn("Share"), render.FigureColumn("Size"))
+	t.Columns[len(t.Columns)-1].Sorted = true
 	for _, part := range m.Parts {
 		where := "outside the heap"
 		if part.Name.InHeap() {
 			where = "in the heap"
 		}
-		share := cell{Text: phrase.Percent(part.Bytes, whole), Numeric: true}
+		share := numberCell(part.Bytes, func(bytes uint64) string { return phrase.Percent(bytes, whole) })
 		t.Rows = append(t.Rows, tableRow{Cells: []cell{
 			textCell(phrase.Capitalized(phrase.Part(part.Name))), textCell(where), share, barCell(part.Bytes, whole),
 		}})

@@ -119,7 +119,7 @@ func NotResident(m *analyze.Memory) string {
 	if m.NotResidentBytes == nil || *m.NotResidentBytes < max(noticeableBytes, Accounted(m)/minorPart) {
 		return ""
 	}
-	return fmt.Sprintf("; %s more was never written, or is swapped out", Size(*m.NotResidentBytes))
+	return fmt.Sprintf("; %s more was not resident", Size(*m.NotResidentBytes))
 }
 
 // CollectionChange says what the snapshot's own collection did to the heap. It is
@@ -140,16 +140,15 @@ func CollectionChange(d *analyze.Diagnosis) string {
 	return fmt.Sprintf("until the snapshot's own collection the footprint was %s, with %s free", Size(*m.HeapBeforeBytes), Size(*m.FreeBeforeBytes))
 }
 
+var refilledWords = map[string]string{"": "among the new objects", "dotnet": "in generation 0", "mono": "in the nursery"}
+
 // ReusedGaps sets the gaps where new objects go apart from those that stay. It is
 // empty if they are few.
 func ReusedGaps(d *analyze.Diagnosis) string {
 	if d.Fragmentation == nil || *d.Memory.RefilledFreeBytes < max(noticeableBytes, d.Fragmentation.FreeBytes/10) {
 		return ""
 	}
-	refilled, where := *d.Memory.RefilledFreeBytes, "where new objects go"
-	if d.Runtime == "dotnet" {
-		where = "in generation 0"
-	}
+	refilled, where := *d.Memory.RefilledFreeBytes, forRuntime(refilledWords, d.Runtime, "")
 	return fmt.Sprintf("%s %s get reused, and %s stay", Size(refilled), where, Size(d.Fragmentation.FreeBytes-refilled))
 }
 

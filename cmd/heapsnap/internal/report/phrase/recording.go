@@ -23,7 +23,7 @@ func widen(d *analyze.Diagnosis, file string, tone render.Tone, headline string)
 	}
 	switch calm := d.Verdict == analyze.VerdictHealthy; {
 	case d.Worst != nil && calm:
-		sentences[0] = fmt.Sprintf("By snapshot %d that is over.", d.Snapshot.Number)
+		sentences[0] = fmt.Sprintf("By snapshot %d that has eased.", d.Snapshot.Number)
 		sentences, tone = append([]string{describeWorst(d.Worst)}, append(sentences, worstCommand(d.Worst, file))...), render.Caution
 	case d.Worst != nil:
 		sentences = append(sentences, describeWorst(d.Worst), worstCommand(d.Worst, file))

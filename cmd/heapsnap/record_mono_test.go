@@ -137,7 +137,11 @@ func (s *monoSession) wantResident(pid int) {
 	// The first heapshots make the profiler grow.
 	next := len(s.wantHandles().Heaps) + 10
 	s.awaitSnapshots(next)
-	got, want := s.wantHandles().Heaps[next-1].Figure(snapshot.FigureResident), heaptest.Resident(s, pid)
+	heaps := s.wantHandles().Heaps
+	if heaps[2].Figure(snapshot.FigureResident) == 0 {
+		s.Error("an early snapshot has no reading")
+	}
+	got, want := heaps[next-1].Figure(snapshot.FigureResident), heaptest.Resident(s, pid)
 	if max(got, want)-min(got, want) > want/50 {
 		s.Errorf("%d bytes are recorded as resident, and the system says %d", got, want)
 	}

@@ -29,6 +29,12 @@ type Problem struct {
 	Root   *Owner            `json:"root"`
 	Target *snapshot.Address `json:"target"` // of a reference, a root or a move
 
+	// Pinned, Holder and Owner describe an object at which the producer found damage,
+	// such as a buffer that was overrun.
+	Pinned *bool   `json:"pinned"`
+	Holder *Holder `json:"holder"`
+	Owner  *Owner  `json:"owner"`
+
 	// Snapshot and LastSnapshot are the first and last that show the problem.
 	Snapshot     *int `json:"snapshot"`
 	LastSnapshot *int `json:"last_snapshot"`
@@ -87,6 +93,12 @@ func newProblem(f *verify.Fault, table *names.Table, origin snapshot.Origin) Pro
 		p.Snapshot, p.LastSnapshot = &f.Snapshot, &f.LastSnapshot
 	} else {
 		p.Time = timeOf(origin, f.Time)
+	}
+	if k := f.Keeping; k != nil {
+		p.Pinned, p.Owner = &k.Pinned, onlyIf(k.Owner.Kind != "", newOwner(table.Owner(k.Owner)))
+		if len(k.Holders) > 0 {
+			p.Holder = new(newHolder(k.Holders[0], table))
+		}
 	}
 	if f.Call != nil {
 		p.Call = new(newHappening(*f.Call, table, origin))

@@ -37,6 +37,7 @@ type Fault struct {
 	Type                         snapshot.TypeID
 	Call                         *Call
 	PinStack                     snapshot.StackID
+	Keeping                      *Keeping // nil unless it is known
 
 	predicate string // what is wrong, as the rest of a sentence about the subject
 }

@@ -161,6 +161,7 @@ func (c *snapshotChecker) findNamelessTypes(first map[snapshot.TypeID]Fault) {
 
 // passOnProblems adds what the producer saw. An incomplete snapshot proves none of it.
 func (c *snapshotChecker) passOnProblems(scope Options) {
+	keepings := c.keepings(scope)
 	for _, p := range c.Problems {
 		if p.InRoots && !scope.Roots || !p.InRoots && !scope.Spaces {
 			continue
@@ -168,6 +169,7 @@ func (c *snapshotChecker) passOnProblems(scope Options) {
 		fault := statement(p.Address, "")
 		if o := c.Graph.At(p.Address); o != graph.None {
 			fault = c.about(o)
+			fault.Keeping = keepings[o]
 		}
 		fault.statement = cmp.Or(p.Text, p.Kind)
 		c.report(rule{kind: p.Kind, warning: p.Warning || !c.Whole()}, fault, "")

@@ -99,8 +99,6 @@ func (t *Translator) defineEphemeral(blocks []snapshot.Block) {
 	isEphemeral := func(b snapshot.Block) bool { return b.Space == spaceEphemeral }
 	if !t.blocks.hasEphemeral && slices.ContainsFunc(blocks, isEphemeral) {
 		t.blocks.hasEphemeral = true
-		space := spaces(uint32(t.header.PointerSize))[0]
-		space.ID, space.Name, space.Refilled = spaceEphemeral, "ephemeral", false
-		t.out.Space(space)
+		t.out.Space(EphemeralSpace(uint32(t.header.PointerSize)))
 	}
 }

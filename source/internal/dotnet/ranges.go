@@ -9,30 +9,6 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// The spaces. The first five are the runtime's generations, plus one.
-const (
-	spaceGen0 snapshot.SpaceID = 1 + iota
-	spaceGen1
-	spaceGen2
-	spaceLarge
-	spacePinned
-	spaceEphemeral
-)
-
-func spaces(pointerSize uint32) []snapshot.Space {
-	sliding := func(id snapshot.SpaceID, name string) snapshot.Space {
-		return snapshot.Space{
-			ID: id, Name: name, Policy: snapshot.SlidesWithinBlock, Alignment: pointerSize, MinGap: 3 * pointerSize,
-			Refilled: id == spaceGen0,
-		}
-	}
-	return []snapshot.Space{
-		sliding(spaceGen0, "gen0"), sliding(spaceGen1, "gen1"), sliding(spaceGen2, "gen2"),
-		{ID: spaceLarge, Name: "large", Policy: snapshot.NeverMoves, Alignment: pointerSize},
-		{ID: spacePinned, Name: "pinned", Policy: snapshot.NeverMoves, Alignment: pointerSize},
-	}
-}
-
 func (t *Translator) generationRange(f *fields) {
 	space, start, used, reserved := spaceGen0+snapshot.SpaceID(f.U8()), f.Pointer(), f.U64(), f.U64()
 	c := t.gc

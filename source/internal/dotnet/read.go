@@ -94,7 +94,7 @@ func NewTranslator(header nettrace.Header, to snapshot.Sink, process Process) *T
 		t.traits |= snapshot.HasPinEvents | snapshot.HasCollectionEvents | snapshot.HasMoveEvents | snapshot.HasBlockEvents
 	}
 	t.out.Describe(snapshot.Origin{Runtime: "dotnet", PID: uint64(header.PID), Started: header.Started, Traits: t.traits})
-	for _, space := range spaces(uint32(header.PointerSize)) {
+	for _, space := range Spaces(uint32(header.PointerSize)) {
 		t.out.Space(space)
 	}
 	return t

@@ -146,10 +146,31 @@ func (p *page) callsOrMarks(noun string, all []analyze.Happening) {
 	p.leftOut(leftOut, noun)
 }
 
+// describeKeeping says whether the object of a problem is pinned, and who holds it.
+func describeKeeping(problem analyze.Problem) string {
+	if problem.Pinned == nil {
+		return ""
+	}
+	text := "It is not pinned now"
+	if *problem.Pinned {
+		text = "It is pinned"
+	}
+	switch {
+	case problem.Holder != nil:
+		return text + ", and held by " + phrase.HolderField(*problem.Holder) + "."
+	case problem.Owner != nil:
+		return text + ", and held by " + phrase.Owner(problem.Owner) + "."
+	}
+	return text + ", and nothing holds it."
+}
+
 func problemItem(problem analyze.Problem, manySnapshots bool) render.Item {
 	it := render.Item{Tone: render.Caution, Label: string(problem.Severity) + ": " + problem.Kind, Text: problem.Summary}
 	if problem.Severity == analyze.SeverityError {
 		it.Tone = render.Bad
+	}
+	if keeping := describeKeeping(problem); keeping != "" {
+		it.Details = append(it.Details, keeping)
 	}
 	if place := placeOf(problem, manySnapshots); place != "" {
 		it.Details = append(it.Details, place)

@@ -99,7 +99,7 @@ func whose(f analyze.Finding) string {
 func heldBy(f analyze.Finding) string {
 	text, source := withArticle(HolderField(f.Holders[0])), f.Sources[0]
 	if len(f.Holders) > 1 {
-		text += " of " + withArticle(spelling.Type(f.Holders[1].Type))
+		text += " of " + withArticle(HolderField(f.Holders[1]))
 	}
 	if further := source.Within; further != "" && (len(f.Holders) < 2 || further != f.Holders[1].Type) {
 		text += " within " + withArticle(spelling.Type(further))

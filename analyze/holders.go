@@ -84,9 +84,23 @@ func commonHolders(list pins.List, table *names.Table) (holders []Holder, all bo
 		if 2*len(rest) <= len(list) {
 			return holders, all
 		}
-		holders = append(holders, newHolder(rest[0].On.Holders[depth], table))
+		holders = append(holders, newHolder(sharedHolder(rest, depth), table))
 		all = all && (len(rest) == len(list) || depth > 1)
 	}
+}
+
+// sharedHolder returns the holder that some pins have at one depth. It has a field only
+// if all the pins whose field is known agree on it.
+func sharedHolder(list pins.List, depth int) retain.Holder {
+	shared := list[0].On.Holders[depth]
+	for _, p := range list {
+		field := p.On.Holders[depth].Field
+		shared.Field = cmp.Or(shared.Field, field)
+		if field != 0 && field != shared.Field {
+			return retain.Holder{Type: shared.Type}
+		}
+	}
+	return shared
 }
 
 // commonStack returns the commonest path of the pins that have a site. If they come

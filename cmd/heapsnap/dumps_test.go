@@ -163,3 +163,25 @@ func TestOnlyOldGarbageIsAFinding(t *testing.T) {
 		}
 	}
 }
+
+func TestAFindingNamesAFieldOnlyIfItsPinsShareIt(t *testing.T) {
+	t.Parallel()
+	for want, both := range map[string]bool{"each held by an App.Channel (field _in), hold": false, "each held by an App.Channel, hold": true} {
+		b := dumptest.New()
+		class := b.Class("App.Channel", "_in", "_out")
+		var channels []uint64
+		for range 10 {
+			b.Free(500_000)
+			in, out := b.Buffer(64), b.Buffer(64)
+			b.Handle(dumptest.Pinned, in)
+			if both {
+				b.Handle(dumptest.Pinned, out)
+			}
+			channels = append(channels, b.Object(class, in, out))
+		}
+		b.Handle(dumptest.Strong, b.Array(channels...))
+		if text := oneLine(heapsnap("analyze", writeCore(t, b)).stdout); !strings.Contains(text, want) {
+			t.Errorf("got %s\nwant %s", text, want)
+		}
+	}
+}

@@ -65,8 +65,8 @@ func TestABuiltDump(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if len(r.Heap.Objects) != 11 || len(r.Problems) > 0 || r.alive(true)[snapshot.Address(s.Garbage)] {
-		t.Errorf("%d objects, problems %v, or the garbage is alive", len(r.Heap.Objects), r.Problems)
+	if len(r.Objects) != 11 || len(r.Problems) > 0 || r.alive(true)[snapshot.Address(s.Garbage)] {
+		t.Errorf("%d objects, problems %v, or the garbage is alive", len(r.Objects), r.Problems)
 	}
 	var roots []string
 	for _, root := range r.Roots {
@@ -85,8 +85,8 @@ func TestABuiltDump(t *testing.T) {
 		t.Errorf("annotations %v", r.Annotations)
 	}
 	block := r.Blocks[0]
-	if len(r.Heap.Pins) != 3 || block.Address != dumptest.HeapStart || block.Used != 984 || r.Spaces[block.Space].Name != "gen2" || r.committed() != 4096 {
-		t.Errorf("pins %v, blocks %v, committed %d", r.Heap.Pins, r.Blocks, r.committed())
+	if len(r.Pins) != 3 || block.Address != dumptest.HeapStart || block.Used != 984 || r.Spaces[block.Space].Name != "gen2" || r.committed() != 4096 {
+		t.Errorf("pins %v, blocks %v, committed %d", r.Pins, r.Blocks, r.committed())
 	}
 	if origin := r.Origin; origin.Version != "10.0.3" || origin.PID != dumptest.PID || origin.CommandLine != "" {
 		t.Errorf("origin %+v", origin)
@@ -224,8 +224,8 @@ func TestAUsedUpContextIsSkippedToo(t *testing.T) {
 	s.Context(0)
 	after := s.String("after")
 	s.Handle(dumptest.Strong, after)
-	if r := read(t, s.Core()); len(r.Problems) > 0 || len(r.Heap.Objects) != 1 {
-		t.Errorf("problems %v, objects %v", r.Problems, r.Heap.Objects)
+	if r := read(t, s.Core()); len(r.Problems) > 0 || len(r.Objects) != 1 {
+		t.Errorf("problems %v, objects %v", r.Problems, r.Objects)
 	}
 }
 

@@ -65,12 +65,12 @@ func (r *reading) alive(conservative bool) map[snapshot.Address]bool {
 			pending = append(pending, root.Object)
 		}
 	}
-	for _, pin := range r.Heap.Pins {
+	for _, pin := range r.Pins {
 		if pin.Kind.IsRoot() {
 			pending = append(pending, pin.Object)
 		}
 	}
-	for _, o := range r.Heap.Objects {
+	for _, o := range r.Objects {
 		if o.Flags&snapshot.Permanent != 0 {
 			pending = append(pending, o.Address)
 		}
@@ -187,7 +187,7 @@ func (l ledger) checkHandles(t *testing.T, r *reading) {
 		}
 	}
 	runtimes := 0
-	for _, pin := range r.Heap.Pins {
+	for _, pin := range r.Pins {
 		if pin.Kind == snapshot.PinHandle && pin.Runtime {
 			runtimes++
 		} else if pin.Kind == snapshot.PinHandle {
@@ -214,7 +214,7 @@ func (l ledger) checkOtherRoots(t *testing.T, r *reading) {
 		t.Error("the dependent handle is missing")
 	}
 	possible := snapshot.Root{Object: address(fixed[0]), Kind: snapshot.OwnerThread, Thread: snapshot.ThreadID(number(fixed[1])), Conservative: true, MayPin: true}
-	if !slices.Contains(r.Roots, possible) || slices.ContainsFunc(r.Heap.Pins, func(p snapshot.Pin) bool { return p.Object == possible.Object }) {
+	if !slices.Contains(r.Roots, possible) || slices.ContainsFunc(r.Pins, func(p snapshot.Pin) bool { return p.Object == possible.Object }) {
 		t.Error("the buffer in `fixed` must be a possible pin of its thread, and no pin")
 	}
 	if !slices.Contains(r.Roots, snapshot.Root{Object: address(l["finalizable"][0][0]), Kind: snapshot.OwnerFinalizer}) {

@@ -188,7 +188,7 @@ func checkWithoutMetadata(t *testing.T, r dotnettest.Runtime, l ledger, file str
 
 // shape lists all of a snapshot but its names.
 func (r *reading) shape() (lines []string) {
-	for _, o := range r.Heap.Objects {
+	for _, o := range r.Objects {
 		line := fmt.Sprint(o.Address, o.Size, o.Flags)
 		for _, edge := range o.Edges {
 			line += " " + edge.Target.String()
@@ -199,7 +199,7 @@ func (r *reading) shape() (lines []string) {
 		root.Name = 0
 		lines = append(lines, fmt.Sprint(root))
 	}
-	return append(lines, fmt.Sprint(r.Blocks, r.Heap.Pins, r.Links, r.Annotations, r.Figures))
+	return append(lines, fmt.Sprint(r.Blocks, r.Pins, r.Links, r.Annotations, r.Figures))
 }
 
 func TestGcore(t *testing.T) {

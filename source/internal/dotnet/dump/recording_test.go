@@ -47,7 +47,7 @@ func (r *reading) diagnose(t *testing.T) analyze.Diagnosis {
 // graph lists the objects that a test wants, each with its type, its size, and its
 // targets in order with their fields.
 func (r *reading) graph(wanted func(snapshot.Address) bool) (lines []string) {
-	for _, o := range r.Heap.Objects {
+	for _, o := range r.Objects {
 		if !wanted(o.Address) {
 			continue
 		}
@@ -67,7 +67,7 @@ func (r *reading) graph(wanted func(snapshot.Address) bool) (lines []string) {
 }
 
 func (r *reading) pins(wanted func(snapshot.Address) bool) (lines []string) {
-	for _, pin := range r.Heap.Pins {
+	for _, pin := range r.Pins {
 		if wanted(pin.Object) {
 			lines = append(lines, fmt.Sprint(pin.Object, pin.Kind, pin.Runtime, pin.Handle))
 		}
@@ -129,7 +129,7 @@ func TestARecordingNamesTheFieldsOfYoungObjects(t *testing.T) {
 	dotnettest.Each(t, dotnettest.Lean(dotnettest.EachVersion...), func(t *testing.T, r dotnettest.Runtime) {
 		got := record(t, r.StartDumped(t, nil, "shapes", "scatter:99"))
 		named := 0
-		for _, o := range got.Heap.Objects {
+		for _, o := range got.Objects {
 			for _, edge := range o.Edges {
 				if got.Types[o.Type] == "Dumped.Connection" && got.labelText(edge.Label) == "_receiveBuffer" {
 					named++
@@ -148,7 +148,7 @@ func TestARecordingNamesOnlyWhatStillAgreesWithItsWalk(t *testing.T) {
 	dotnettest.Each(t, dotnettest.Lean(dotnettest.Net10), func(t *testing.T, r dotnettest.Runtime) {
 		p := r.StartDumped(t, nil, "switch")
 		names := func(got *reading) (names []string) {
-			for _, o := range got.Heap.Objects {
+			for _, o := range got.Objects {
 				for _, edge := range o.Edges {
 					if got.Types[o.Type] == "Dumped.Switch" {
 						names = append(names, got.labelText(edge.Label))

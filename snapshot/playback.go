@@ -191,7 +191,8 @@ func (p *playback) takeEnd(c *chunk, end *pb.End) error {
 // invalid handles a record that breaks the rules. Under a good checksum that is
 // how it was written. Without one it may as well be damage.
 func (p *playback) invalid(c *chunk, reason error) error {
-	if c.section == nil && len(c.packed) == 0 {
+	_, tooManyRows := errors.AsType[*rowsError](reason)
+	if c.section == nil && len(c.packed) == 0 && !tooManyRows {
 		return p.passOver(c.offset, reason)
 	}
 	return fmt.Errorf("the file breaks the heapsnap format at %s: %w; report this to the authors of the program that wrote it",

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 )
@@ -16,6 +17,7 @@ type position struct {
 	definitions uint64
 
 	openObjects, openEdges uint64 // of the open snapshot
+	openRows               rowCounts
 	losses                 uint64
 	notes                  map[Note]bool
 }
@@ -73,6 +75,7 @@ func (p *position) startSnapshot() error {
 	}
 	p.snapshots++
 	p.inSnapshot, p.openObjects, p.openEdges = true, 0, 0
+	p.openRows = rowCounts{}
 	return nil
 }
 
@@ -94,5 +97,56 @@ func (p *position) addContents(record Record) error {
 	return firstError(
 		atMost("the number of objects in a snapshot", p.openObjects, limit.Objects),
 		atMost("the number of edges in a snapshot", p.openEdges, limit.Edges),
+		p.openRows.add(record, p.openObjects),
 	)
+}
+
+// rowCounts are the lengths of a snapshot's lists.
+type rowCounts struct{ pins, blocks, annotations, figures, problems, roots, links, remembered uint64 }
+
+// add counts a record's rows, and fails if no heap of so many objects has that many.
+func (c *rowCounts) add(record Record, objects uint64) error {
+	count := func(what string, total *uint64, rows int, allowance uint64) error {
+		*total += uint64(rows)
+		if most := allowance + limit.RowsPerObject*objects; *total > most {
+			return &rowsError{what, most, objects}
+		}
+		return nil
+	}
+	switch r := record.(type) {
+	case Pins:
+		// A leak may well put a million handles on one object.
+		anonymous := 0
+		for i := range r {
+			if r[i].ID == 0 && r[i].Handle == 0 {
+				anonymous++
+			}
+		}
+		return count("pins without an id or a handle", &c.pins, anonymous, limit.RowAllowance)
+	case Blocks:
+		return count("blocks", &c.blocks, len(r), limit.RowAllowance)
+	case Annotations:
+		return count("annotations", &c.annotations, len(r), limit.RowAllowance)
+	case Figures:
+		return count("figures", &c.figures, len(r), limit.RowAllowance)
+	case Problems:
+		return count("problems", &c.problems, len(r), limit.RowAllowance)
+	case Roots:
+		return count("roots", &c.roots, len(r), limit.SmallRowAllowance)
+	case Links:
+		return count("links", &c.links, len(r), limit.SmallRowAllowance)
+	case Remembered:
+		return count("remembered references", &c.remembered, len(r), limit.SmallRowAllowance)
+	}
+	return nil
+}
+
+// A rowsError is a list that is too long for its heap. Chance damage does not make one.
+type rowsError struct {
+	what          string
+	most, objects uint64
+}
+
+func (e *rowsError) Error() string {
+	return fmt.Sprintf("a snapshot has more than %d %s, which is the limit where the objects number %d", e.most, e.what, e.objects)
 }

@@ -29,6 +29,9 @@ type app struct {
 
 	progress progress
 	pending  pendingFiles
+	memory   *memoryGuard
+	// needsDominators raises the estimate of the memory that a snapshot needs.
+	needsDominators bool
 	// finishesOnInterrupt makes Ctrl-C cancel the command's context and wait.
 	finishesOnInterrupt atomic.Bool
 }

@@ -187,7 +187,7 @@ func (a *app) measure(ctx context.Context, in *source.Input, b analyze.Budget) (
 		options.History = analyze.PinHistory
 	}
 	// With its index hidden the whole file is read, so that damage anywhere counts.
-	heap, err := analyze.Load(ctx, struct{ snapshot.Stream }{in}, options)
+	heap, err := analyze.Load(ctx, struct{ snapshot.Stream }{a.guarded(in, in.Snapshot)}, options)
 	if err != nil {
 		return measured{}, withName(in, err)
 	}

@@ -58,11 +58,11 @@ func (a *app) diff(ctx context.Context, specs []string, options analyze.DiffOpti
 	defer func() { _ = older.Close() }() // it was only read
 	if len(specs) == 1 {
 		options.Before, options.FirstToLast = older.Snapshot, older.Snapshot == 0
-		return diffWithin(ctx, older, options)
+		return a.diffWithin(ctx, older, options)
 	}
 	if specs[1] == older.Name {
 		options.Before = older.Snapshot
-		return diffWithin(ctx, older, options)
+		return a.diffWithin(ctx, older, options)
 	}
 	// Standard input cannot be opened twice, so its second @N is read here.
 	if number, ok := strings.CutPrefix(specs[1], older.Name+"@"); ok && older.Path == "" {
@@ -71,7 +71,7 @@ func (a *app) diff(ctx context.Context, specs []string, options analyze.DiffOpti
 		if err != nil {
 			return none, "", fmt.Errorf("%s: write a snapshot's number after the @", specs[1])
 		}
-		return diffWithin(ctx, older, options)
+		return a.diffWithin(ctx, older, options)
 	}
 	newer, err := a.open(specs[1])
 	if err != nil {
@@ -80,7 +80,7 @@ func (a *app) diff(ctx context.Context, specs []string, options analyze.DiffOpti
 	defer func() { _ = newer.Close() }() // likewise
 	if sameCapture(older, newer) {
 		options.Before, options.After = older.Snapshot, newer.Snapshot
-		return diffWithin(ctx, older, options)
+		return a.diffWithin(ctx, older, options)
 	}
 	before, err := a.loadFrom(ctx, older, options.History)
 	if err != nil {
@@ -93,8 +93,8 @@ func (a *app) diff(ctx context.Context, specs []string, options analyze.DiffOpti
 	return analyze.Diff(before, after, options.Where), specs[1], nil
 }
 
-func diffWithin(ctx context.Context, in *source.Input, options analyze.DiffOptions) (analyze.Difference, string, error) {
-	difference, err := analyze.DiffWithin(ctx, in, options)
+func (a *app) diffWithin(ctx context.Context, in *source.Input, options analyze.DiffOptions) (analyze.Difference, string, error) {
+	difference, err := analyze.DiffWithin(ctx, a.guarded(in, options.After), options)
 	if err != nil {
 		return difference, "", withName(in, err)
 	}

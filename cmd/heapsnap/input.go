@@ -25,7 +25,9 @@ func (a *app) withInput(spec string, use func(*source.Input) error) error {
 	return use(in)
 }
 
+// sourceOptions is called before any input is read, and so starts the memory guard.
 func (a *app) sourceOptions() source.Options {
+	a.memory.watch()
 	return source.Options{Stdin: a.stdin, NurserySize: uint64(a.nurserySize), Assemblies: a.assemblies, Progress: a.progress.update}
 }
 
@@ -40,7 +42,7 @@ func (a *app) load(ctx context.Context, spec string, history analyze.History) (*
 }
 
 func (a *app) loadFrom(ctx context.Context, in *source.Input, history analyze.History) (*analyze.Heap, error) {
-	heap, err := analyze.Load(ctx, in, a.loadOptions(in, history))
+	heap, err := analyze.Load(ctx, a.guarded(in, in.Snapshot), a.loadOptions(in, history))
 	if err != nil {
 		return nil, withName(in, err)
 	}

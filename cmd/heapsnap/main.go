@@ -42,7 +42,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	app := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	app := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, memory: newMemoryGuard()}
 	os.Exit(int(app.run(os.Args[1:])))
 }
 
@@ -67,6 +67,8 @@ func (a *app) run(args []string) exitCode {
 	for {
 		select {
 		case err := <-done:
+			return a.exitCodeOf(err)
+		case err := <-a.memory.done():
 			return a.exitCodeOf(err)
 		case <-interrupts:
 			wantsToFinish := a.finishesOnInterrupt.Swap(false)

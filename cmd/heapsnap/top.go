@@ -39,6 +39,7 @@ the objects that match go. The tables are then of what would be freed.`,
 	where := addSelectorFlag(cmd, "where", "only the live objects that match; repeated, all must hold")
 	drop := addSelectorFlag(cmd, "drop", "predict what is freed without these owners or objects; repeated, they add up")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a.needsDominators = true
 		heap, err := a.load(cmd.Context(), args[0], analyze.NoHistory)
 		if err != nil {
 			return err

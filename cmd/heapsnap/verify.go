@@ -42,7 +42,7 @@ the input is cut off or damaged, lost events or has no snapshot (exit 3).`,
 }
 
 func (a *app) verify(ctx context.Context, in *source.Input, scope analyze.Scope) error {
-	result, err := analyze.Verify(ctx, in, analyze.VerifyOptions{Scope: scope, Snapshot: in.Snapshot})
+	result, err := analyze.Verify(ctx, a.guarded(in, in.Snapshot), analyze.VerifyOptions{Scope: scope, Snapshot: in.Snapshot})
 	if err != nil {
 		return withName(in, err)
 	}

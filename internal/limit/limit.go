@@ -46,6 +46,14 @@ const (
 	FrameExpansion = 1 << 10
 	// FrameAllowance spares small files that rule.
 	FrameAllowance = 64 << 20
+	// A snapshot's lists may have RowsPerObject rows for each of its objects so far,
+	// beyond an allowance. Such rows pack to nearly nothing, and each takes memory.
+	RowsPerObject = 4
+	// RowAllowance is for blocks, annotations, figures, problems, and pins that have
+	// neither an id nor a handle.
+	RowAllowance = 1 << 19
+	// SmallRowAllowance is for roots, links and remembered references.
+	SmallRowAllowance = 1 << 22
 	// DamagedFrames is how many bad frames a reader passes before it gives up.
 	DamagedFrames = 256
 )

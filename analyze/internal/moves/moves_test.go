@@ -24,6 +24,11 @@ func TestRelocationsAgreeWithBruteForce(t *testing.T) {
 				size := snapshot.Address(rapid.IntRange(1, 6).Draw(t, "size"))
 				to := snapshot.Address(rapid.IntRange(0, cells).Draw(t, "to"))
 				kind := rapid.SampledFrom([]snapshot.EventKind{snapshot.EventMove, snapshot.EventReclaim, snapshot.EventMark}).Draw(t, "kind")
+				for _, taken := range moved {
+					if kind == snapshot.EventMove && to <= taken && taken < to+size { // two objects cannot lie in one place
+						kind = snapshot.EventReclaim
+					}
+				}
 				events = append(events, snapshot.Event{Kind: kind, Address: start, To: to, Size: uint64(size)})
 				for i := range size {
 					switch kind {
@@ -53,4 +58,20 @@ func TestRelocationsAgreeWithBruteForce(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOnlyOneOfTwoMovesArrivesAtAPlace(t *testing.T) {
+	tracker := NewTracker(0, 1)
+	_ = tracker.Write(snapshot.Events{
+		{Kind: snapshot.EventCollectionStart},
+		{Kind: snapshot.EventMove, Address: 100, To: 10, Size: 4},
+		{Kind: snapshot.EventMove, Address: 200, To: 12, Size: 4},
+	})
+	_ = tracker.Write(snapshot.SnapshotEnd{})
+	relocation, _ := tracker.Between(0, 1)
+	for from, want := range map[snapshot.Address]snapshot.Address{100: 10, 103: 13, 200: 0, 201: 0, 202: 14, 203: 15} {
+		if got, alive := relocation.Follow(from); alive != (want != 0) || alive && got != want {
+			t.Errorf("%d went to %d (%t), want %d", from, got, alive, want)
+		}
+	}
 }

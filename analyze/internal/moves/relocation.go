@@ -116,6 +116,25 @@ func tidy(shifts []shift) Relocation {
 	return tidied
 }
 
+// withoutCollisions lets only one of the moves that share a destination arrive there,
+// and the others die. No collector makes such moves, but a later step would cut each
+// of them into all its pieces, which is quadratic.
+func withoutCollisions(moves []shift) []shift {
+	slices.SortStableFunc(moves, func(a, b shift) int { return cmp.Compare(a.start+a.by, b.start+b.by) })
+	kept := make([]shift, 0, len(moves))
+	var taken snapshot.Address // the end of the destinations so far
+	for _, move := range moves {
+		to := newShift(move.start+move.by, uint64(move.end-move.start))
+		if to.start < taken {
+			overlap := min(taken, to.end) - to.start
+			kept = append(kept, shift{start: move.start, end: move.start + overlap, dead: true})
+			move.start += overlap
+		}
+		kept, taken = append(kept, move), max(taken, to.end)
+	}
+	return kept
+}
+
 // A relocationChain composes many relocations like a binary counter, so that no
 // shift takes part in more than a logarithmic number of compositions.
 type relocationChain struct {

@@ -76,7 +76,7 @@ func (t *Tracker) endStep() {
 	if len(t.reclaims) == 0 {
 		return
 	}
-	moves := tidy(t.moves)
+	moves := tidy(withoutCollisions(tidy(t.moves)))
 	t.chain.add(tidy(moves.appendUncovered(slices.Clone(moves), tidy(t.reclaims))))
 	t.moves, t.reclaims = t.moves[:0], t.reclaims[:0]
 }

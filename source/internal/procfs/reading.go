@@ -15,8 +15,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heapsnap/heapsnap/internal/memory"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
+
+// A Container is the cgroup whose memory limit is the tightest on a process.
+type Container = memory.Container
 
 // A Reading is a process's memory at one moment.
 type Reading struct {
@@ -46,13 +50,13 @@ func read(root string, pid int) (*Reading, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", smaps.Name(), err)
 	}
-	return &Reading{Container: containerOf(root, proc), mappings: mappings}, nil
+	return &Reading{Container: memory.ContainerOf(root, proc), mappings: mappings}, nil
 }
 
 // Resident is a process's total alone, which costs far less than a reading. It is 0
 // where Read would fail.
 func Resident(pid int) uint64 {
-	return numberIn(filepath.Join("/proc", strconv.Itoa(pid), "status"), "VmRSS:") << 10
+	return memory.Resident(pid)
 }
 
 // Bytes is all that is resident.

@@ -116,12 +116,12 @@ func TestTheTightestLimitIsFound(t *testing.T) {
 		"version 2, inside the container": {map[string]string{
 			"proc/7/cgroup": "0::/\n", "proc/self/mountinfo": fmt.Sprintf(version2, "/"),
 			"cg/memory.max": "1000\n", "cg/memory.current": "700\n", "cg/memory.stat": "active_file 5\ninactive_file 100\n",
-		}, Container{1000, 600}},
+		}, Container{Limit: 1000, Usage: 600}},
 		"version 2, from the host, where the pod's limit is lower": {map[string]string{
 			"proc/7/cgroup": "0::/pod/app\n", "proc/self/mountinfo": fmt.Sprintf(version2, "/"),
 			"cg/pod/app/memory.max": "2000\n", "cg/pod/app/memory.current": "700\n",
 			"cg/pod/memory.max": "1500\n", "cg/pod/memory.current": "900\n",
-		}, Container{1500, 900}},
+		}, Container{Limit: 1500, Usage: 900}},
 		"version 2, from a sidecar that has a limit of its own": {map[string]string{
 			"proc/7/cgroup": "0::/../app\n", "proc/self/mountinfo": fmt.Sprintf(version2, "/"), "cg/memory.max": "50\n",
 			"proc/7/mountinfo": fmt.Sprintf(version2, "/../app"), "proc/7/root/cg/memory.max": "1000\n",
@@ -135,7 +135,7 @@ func TestTheTightestLimitIsFound(t *testing.T) {
 			"proc/self/mountinfo":             fmt.Sprintf(version2, "/") + fmt.Sprintf(version1, "/docker/1f"),
 			"cg/memory/memory.limit_in_bytes": "1000\n", "cg/memory/memory.usage_in_bytes": "700\n",
 			"cg/memory/memory.stat": "inactive_file 1\ntotal_inactive_file 100\n",
-		}, Container{1000, 600}},
+		}, Container{Limit: 1000, Usage: 600}},
 		"version 1, limited above the mount": {map[string]string{
 			"proc/7/cgroup": "4:memory:/task/app\n", "proc/self/mountinfo": fmt.Sprintf(version1, "/task/app"),
 			"cg/memory/memory.limit_in_bytes": unlimited, "cg/memory/memory.stat": "hierarchical_memory_limit 1000\n",

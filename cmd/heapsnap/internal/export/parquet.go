@@ -18,6 +18,7 @@ func (s *Survey) WriteParquet(ctx context.Context, folder string, only int) ([]T
 	w.edgeRows = newTable[edgeRow](folder, "edges", &w.err)
 	w.rootRows = newTable[rootRow](folder, "roots", &w.err)
 	w.pinRows = newTable[pinRow](folder, "pins", &w.err)
+	w.pinRows.batchRows = stackRows
 	w.eventRows = newTable[eventRow](folder, "events", &w.err)
 	if err := s.resend(ctx, w, only); w.err == nil {
 		w.err = err

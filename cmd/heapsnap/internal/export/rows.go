@@ -84,7 +84,7 @@ type pinRow struct {
 	Literal    bool     `parquet:"literal"`
 	Value      *string  `parquet:"value,optional"`
 	Site       string   `parquet:"site,optional,dict"`
-	Stack      []string `parquet:"stack,list"`
+	Stack      []string `parquet:"stack,list" parquet-element:",dict"`
 	Thread     string   `parquet:"thread,optional,dict"`
 	Age        *int64   `parquet:"age_ns,optional"`
 	AgeAtLeast bool     `parquet:"age_at_least"`

@@ -10,6 +10,8 @@ import (
 
 const (
 	batchRows = 1 << 12
+	// stackRows is the batch of a table whose rows may each hold a thousand frames.
+	stackRows = 1 << 6
 	// groupRows bounds the memory, as a row group is held until it is full.
 	groupRows = 1 << 19
 )
@@ -28,15 +30,16 @@ type tableFile interface {
 // A table collects rows into batches. The first failure of any table of an
 // export goes to the one error that they share, and stops them all.
 type table[Row any] struct {
-	written Table
-	file    *os.File
-	writer  *parquet.GenericWriter[Row]
-	batch   []Row
-	err     *error
+	written   Table
+	file      *os.File
+	writer    *parquet.GenericWriter[Row]
+	batch     []Row
+	batchRows int
+	err       *error
 }
 
 func newTable[Row any](folder, name string, err *error) *table[Row] {
-	t := &table[Row]{written: Table{Name: name}, err: err}
+	t := &table[Row]{written: Table{Name: name}, batchRows: batchRows, err: err}
 	if *err == nil {
 		t.file, *err = os.Create(filepath.Join(folder, name+".parquet"))
 	}
@@ -48,7 +51,7 @@ func newTable[Row any](folder, name string, err *error) *table[Row] {
 
 func (t *table[Row]) add(row Row) {
 	t.batch = append(t.batch, row)
-	if len(t.batch) == batchRows {
+	if len(t.batch) == t.batchRows {
 		t.flush()
 	}
 }

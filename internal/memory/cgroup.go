@@ -1,4 +1,4 @@
-package procfs
+package memory
 
 import (
 	"os"
@@ -32,9 +32,11 @@ var hierarchies = []hierarchy{
 	{"cgroup2", "", "memory.max", "memory.current", "inactive_file"},
 }
 
-// containerOf looks through our own mounts first, which on a host show the groups
+// ContainerOf returns the container of the process that has a folder in root/proc.
+//
+// It looks through our own mounts first, which on a host show the groups
 // above the process's too. From another container only the process's show any.
-func containerOf(root, proc string) Container {
+func ContainerOf(root, proc string) Container {
 	views := []struct{ mountinfo, root string }{
 		{filepath.Join(root, "proc", "self", "mountinfo"), root},
 		{filepath.Join(proc, "mountinfo"), filepath.Join(proc, "root")},
@@ -106,7 +108,8 @@ func (h hierarchy) tightest(mountPoint, group string) (tightest Container) {
 func numberIn(file, key string) uint64 {
 	for _, line := range linesOf(file) {
 		value, hasKey := strings.CutPrefix(line, key)
-		if number, err := strconv.ParseUint(strings.TrimSpace(strings.TrimSuffix(value, "kB")), 10, 64); hasKey && err == nil {
+		first, _, _ := strings.Cut(strings.TrimSpace(value), " ")
+		if number, err := strconv.ParseUint(first, 10, 64); hasKey && err == nil {
 			return number
 		}
 	}

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
@@ -9,7 +11,7 @@ import (
 // withAccount puts the process's memory above the snapshot's figures, and below
 // them what it takes to read those rightly.
 func withAccount(overview []render.Field, d *analyze.Diagnosis) []render.Field {
-	fields := append(overview[:1:1], phrase.MemoryFields(d.Memory)...)
+	fields := slices.Concat(overview[:1], phrase.MemoryFields(d.Memory))
 	for _, field := range overview[1:] {
 		if outside := phrase.ObjectsOutside(d); field.Name == "Heap" && outside != "" {
 			field.Value += " (" + outside + ")"

@@ -51,7 +51,7 @@ profiler:
 	go generate ./source/internal/dotnet/profiler
 
 fuzz:
-	sh scripts/fuzz.sh $(FUZZTIME)
+	sh scripts/fuzz.sh $(FUZZTIME) '$(FUZZINPUTS)' '$(FUZZ)'
 
 bench: build
 	go run ./bench

@@ -96,6 +96,10 @@ func (r *MonoRun) Wait(ctx context.Context) *os.ProcessState {
 // Running reports whether the command has yet to end.
 func (r *MonoRun) Running() bool { return !r.launch.HasEnded() }
 
+// Overdue reports whether a timed snapshot has been due for 15 seconds. The program
+// may be stopped, or have deadlocked, as Mono can when it exits during a snapshot.
+func (r *MonoRun) Overdue() bool { return r.launch.Overdue() }
+
 // Processes returns how many Mono processes the command has started so far.
 func (r *MonoRun) Processes() int { return len(r.launch.Logs()) }
 

@@ -14,10 +14,13 @@ import (
 	"runtime/metrics"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/spf13/cobra"
 )
 
 // everyReport reaches every analysis. Each reads standard input.
@@ -55,40 +58,52 @@ var everyOutput = [][]string{
 
 func fuzzing() bool { return flag.Lookup("test.fuzz").Value.String() != "" }
 
-// formatsToTry is all of them in a test, and one that the input picks while fuzzing.
-func formatsToTry(input []byte, formats ...string) []string {
+// choicesToTry is all of them in a test, and one that the input picks while fuzzing.
+func choicesToTry(input []byte, choices ...string) []string {
 	if !fuzzing() {
-		return formats
+		return choices
 	}
-	return []string{formats[crc32.ChecksumIEEE(input)%uint32(len(formats))]}
+	return []string{choices[crc32.ChecksumIEEE(input)%uint32(len(choices))]}
 }
 
 // exercise takes an input through every command and format. To keep up its pace,
-// the fuzzer takes each input through a share of them, the smaller the longer the input.
+// the fuzzer takes each input through just one, which the input picks.
 func exercise(t *testing.T, input []byte) {
-	if checkOutcome(t, input, "text", "verify", "-").code == exitUsage {
+	if !fuzzing() && checkOutcome(t, input, "text", "verify", "-").code == exitUsage {
 		return
 	}
-	shares := min(5+len(input)>>12, len(everyReport)+len(everyOutput))
-	share := int(crc32.ChecksumIEEE(input)>>8) % shares
-	root := new(app).rootCommand()
-	for i, args := range slices.Concat(everyReport, everyOutput) {
-		if fuzzing() && i%shares != share {
+	commands := slices.Concat(everyReport, everyOutput)
+	picked := int(crc32.ChecksumIEEE(input)>>8) % len(commands)
+	root := commandTree()
+	for i, args := range commands {
+		if fuzzing() && i != picked {
 			continue
 		}
 		command, _, err := root.Find(args)
 		if err != nil || command == root {
 			t.Fatalf("there is no command %q", args[0])
 		}
-		if args = append(slices.Clip(args), "-"); i >= len(everyReport) {
+		args = append(slices.Clip(args), "-")
+		if i >= len(everyReport) {
 			checkOutcome(t, input, "text", append(args, "-o", filepath.Join(t.TempDir(), "out"))...)
 			continue
 		}
-		for _, format := range formatsToTry(input, formatsOf(command)...) {
+		for _, format := range choicesToTry(input, formatsOf(command)...) {
 			checkOutcome(t, input, format, args...)
 		}
 	}
 }
+
+// commandTree is only for looking commands up. Cobra's Find is not safe for concurrent
+// use, so only the fuzzer, which has a process for each worker, shares one.
+func commandTree() *cobra.Command {
+	if !fuzzing() {
+		return new(app).rootCommand()
+	}
+	return sharedTree()
+}
+
+var sharedTree = sync.OnceValue(func() *cobra.Command { return new(app).rootCommand() })
 
 const (
 	smallInput = 1 << 20

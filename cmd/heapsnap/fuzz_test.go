@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -98,9 +99,13 @@ func addSeed(f *testing.F, input []byte) {
 	f.Add(input)
 }
 
-// addSmallestCapture seeds with one of the project's own captures.
+// addSmallestCapture seeds with one of the project's own captures. Those are too large
+// to mutate well, so the fuzzer starts from the small seed in testdata/fuzz alone.
 func addSmallestCapture(f *testing.F, folder, pattern string) {
 	f.Helper()
+	if fuzzing() {
+		return
+	}
 	paths, _ := filepath.Glob(heaptest.Repo(f, "testdata", folder, pattern))
 	var smallest []byte
 	for _, path := range paths {
@@ -160,6 +165,7 @@ func FuzzSelectorReports(f *testing.F) {
 		f.Add(seed)
 	}
 	file := fileOf(f, tinyRun(sim.Regions))
+	selecting := []string{"frag --unpin", "pins --where", "paths --all --where", "leaks --where", "diff --where", "check --where"}
 	f.Fuzz(func(t *testing.T, text string) {
 		selector, err := analyze.ParseSelector(text)
 		if err != nil {
@@ -170,10 +176,9 @@ func FuzzSelectorReports(f *testing.F) {
 		if again, err := analyze.ParseSelector(selector.String()); err != nil || again.String() != selector.String() {
 			t.Fatalf("%q is written %q, which reads as %q: %v", text, selector, again, err)
 		}
-		for _, format := range formatsToTry([]byte(text), "text", "json", "markdown") {
-			checkOutcome(t, file, format, "frag", "-", "--unpin="+text)
-			for _, command := range [][]string{{"pins"}, {"paths", "--all"}, {"leaks"}, {"diff"}, {"check"}} {
-				checkOutcome(t, file, format, append(command, "-", "--where="+text)...)
+		for _, format := range choicesToTry([]byte(text), "text", "json", "markdown") {
+			for _, command := range choicesToTry([]byte(text+"."), selecting...) {
+				checkOutcome(t, file, format, append(strings.Fields(command), text, "-")...)
 			}
 		}
 	})

@@ -122,6 +122,9 @@ func (a *app) followMono(ctx context.Context, run *source.MonoRun, to snapshot.S
 		}
 	})
 	defer noLogWarning.Stop()
+	following, stop := context.WithCancel(ctx)
+	defer stop()
+	go a.sayIfOverdue(following, run)
 	err := run.Send(ctx, to)
 	if err == nil {
 		return writeEnding(to, endingOf(ctx, run.Wait(ctx)))
@@ -130,4 +133,16 @@ func (a *app) followMono(ctx context.Context, run *source.MonoRun, to snapshot.S
 		a.say("recording has stopped, and the program runs on: %v", err)
 	}
 	return err
+}
+
+func (a *app) sayIfOverdue(ctx context.Context, run *source.MonoRun) {
+	for !run.Overdue() {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return
+		}
+	}
+	a.say("waiting for the program to take a snapshot; it may be stopped, or have deadlocked, " +
+		"as Mono can when it exits during one; Ctrl-C ends the recording")
 }

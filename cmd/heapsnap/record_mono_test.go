@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 	"github.com/heapsnap/heapsnap/testkit/monotest"
 )
@@ -176,6 +177,19 @@ func TestRecordMono(t *testing.T) {
 		},
 		"a launch that fails keeps the earlier file": func(t *testing.T) {
 			wantEarlierFileKept(t, nil, "mono", "--", "mono", "absent.exe")
+		},
+		"a snapshot that is late gets a word": func(t *testing.T) {
+			command := exec.Command("heapsnap", "record", "mono", "--every", "200ms", "-o", filepath.Join(t.TempDir(), "out"), "--", "mono", workload, "serve")
+			recorder := dotnettest.Spawn(t, command).Ready()
+			program, err := os.FindProcess(recorder.PID)
+			if err != nil || program.Signal(syscall.SIGSTOP) != nil {
+				t.Fatal("cannot stop the program:", err)
+			}
+			defer func() {
+				_ = program.Kill()
+				recorder.Finish()
+			}()
+			recorder.Until("waiting for the program to take a snapshot")
 		},
 		"a stopped program does not hold heapsnap": func(t *testing.T) {
 			s := startMonoSession(t, nil, "--", "mono", workload, "serve")

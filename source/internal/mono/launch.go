@@ -27,14 +27,15 @@ const (
 
 // A Launch is a command whose Mono processes each write a log into Dir.
 type Launch struct {
-	Dir       string
-	claim     scratch.Claim // on Dir
-	process   *os.Process
-	ended     chan struct{}
-	abandoned chan struct{} // closed when Terminate gives up
-	terminate sync.Once
-	portError atomic.Pointer[error]
-	memory    memoryLog
+	Dir        string
+	claim      scratch.Claim // on Dir
+	process    *os.Process
+	ended      chan struct{}
+	abandoned  chan struct{} // closed when Terminate gives up
+	unanswered atomic.Int32  // processes that have yet to take a snapshot which is long due
+	terminate  sync.Once
+	portError  atomic.Pointer[error]
+	memory     memoryLog
 }
 
 // Start runs a command under the profiler. Unless every is 0, it asks for

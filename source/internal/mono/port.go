@@ -25,7 +25,7 @@ func (l *Launch) serveProcesses(every time.Duration) {
 			}
 			if header, err := headerOf(path); err == nil { // or it is not written yet
 				served[path] = true
-				go l.requestFrom(header, every)
+				go l.requestFrom(header, path, every)
 			}
 		}
 	}
@@ -42,7 +42,7 @@ func headerOf(path string) (fileHeader, error) {
 
 // requestFrom connects once, as the process starts, and never again: when the
 // process has gone, its port may be another program's.
-func (l *Launch) requestFrom(process fileHeader, every time.Duration) {
+func (l *Launch) requestFrom(process fileHeader, log string, every time.Duration) {
 	if !isRunning(int(process.pid)) {
 		return
 	}
@@ -53,8 +53,36 @@ func (l *Launch) requestFrom(process fileHeader, every time.Duration) {
 	}
 	defer func() { _ = connection.Close() }() // nothing waits to be sent
 	for err == nil && l.runsOn(every) {
+		before := sizeOf(log)
 		_, err = io.WriteString(connection, "heapshot\n")
+		l.awaitGrowth(log, before, int(process.pid))
 	}
+}
+
+// awaitGrowth waits for a process to answer a request, so that requests do not pile up.
+func (l *Launch) awaitGrowth(log string, size int64, pid int) {
+	const patience = 15 * time.Second
+	waited := time.Duration(0)
+	for sizeOf(log) == size && isRunning(pid) && l.runsOn(pollInterval) {
+		waited += pollInterval
+		if waited == patience {
+			l.unanswered.Add(1)
+		}
+	}
+	if waited >= patience {
+		l.unanswered.Add(-1)
+	}
+}
+
+// Overdue reports whether a process has left a request unanswered for long.
+func (l *Launch) Overdue() bool { return l.unanswered.Load() > 0 }
+
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 // PortError returns why heapshots could not be asked for, or nil.

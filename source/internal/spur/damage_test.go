@@ -194,11 +194,15 @@ func FuzzSpur(f *testing.F) {
 		i := int(which) % len(files)
 		file := spoil(files[i], builders[i].Objects(), edits)
 		file = file[:len(file)-int(cut)%len(file)]
-		capture := heaptest.NewCapture()
-		if err := Read(t.Context(), bytes.NewReader(file), capture); err != nil {
-			return
-		}
-		if heap := capture.Heaps[0]; len(heap.ByAddress()) != len(heap.Objects) {
+		var addresses []snapshot.Address
+		err := Read(t.Context(), bytes.NewReader(file), heaptest.SinkFunc(func(record snapshot.Record) error {
+			if objects, ok := record.(snapshot.Objects); ok {
+				addresses = append(addresses, objects.Addresses...)
+			}
+			return nil
+		}))
+		slices.Sort(addresses)
+		if err == nil && len(slices.Compact(addresses)) != len(addresses) {
 			t.Error("two objects have one address")
 		}
 	})

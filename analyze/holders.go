@@ -24,6 +24,23 @@ func newHolder(holder retain.Holder, table *names.Table) Holder {
 	return Holder{table.Type(holder.Type), optional(table.Label(holder.Field))}
 }
 
+// HeldBy says what some objects are for, and what keeps them alive.
+type HeldBy struct {
+	// Holders is nearest first. It is empty if only containers lie between the owner and
+	// the objects, or if the producer does not mark its types.
+	Holders []Holder `json:"holders"`
+	// Owner is nil if there are holders, and the owner is only an accident of the framework.
+	Owner *Owner `json:"owner"`
+}
+
+func newHeldBy(c *retain.Custody, table *names.Table) HeldBy {
+	held := HeldBy{Holders: []Holder{}, Owner: onlyIf(c.OwnerTells || len(c.Holders) == 0, newOwner(table.Owner(c.Owner)))}
+	for _, holder := range c.Holders {
+		held.Holders = append(held.Holders, newHolder(holder, table))
+	}
+	return held
+}
+
 // A Frame is one call on a stack.
 type Frame struct {
 	Method string `json:"method"`

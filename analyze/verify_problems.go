@@ -34,6 +34,8 @@ type Problem struct {
 	Pinned *bool   `json:"pinned"`
 	Holder *Holder `json:"holder"`
 	Owner  *Owner  `json:"owner"`
+	// OwnerTells is false for an owner that is only an accident of the framework.
+	OwnerTells bool `json:"-"`
 
 	// Snapshot and LastSnapshot are the first and last that show the problem.
 	Snapshot     *int `json:"snapshot"`
@@ -96,6 +98,7 @@ func newProblem(f *verify.Fault, table *names.Table, origin snapshot.Origin) Pro
 	}
 	if k := f.Keeping; k != nil {
 		p.Pinned, p.Owner = &k.Pinned, onlyIf(k.Owner.Kind != "", newOwner(table.Owner(k.Owner)))
+		p.OwnerTells = k.OwnerTells
 		if len(k.Holders) > 0 {
 			p.Holder = new(newHolder(k.Holders[0], table))
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"path/filepath"
 
@@ -21,7 +22,8 @@ those of literals, or those that --where chooses. No other byte changes, and the
 VM's own pins stay. The copy is as large as the image: open it and save it once,
 and the VM gives the space back.
 
-The copy is never compressed. That of a composed image is a folder.`,
+A corrupt image is refused. The copy is never compressed.
+That of a composed image is a folder.`,
 		Example: `  heapsnap unpin my.image -o fixed.image
   heapsnap unpin my.image -o fixed.image --where all`,
 		Args: wantArgs(1, 1),
@@ -49,6 +51,9 @@ func (a *app) unpin(ctx context.Context, in *source.Input, where analyze.Selecto
 	if err != nil {
 		return err
 	}
+	if err := refuseCorrupt(ctx, image); err != nil {
+		return withName(in, err)
+	}
 	heap, err := analyze.Load(ctx, image, a.loadOptions(in, analyze.NoHistory))
 	if err != nil {
 		return withName(in, err)
@@ -73,6 +78,16 @@ func (a *app) unpin(ctx context.Context, in *source.Input, where analyze.Selecto
 		out.Writer, out.Color = a.stderr, false
 	}
 	return a.conclude(release.Status, report.Unpinned(out, release, output, fileBytes))
+}
+
+// refuseCorrupt fails for an image with errors. Past a bad size, what looks like a pin may
+// be any byte of the program's data.
+func refuseCorrupt(ctx context.Context, image *source.Image) error {
+	verified, err := analyze.Verify(ctx, image, analyze.VerifyOptions{})
+	if err != nil || verified.Verdict != analyze.SoundnessCorrupt {
+		return err
+	}
+	return fmt.Errorf("the image is corrupt, so nothing was written: %s. heapsnap verify says more; unpin an earlier save", verified.Problems[0].Summary)
 }
 
 func (a *app) writeImage(output, input string, files []source.ImageFile) error {

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
@@ -82,6 +83,9 @@ func (v *checker) checkSnapshot(h *contents.Snapshot) *Snapshot {
 	if h.HasBlocks() {
 		c.blocks = space.Place(h.Graph, h.Blocks)
 	}
+	// Damage that the producer could not read past comes first: the rest may follow from it.
+	keepings := c.keepings(v.Options)
+	c.passOnProblems(v.Options, keepings, true)
 	if h.Whole() && !v.garbled && v.Spaces {
 		c.checkPlaces()
 		if c.result.Errors == 0 { // or the totals would only echo those
@@ -94,7 +98,7 @@ func (v *checker) checkSnapshot(h *contents.Snapshot) *Snapshot {
 	if h.Whole() && !v.garbled && v.Roots {
 		c.checkRoots()
 	}
-	c.passOnProblems(v.Options)
+	c.passOnProblems(v.Options, keepings, false)
 	return c.result
 }
 
@@ -159,11 +163,14 @@ func (c *snapshotChecker) findNamelessTypes(first map[snapshot.TypeID]Fault) {
 	}
 }
 
-// passOnProblems adds what the producer saw. An incomplete snapshot proves none of it.
-func (c *snapshotChecker) passOnProblems(scope Options) {
-	keepings := c.keepings(scope)
+// breaksInTheChain are the kinds with which producers say that they could not read on.
+var breaksInTheChain = []string{"overrun", "bad-header", "object-extent"}
+
+// passOnProblems adds what the producer saw: either those breaks, or all else. An
+// incomplete snapshot proves none of it.
+func (c *snapshotChecker) passOnProblems(scope Options, keepings map[graph.Object]*Keeping, breaks bool) {
 	for _, p := range c.Problems {
-		if p.InRoots && !scope.Roots || !p.InRoots && !scope.Spaces {
+		if p.InRoots && !scope.Roots || !p.InRoots && !scope.Spaces || slices.Contains(breaksInTheChain, p.Kind) != breaks {
 			continue
 		}
 		fault := statement(p.Address, "")

@@ -44,6 +44,9 @@ func (img *image) checkHeader(o object) {
 
 func (img *image) checkAgainstClass(o object) {
 	h, c := img.header(o), img.classOf(o)
+	if c.object == none && img.classIsLost(h.classIndex()) {
+		return
+	}
 	if c.object == none {
 		img.fault(badClassIndex, o, "an object has class index %d, for which the class table has no class", h.classIndex())
 		return
@@ -57,10 +60,17 @@ func (img *image) checkAgainstClass(o object) {
 	}
 	switch f := h.format().family(); {
 	case f != c.format:
+		img.suspect = true
 		img.fault(otherFormat, o, "an instance of %s has format %d, but its class says %d", c.name, f, c.format)
 	case f <= namedSlots && img.slotCount(o) != c.named, f <= ephemeron && img.slotCount(o) < c.named:
 		img.fault(badSlotCount, o, "an instance of %s has %d slots, but its class has %d instance variables", c.name, img.slotCount(o), c.named)
 	}
+}
+
+// classIsLost reports whether a class, or its page of the table, lies in a gap.
+func (img *image) classIsLost(index int) bool {
+	page := index / classPageSlots
+	return img.gapAt(img.word(img.hiddenRoots, page)) != nil || img.gapAt(img.word(img.pages[page], index%classPageSlots)) != nil
 }
 
 func (img *image) checkMethodHeader(o object) {
@@ -84,7 +94,9 @@ func (img *image) checkSlots(o object) {
 		if !ordinary || img.isImmediate(p) {
 			continue
 		}
-		if _, target := img.follow(p); target != none && target != img.specialObjects && img.header(target).hidden() {
+		_, target := img.follow(p)
+		img.suspect = img.suspect || target == none
+		if target != none && target != img.specialObjects && img.header(target).hidden() {
 			img.fault(hiddenTarget, o, "%s refers to the VM's own %s at %#x", img.describeSlot(o, slot), img.typeName(target), p)
 		}
 	}

@@ -75,8 +75,12 @@ func (img *image) checkFreeLists() {
 		return
 	}
 	listed := img.newSet()
+	broken := false
 	for list := range lists {
-		img.walkFreeList(list, listed)
+		broken = img.walkFreeList(list, listed) || broken
+	}
+	if broken {
+		return
 	}
 	for _, chunk := range img.chunks {
 		if !listed.has(chunk) && !img.segmentOf(chunk).permanent {
@@ -85,7 +89,8 @@ func (img *image) checkFreeLists() {
 	}
 }
 
-func (img *image) walkFreeList(list int, listed objectSet) {
+// walkFreeList reports whether the list leads into a gap, beyond which its chunks are not listed.
+func (img *image) walkFreeList(list int, listed objectSet) (broken bool) {
 	const nextSlot, smallerSlot, largerSlot = 0, 3, 4
 	type link struct {
 		from object
@@ -100,6 +105,8 @@ func (img *image) walkFreeList(list int, listed objectSet) {
 		}
 		chunk := img.at(p)
 		switch units := img.size(chunk) / unit; {
+		case img.gapAt(p) != nil:
+			broken = true
 		case chunk == none || img.header(chunk).classIndex() != freeChunkIndex:
 			img.fault(badFreeList, l.from, "free list %d leads to %#x, which is not a free chunk", list, p)
 		case !listed.add(chunk):
@@ -112,4 +119,5 @@ func (img *image) walkFreeList(list int, listed objectSet) {
 			links = append(links, link{chunk, nextSlot})
 		}
 	}
+	return broken
 }

@@ -34,6 +34,7 @@ func emit(ctx context.Context, img *image, to *snapshot.Recorder) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	e.emitGaps()
 	e.emitRoots()
 	if img.whole() {
 		e.emitChecks()
@@ -150,6 +151,10 @@ func (e *emitter) target(p pointer) (snapshot.Address, object, bool) {
 		return 0, none, false
 	}
 	p, o := e.follow(p)
+	if g := e.gapAt(p); g != nil {
+		g.references++
+		return e.gapStart(g), none, true
+	}
 	if o == none && e.isPrefix(p) {
 		e.problems.add(badPointer, uint64(p), "a reference leads to the size word of a large object, not to its header")
 		return 0, none, false
@@ -238,11 +243,10 @@ func (e *emitter) emitRoot(p pointer, name string) {
 }
 
 func (e *emitter) emitChecks() {
-	if e.hasFreeBytes && len(e.losses) == 0 {
+	if e.hasFreeBytes && len(e.losses)+len(e.gaps) == 0 {
 		e.to.Figure(snapshot.Figure{Kind: snapshot.FigureFreeBytes, Space: oldSpace, Value: e.freeBytes})
 	}
-	e.check()
-	for _, problem := range e.problems.summary() {
+	for _, problem := range append(e.damage(), e.problems.summary()...) {
 		e.to.Problem(problem)
 	}
 }

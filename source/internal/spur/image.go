@@ -21,6 +21,8 @@ type image struct {
 	variables  map[object]variable
 	// uninstalled has the classes, code and variables that are no longer part of the system.
 	uninstalled objectSet
+	// suspect means that the checks met a sign of damage that is no error of theirs.
+	suspect bool
 }
 
 // The slots of the special objects array.

@@ -30,6 +30,12 @@ type memory struct {
 	losses     []snapshot.Loss
 	incomplete string // why a part of the file is missing
 	problems   problemList
+	// beforeWalk is what had been found before the walk, which a survey does again.
+	beforeWalk struct {
+		problems problemList
+		losses   int
+	}
+	gaps []gap // in the order of data; only a survey leaves any
 }
 
 // A storedFile is the part of a memory's data that one file gave.
@@ -67,6 +73,8 @@ func (s objectSet) add(o object) bool {
 	return true
 }
 
+func (s objectSet) remove(o object) { s[o/unit/64] &^= 1 << (o / unit % 64) }
+
 // lose records that a part of the file is missing, so that the heap cannot be judged.
 func (m *memory) lose(kind snapshot.LossKind, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
@@ -86,6 +94,7 @@ func (m *memory) whole() bool { return m.incomplete == "" }
 // findObjects walks every segment.
 func (m *memory) findObjects(ctx context.Context) error {
 	m.starts = m.newSet()
+	m.beforeWalk.problems, m.beforeWalk.losses = m.problems.clone(), len(m.losses)
 	for i := range m.segments {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -106,13 +115,17 @@ func (m *memory) walk(s *segment) {
 			m.skip("%d bytes of the image could not be read, because the object at %#x is corrupt; heapsnap verify says more", s.unreadable, s.addressOf(offset))
 			return
 		}
-		m.starts.add(o)
-		if m.header(o).classIndex() == freeChunkIndex {
-			m.chunks = append(m.chunks, o)
-		} else {
-			m.objects = append(m.objects, o)
-		}
+		m.addObject(o)
 		offset += size
+	}
+}
+
+func (m *memory) addObject(o object) {
+	m.starts.add(o)
+	if m.header(o).classIndex() == freeChunkIndex {
+		m.chunks = append(m.chunks, o)
+	} else {
+		m.objects = append(m.objects, o)
 	}
 }
 
@@ -139,6 +152,14 @@ func (m *memory) objectFrom(offset, end int) (o object, size int, fault string) 
 
 // at returns the object or free chunk with exactly this address.
 func (m *memory) at(p pointer) object {
+	if o := m.place(p); m.starts.has(o) {
+		return o
+	}
+	return none
+}
+
+// place returns where in data a pointer leads, whether or not an object is there.
+func (m *memory) place(p pointer) object {
 	address := uint64(p)
 	i := sort.Search(len(m.byAddress), func(i int) bool { return m.byAddress[i].address > address }) - 1
 	if i < 0 || address%unit != 0 {
@@ -148,10 +169,7 @@ func (m *memory) at(p pointer) object {
 	if address-s.address >= uint64(s.end-s.start) {
 		return none
 	}
-	if o := object(s.start) + object(address-s.address); m.starts.has(o) {
-		return o
-	}
-	return none
+	return object(s.start) + object(address-s.address)
 }
 
 func (m *memory) segmentOf(o object) *segment {

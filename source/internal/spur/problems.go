@@ -18,6 +18,7 @@ type check struct {
 var (
 	badSegments   = check{kind: "segment-chain"}
 	badExtent     = check{kind: "object-extent"}
+	overrun       = check{kind: "overrun"}
 	badHeader     = check{kind: "object-header"}
 	badForwarder  = check{kind: "forwarder"}
 	badClassIndex = check{kind: "class-index"}
@@ -72,6 +73,10 @@ func (l *problemList) add(c check, address uint64, format string, args ...any) {
 		})
 	}
 	l.tallies[c] = t
+}
+
+func (l *problemList) hasErrors() bool {
+	return slices.ContainsFunc(l.rows, func(p snapshot.Problem) bool { return !p.Warning })
 }
 
 func (l *problemList) clone() problemList {

@@ -9,7 +9,8 @@
 //     literals and variables. Dialects differ in names and in slot numbers, so
 //     it goes by the shape of objects wherever it can.
 //  3. The image is sent as one snapshot (emit.go), with the faults that the
-//     records cannot show (check*.go).
+//     records cannot show (check*.go). A corrupt heap is first walked again, to find
+//     where the damage starts (survey.go).
 package spur
 
 import (
@@ -40,9 +41,30 @@ func ReadDir(ctx context.Context, dir fs.FS, to snapshot.Sink) error {
 }
 
 func send(ctx context.Context, m *memory, to snapshot.Sink) error {
-	img, err := newImage(ctx, m)
+	img, err := checkedImage(ctx, m)
 	if err != nil {
 		return err
 	}
 	return emit(ctx, img, snapshot.NewRecorder(to))
+}
+
+// checkedImage surveys a heap that looks corrupt, to find where the damage starts.
+func checkedImage(ctx context.Context, m *memory) (*image, error) {
+	img, err := newImage(ctx, m)
+	if err != nil || !img.whole() {
+		return img, err
+	}
+	img.check()
+	if !img.suspect && !img.problems.hasErrors() {
+		return img, nil
+	}
+	if m = img.resurveyed(ctx); m == nil {
+		return img, ctx.Err()
+	}
+	surveyed, err := newImage(ctx, m)
+	if err != nil { // the damage is among the first objects, of which the first walk said more
+		return img, ctx.Err()
+	}
+	surveyed.check()
+	return surveyed, nil
 }

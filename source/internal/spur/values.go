@@ -14,14 +14,14 @@ import (
 func (c *Copy) Values(ctx context.Context, address snapshot.Address, limits snapshot.ValueLimits) (snapshot.Values, error) {
 	m, p := *c.m, pointer(address)
 	m.problems = m.problems.clone()
-	img, err := newImage(ctx, &m)
+	img, err := checkedImage(ctx, &m)
 	if err != nil {
 		return snapshot.Values{}, err
 	}
-	if m.isPrefix(p) {
+	if img.isPrefix(p) {
 		p += unit
 	}
-	o := m.at(p)
+	o := img.at(p)
 	if o == none {
 		return snapshot.Values{}, fmt.Errorf("the image has no readable object at %v", address)
 	}

@@ -11,27 +11,8 @@ import (
 	"github.com/heapsnap/heapsnap/internal/words"
 )
 
-// ownerName names an owner of any objects, where phrase.Owner names that of a pinned one.
-func ownerName(owner analyze.Owner) string {
-	switch {
-	case owner.Kind == analyze.OwnerNone:
-		return "their own pinned handles"
-	case owner.Kind == analyze.OwnerMethod:
-		return owner.Label()
-	case owner.Name != "":
-		return phrase.Owner(&owner)
-	case owner.Kind == analyze.OwnerHandle:
-		return "strong handles"
-	case owner.Kind == analyze.OwnerFinalizer:
-		return "the finalizer queue"
-	case owner.Kind == analyze.OwnerRuntime:
-		return "the runtime"
-	}
-	return "an unnamed " + string(owner.Kind)
-}
-
 func ownerList(owners []analyze.Owner, more bool) string {
-	names := lists.Map(owners, ownerName)
+	names := lists.Map(owners, phrase.AnyOwner)
 	if more {
 		names = append(names, "others")
 	}
@@ -64,7 +45,7 @@ func shortType(name string) string {
 
 // dropped says what a drop would free, and who would keep the rest.
 func (p *page) dropped(drop analyze.Drop, live analyze.Totals, keptLeftOut int) {
-	gone := lists.Map(drop.Owners, ownerName)
+	gone := lists.Map(drop.Owners, phrase.AnyOwner)
 	if len(gone) > 0 {
 		gone = []string{phrase.ListSome(gone, 3)}
 	}

@@ -182,7 +182,7 @@ func (p *page) objectFields(result analyze.Inspection) {
 func (p *page) referrers(result analyze.Inspection) {
 	p.Heading("Referrers")
 	if len(result.Roots) > 0 {
-		p.Note("From outside the heap: " + words.And(lists.Map(result.Roots, ownerName)) + ".")
+		p.Note("From outside the heap: " + words.And(lists.Map(result.Roots, phrase.AnyOwner)) + ".")
 	}
 	if len(result.Referrers) == 0 {
 		p.Note("No object refers to it.")

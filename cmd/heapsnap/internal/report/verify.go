@@ -55,7 +55,7 @@ func (p *page) verdict(v *analyze.Verification) {
 	}
 	switch {
 	case v.Verdict == analyze.SoundnessCorrupt:
-		p.Lead(render.Bad, fmt.Sprintf("corrupt: the heap has %s%s.%s", capped, phrase.Plural(errors, "error"), callAtFault(v)))
+		p.Lead(render.Bad, fmt.Sprintf("corrupt: the heap has %s%s.%s", capped, phrase.Plural(errors, "error"), firstDamage(v)+callAtFault(v)))
 		p.markIncomplete(v.Status)
 	case v.Verdict == analyze.SoundnessIncomplete:
 		p.Lead(render.Caution, "incomplete: "+whyIncomplete(v)+". That is no sign of a corrupt heap, and no proof of a sound one.")
@@ -64,6 +64,15 @@ func (p *page) verdict(v *analyze.Verification) {
 	default:
 		p.Lead(render.Good, "ok: the heap has no errors.")
 	}
+}
+
+// firstDamage names the buffer that was overrun, if that is the first error.
+func firstDamage(v *analyze.Verification) string {
+	if len(v.Problems) == 0 || v.Problems[0].Kind != "overrun" || v.Problems[0].Pinned == nil {
+		return ""
+	}
+	first := v.Problems[0]
+	return fmt.Sprintf(" The first damage is just past the %s at %v. %s", phrase.Known(first.Type, spelling.Type), first.Address, describeKeeping(first))
 }
 
 func whyIncomplete(v *analyze.Verification) string {
@@ -156,12 +165,14 @@ func describeKeeping(problem analyze.Problem) string {
 		text = "It is pinned"
 	}
 	switch {
+	case problem.Holder != nil && problem.OwnerTells:
+		return text + ", and held by " + phrase.HolderField(*problem.Holder) + ". Its owner is " + phrase.AnyOwner(*problem.Owner) + "."
 	case problem.Holder != nil:
 		return text + ", and held by " + phrase.HolderField(*problem.Holder) + "."
 	case problem.Owner != nil:
 		return text + ", and held by " + phrase.Owner(problem.Owner) + "."
 	}
-	return text + ", and nothing holds it."
+	return text + ", and nothing that can be read holds it."
 }
 
 func problemItem(problem analyze.Problem, manySnapshots bool) render.Item {

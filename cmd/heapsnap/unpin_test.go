@@ -45,6 +45,11 @@ func TestUnpinRealImages(t *testing.T) {
 		}
 		t.Run(image.Name, func(t *testing.T) {
 			t.Parallel()
+			if image.Corrupt() {
+				got := heapsnap("unpin", image.Path, "-o", filepath.Join(t.TempDir(), "out.image"))
+				sameAs(t, "a corrupt image is refused", got.code, exitUsage)
+				return
+			}
 			before, out := heaptest.ReadFile(t, image.Path), filepath.Join(t.TempDir(), "out.image")
 			var literals uint64
 			for _, p := range image.Second.PinnedObjects {

@@ -24,17 +24,26 @@ const (
 	MetricOrphanPins Metric = "orphan_pins"
 	// MetricPinAge is the age of the oldest pin, in nanoseconds.
 	MetricPinAge Metric = "pin_age"
+	// MetricObjectBytes is the size of all objects, pinned or not, garbage too, and
+	// MetricFootprintBytes that of the heap. A budget's Where and Ignores narrow neither.
+	MetricObjectBytes    Metric = "object_bytes"
+	MetricFootprintBytes Metric = "footprint_bytes"
 	// MetricErrorFindings is what a budget without limits holds to zero.
 	MetricErrorFindings Metric = "error_findings"
 )
 
 // Metrics returns the metrics that a limit can name.
 func Metrics() []Metric {
-	return []Metric{MetricPinnedObjects, MetricPinnedBytes, MetricTrappedBytes, MetricPinnedLiterals, MetricOrphanPins, MetricPinAge}
+	return []Metric{
+		MetricPinnedObjects, MetricPinnedBytes, MetricTrappedBytes, MetricPinnedLiterals, MetricOrphanPins, MetricPinAge,
+		MetricObjectBytes, MetricFootprintBytes,
+	}
 }
 
 // InBytes reports whether the metric is a size.
-func (m Metric) InBytes() bool { return m == MetricPinnedBytes || m == MetricTrappedBytes }
+func (m Metric) InBytes() bool {
+	return m == MetricPinnedBytes || m == MetricTrappedBytes || m.ofWholeHeap()
+}
 
 // ParseMetric reads a metric's name.
 func ParseMetric(name string) (Metric, error) {

@@ -70,6 +70,13 @@ func (h *Heap) Measure(b Budget) *Measurement {
 		m.warn("%s", h.whyNoMatch(b.Where, s))
 	}
 	for _, limit := range b.limits() {
+		if limit.Metric.ofWholeHeap() {
+			m.readings[limit.Metric] = h.readWholeHeap(limit.Metric)
+			if note := string(limit.Metric) + " is of the whole heap: only pins are chosen or ignored."; b.narrows() && !slices.Contains(m.notes, note) {
+				m.notes = append(m.notes, note)
+			}
+			continue
+		}
 		m.readings[limit.Metric] = h.withStrayPins(limit.Metric, s, h.withTail(limit.Metric, s, h.read(limit.Metric, s)))
 	}
 	if len(b.Limits) == 0 && h.snapshot.Whole() {

@@ -25,9 +25,11 @@ Given an archive or a folder, it checks every capture inside. Incomplete input
 never passes (exit 3), and nor does a metric that the input did not record.
 --format junit writes JUnit XML.
 
-Metrics, all without stack pins:
+Metrics of pins, all without stack pins:
   pinned_objects   pinned_bytes   trapped_bytes
   pinned_literals  orphan_pins    pin_age (of the oldest pin)
+Metrics of the whole heap:
+  object_bytes     footprint_bytes
 A LIMIT is a ceiling (500, 8MiB, 30s), or growth over the baseline (+0, +1MB, +10%).
 
 A budget file adds limits, pins to ignore, and prefixes as for --library:

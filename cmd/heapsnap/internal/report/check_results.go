@@ -107,8 +107,15 @@ func (p *page) failure(c Checked, r analyze.LimitResult) {
 	default:
 		p.Lead(render.Bad, describeResult(r))
 		culprits, leftOut := render.Top(p.out, r.Culprits, defaultCulprits)
-		p.Table(culpritTable(culprits, amounts(r)))
-		p.leftOut(leftOut, "source")
+		table, noun := culpritTable(culprits, amounts(r)), "source"
+		if r.Metric == analyze.MetricObjectBytes {
+			table.DropColumn(len(table.Columns) - 1) // its sources are the types
+			noun = "type"
+		}
+		if len(culprits) > 0 {
+			p.Table(table)
+		}
+		p.leftOut(leftOut, noun)
 	}
 }
 

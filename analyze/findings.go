@@ -102,7 +102,8 @@ type Finding struct {
 	list pins.List
 }
 
-// Finalizer is the evidence for finalizer-pins.
+// Finalizer is the evidence for finalizer-pins. In a finding of another kind, it may
+// account for some of the orphans.
 type Finalizer struct {
 	// Type is the one to dispose, and Waiting how many of it are in the finalizer queue.
 	Type    string `json:"type"`

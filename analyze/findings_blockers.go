@@ -43,7 +43,7 @@ func (f finder) predict(found *Finding) {
 		}
 	}
 	choice := f.table().Exactly(released, "", selector.Selector{})
-	found.Blockers = &Blockers{append([]SourceCount{}, sourceCounts(f.suspects(others))...), recovered, choice.Recorded, choice.Written}
+	found.Blockers = &Blockers{append([]SourceCount{}, sourceCounts(f.makers(others))...), recovered, choice.Recorded, choice.Written}
 }
 
 // lastingHeirs returns all the pins of the sources that take over a good part of the
@@ -62,12 +62,12 @@ func (f finder) lastingHeirs(released pins.List) pins.List {
 		more := after - min(same.Trapped(), after)
 		all += more
 		for _, p := range same {
-			inherited[p.Source] += more
+			inherited[p.Maker()] += more
 		}
 	}
-	heirs := remaining.Where(func(p *pins.Pin) bool { return inherited[p.Source] > all/10 })
+	heirs := remaining.Where(func(p *pins.Pin) bool { return inherited[p.Maker()] > all/10 })
 	if len(heirs) == 0 { // many sources each take a little
-		heirs = remaining.Where(func(p *pins.Pin) bool { return inherited[p.Source] > 0 })
+		heirs = remaining.Where(func(p *pins.Pin) bool { return inherited[p.Maker()] > 0 })
 	}
 	return heirs.Lasting()
 }

@@ -39,6 +39,9 @@ func (f finder) finding(t trouble) Finding {
 	if found.Orphans > 0 && t.kind != FinalizerPins && !found.Brief {
 		found.add(OrphanPin, SeverityWarning)
 	}
+	if typ := f.table().Unmatched; typ != "" && found.Finalizer == nil && found.Site == nil && found.Orphans >= uint64(f.table().Waiting[typ]) {
+		found.Finalizer = &Finalizer{typ, uint64(f.table().Waiting[typ])}
+	}
 	f.addNursery(&found)
 	f.addGrowth(&found)
 	if t.harmless {

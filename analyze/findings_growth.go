@@ -89,6 +89,10 @@ func (f finder) addGrowth(found *Finding) {
 		if found.Kind == PinnedLiteral && !g.matters() {
 			return
 		}
+		if !g.matters() {
+			// One of several sources grows. The pins that are still there show it.
+			g.Series = f.pinHistory().Survivors(found.list)
+		}
 		found.Growth = g.Held
 		found.add(GrowingPins, SeverityWarning)
 		if g.steadyAndSubstantial() || found.Nursery != nil && found.Nursery.serious() {

@@ -71,7 +71,13 @@ func (f finder) troubles(list pins.List) []trouble {
 		found, rest = append(found, troubles...), append(rest, left)
 	}
 	crowding, left := f.nurseryTrouble(pins.Join(rest...))
-	return f.withoutAsides(joinCauses(slices.Concat(found, crowding, f.troubleOfCost(left))))
+	found = slices.Concat(found, crowding, f.troubleOfCost(left))
+	for i, t := range found {
+		if f.dropsSome(t) {
+			found[i].cause = t.list[0].Maker().Name
+		}
+	}
+	return f.withoutAsides(joinCauses(found))
 }
 
 // byMaker splits pins by their source, the costliest first. Those that are older than
@@ -114,10 +120,8 @@ func (f finder) troubleOfCost(list pins.List) (found []trouble) {
 	var minor, brief, steady []pins.List
 	orphanCallers := make(map[string]int)
 	for _, source := range byMaker(list) {
-		if f.isBrief(source) {
-			brief = append(brief, source)
-			continue
-		}
+		inUse, source := f.splitBrief(source)
+		brief = append(brief, inUse)
 		orphans, held := source.Split(func(p *pins.Pin) bool { return p.On.Orphan() })
 		held = held.Where(func(p *pins.Pin) bool { return !p.On.InNursery() })
 		if len(orphans) > 0 && held.Trapped() < max(seriousBytes, orphans.Trapped()) {
@@ -154,8 +158,22 @@ func (f finder) troubleOfCost(list pins.List) (found []trouble) {
 	return found
 }
 
-func (f finder) isBrief(list pins.List) bool {
-	return list.Trapped() <= mostBriefBytes && f.turnover.Brief(list)
+// splitBrief sets apart the pins that were only in use, if the rest of their source is
+// harmless too. The newest pins of a leak stay with it.
+func (f finder) splitBrief(source pins.List) (inUse, rest pins.List) {
+	inUse, rest = f.releases.InUse(source)
+	if inUse.Trapped() > mostBriefBytes || !f.isSteady(rest) {
+		return nil, source
+	}
+	return inUse, rest
+}
+
+// dropsSome reports whether a trouble is orphans from a caller that releases more pins
+// than it leaks. That is a path on which the site drops the handle, whoever calls it.
+func (f finder) dropsSome(t trouble) bool {
+	sited := t.list.Where((*pins.Pin).HasSite)
+	return (t.kind == GrowingPins || t.kind == OrphanPin) && len(sited) > 0 && len(t.list.Orphans()) > len(t.list)/2 &&
+		f.releases.ByStacksOf(sited) >= len(sited)
 }
 
 // isSteady reports whether some pins are few, cost little, and were there all along: in
@@ -165,8 +183,7 @@ func (f finder) isSteady(list pins.List) bool {
 	case len(list) > mostSteadyPins || list.Trapped() >= mostSteadyBytes || len(list.Orphans()) > 0:
 		return false
 	case len(f.history) > minRises:
-		series := f.pinHistory().SeriesOf(list)
-		return slices.Min(series.Held) == uint64(len(list)) && slices.Max(series.Released) == 0
+		return len(list.Where(f.pinHistory().InEverySnapshot)) == len(list)
 	}
 	return len(list) <= mostOldPins && !list.Any(func(p *pins.Pin) bool { return p.Timing != snapshot.StartBefore })
 }

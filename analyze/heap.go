@@ -35,7 +35,7 @@ type Heap struct {
 	// These are empty unless Load was asked for history.
 	history    []census
 	pinHistory func() *pins.History
-	turnover   *pins.Turnover
+	releases   pins.Releases
 	events     *timeline.Recording
 	worst      *WorseSnapshot // of the earlier ones that had trouble
 

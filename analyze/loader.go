@@ -110,7 +110,7 @@ func (l *loader) finish(end snapshot.SnapshotEnd) {
 func (l *loader) retire(s *contents.Builder) {
 	if l.options.History != NoHistory && s.End.Incomplete == "" && !s.End.Shutdown {
 		earlier := s.Build()
-		h := &Heap{snapshot: earlier, names: l.names, summary: l.summary, turnover: l.turnover, stages: newStages(earlier, l.names)}
+		h := &Heap{snapshot: earlier, names: l.names, summary: l.summary, releases: l.turnover.Releases(l.names), stages: newStages(earlier, l.names)}
 		l.history.add(earlier, h.stages, l.names, l.options.History)
 		l.worst = worseOf(l.worst, h)
 	}
@@ -129,7 +129,7 @@ func (l *loader) heap() (*Heap, error) {
 	chosen.NoValues = l.options.NoValues
 	built := chosen.Build()
 	h := &Heap{snapshot: built, names: l.names, summary: l.summary, status: l.status(built, err), stages: newStages(built, l.names)}
-	h.library, h.turnover = l.options.Library, l.turnover
+	h.library, h.releases = l.options.Library, l.turnover.Releases(l.names)
 	tracker := l.history.tracker
 	h.pinHistory = sync.OnceValue(func() *pins.History { return tracker.History(h.table()) })
 	if l.options.History != NoHistory && built.Whole() {

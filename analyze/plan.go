@@ -21,7 +21,7 @@ type Fix struct {
 // are no part of a plan: they come and go by themselves.
 func (h *Heap) plan() (fixes []Fix, left []Heir) {
 	table := h.table()
-	suspects := h.suspects(table.Pins.Lasting())
+	suspects := h.makers(table.Pins.Lasting())
 	pinnedBy := make([][]int, len(table.Objects))
 	for i, on := range table.Objects {
 		if on.ByRuntime || len(on.Pins.Passing()) > 0 {

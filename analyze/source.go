@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/internal/lists"
@@ -31,8 +32,9 @@ type Source struct {
 	Like string `json:"like,omitempty"`
 }
 
-func sourceOf(p *pins.Pin) Source {
-	s := p.Source
+func sourceOf(p *pins.Pin) Source { return newSource(p.Source) }
+
+func newSource(s *pins.Source) Source {
 	return Source{
 		Key: Key(s.Key), Name: s.Name, OwnerKind: OwnerKind(s.Owner.Kind), OwnerName: s.Owner.Name, PinKind: s.Kind.String(),
 		Caller: s.Caller, Within: s.Within, Finalizer: s.Finalizer, Like: s.Like,
@@ -79,10 +81,18 @@ type Suspect struct {
 
 // suspects groups pins by their source, the costliest first.
 func (h *Heap) suspects(list pins.List) []Suspect {
-	parts := list.BySource()
+	return h.suspectsBy(list, func(p *pins.Pin) *pins.Source { return p.Source })
+}
+
+// makers is suspects for a list of things to fix: the pins that are older than the
+// recording count for the site whose pins look like them.
+func (h *Heap) makers(list pins.List) []Suspect { return h.suspectsBy(list, (*pins.Pin).Maker) }
+
+func (h *Heap) suspectsBy(list pins.List, source func(*pins.Pin) *pins.Source) []Suspect {
+	sources, parts := group.By(list, source)
 	suspects := make([]Suspect, len(parts))
 	for i, part := range parts {
-		suspects[i] = Suspect{sourceOf(part[0]), h.tally(part), part.Distinct(selector.Kind), part.Distinct(selector.Type), part}
+		suspects[i] = Suspect{newSource(sources[i]), h.tally(part), part.Distinct(selector.Kind), part.Distinct(selector.Type), part}
 	}
 	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Name, b.Name)) })
 	return suspects

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -42,7 +43,10 @@ func worseOf(worst *WorseSnapshot, h *Heap) *WorseSnapshot {
 	if layout.Trapped < enough && nursery == 0 {
 		return worst
 	}
-	sources := slices.DeleteFunc(h.table().Pins.Lasting().BySource(), finder{Heap: h}.isBrief)
+	sources := lists.Map(h.table().Pins.Lasting().BySource(), func(source pins.List) pins.List {
+		_, lasting := finder{Heap: h}.splitBrief(source)
+		return lasting
+	})
 	list := pins.Join(sources...)
 	chokes := list.Room() > 0 && list.Cost() >= nursery/5
 	if list.Trapped() < enough && !chokes || worst != nil && list.Cost() <= worst.cost() {

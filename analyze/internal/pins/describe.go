@@ -31,6 +31,8 @@ type Table struct {
 	Collectable []*Pin
 	// Waiting is how many objects of each type are in the finalizer queue.
 	Waiting map[string]int
+	// Unmatched is a type of which many wait there, and to which no pins were put down.
+	Unmatched string
 
 	stages  *Stages
 	classes func() classTable
@@ -75,8 +77,9 @@ func Describe(stages *Stages, placement *Placement) *Table {
 	nameSites(t.Pins)
 	if stages.Forest != nil {
 		findUses(t)
-		findLikes(t.Pins, stages.Names)
-		t.Waiting = findFinalizers(t.Pins, stages)
+		queue := readFinalizerQueue(stages)
+		findLikes(t.Pins, stages, queue)
+		t.Waiting, t.Unmatched = queue.waiting, findFinalizers(t.Pins, stages, queue)
 	}
 	nameOtherSources(t.Pins, stages.Names)
 	chargeNursery(t.Pins, stages.Layout)

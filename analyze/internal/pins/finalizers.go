@@ -27,9 +27,47 @@ type finalizable struct {
 	waiting, objects int
 }
 
+// A finalizerQueue is the objects that wait for their finalizers.
+type finalizerQueue struct {
+	waiting map[string]int // by type
+	// types are the application's, the most numerous first.
+	types  []*finalizable
+	byType map[snapshot.TypeID]*finalizable
+}
+
+// mostFinalizables bounds the types that are tried.
+const mostFinalizables = 16
+
+func readFinalizerQueue(stages *Stages) finalizerQueue {
+	q := finalizerQueue{waiting: make(map[string]int), byType: make(map[snapshot.TypeID]*finalizable)}
+	for _, root := range stages.Heap.Roots {
+		if root.Kind != snapshot.OwnerFinalizer || stages.Heap.RootTarget(root) == graph.None {
+			continue
+		}
+		id := stages.Heap.Graph.Type(stages.Heap.RootTarget(root))
+		q.waiting[stages.Names.Type(id)]++
+		if stages.Names.IsFramework(id) {
+			continue
+		}
+		if q.byType[id] == nil {
+			q.byType[id] = &finalizable{name: stages.Names.Type(id)}
+			q.types = append(q.types, q.byType[id])
+		}
+		q.byType[id].waiting++
+	}
+	slices.SortStableFunc(q.types, func(a, b *finalizable) int { return cmp.Compare(b.waiting, a.waiting) })
+	q.types = q.types[:min(len(q.types), mostFinalizables)]
+	return q
+}
+
+// releases reports whether finalizers release the pins of one site.
+func (q finalizerQueue) releases(sited List) bool {
+	return sited[0].On.Owner.Is(snapshot.OwnerFinalizer) || slices.ContainsFunc(q.types, func(f *finalizable) bool { return f.made(sited) })
+}
+
 // findFinalizers sets Finalizer on the pins that only a finalizer will release. It
-// returns how many objects of each type wait for theirs.
-func findFinalizers(all List, stages *Stages) (waiting map[string]int) {
+// returns the most numerous type in the queue that no pin could be put down to, or "".
+func findFinalizers(all List, stages *Stages, queue finalizerQueue) (unmatched string) {
 	var orphans List
 	for _, p := range all {
 		switch {
@@ -40,40 +78,24 @@ func findFinalizers(all List, stages *Stages) (waiting map[string]int) {
 			orphans = append(orphans, p)
 		}
 	}
-	byType := make(map[snapshot.TypeID]*finalizable)
-	var types []*finalizable
-	waiting = make(map[string]int)
-	for _, root := range stages.Heap.Roots {
-		if root.Kind != snapshot.OwnerFinalizer || stages.Heap.RootTarget(root) == graph.None {
-			continue
-		}
-		id := stages.Heap.Graph.Type(stages.Heap.RootTarget(root))
-		waiting[stages.Names.Type(id)]++
-		if stages.Names.IsFramework(id) {
-			continue
-		}
-		if byType[id] == nil {
-			byType[id] = &finalizable{name: stages.Names.Type(id)}
-			types = append(types, byType[id])
-		}
-		byType[id].waiting++
+	if len(orphans) == 0 || len(queue.types) == 0 {
+		return ""
 	}
-	if len(orphans) > 0 && len(types) > 0 {
-		for o := range stages.Heap.Graph.Objects() {
-			if typ := byType[stages.Heap.Graph.Type(o)]; typ != nil {
-				typ.objects++
-			}
+	for o := range stages.Heap.Graph.Objects() {
+		if typ := queue.byType[stages.Heap.Graph.Type(o)]; typ != nil {
+			typ.objects++
 		}
-		matchOrphans(orphans, types)
 	}
-	return waiting
+	matchOrphans(orphans, queue.types)
+	for _, typ := range queue.types {
+		if typ.waiting >= fewestCounted && !all.Any(func(p *Pin) bool { return p.Finalizer == typ.name }) {
+			return typ.name
+		}
+	}
+	return ""
 }
 
-// mostFinalizables bounds the types that are tried, the most numerous first.
-const mostFinalizables = 16
-
 func matchOrphans(orphans List, types []*finalizable) {
-	slices.SortStableFunc(types, func(a, b *finalizable) int { return cmp.Compare(b.waiting, a.waiting) })
 	_, places := group.By(orphans, func(p *Pin) string { return cmp.Or(likelySite(p), p.On.Type()) })
 	var candidates []List
 	for _, place := range places {
@@ -82,7 +104,7 @@ func matchOrphans(orphans List, types []*finalizable) {
 			candidates = append(candidates, bySize(place)...)
 		}
 	}
-	for _, typ := range types[:min(len(types), mostFinalizables)] {
+	for _, typ := range types {
 		i := slices.IndexFunc(candidates, typ.made)
 		if i < 0 {
 			i = slices.IndexFunc(candidates, typ.hasOneForEach)

@@ -9,7 +9,6 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/internal/lists"
-	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // A History is what became of the pins of the last snapshot's sources. It never changes.
@@ -38,13 +37,15 @@ func (t *Tracker) History(now *Table) *History {
 	if len(t.released) == 0 {
 		return h
 	}
-	profiles, parts := group.By(now.Pins.Lasting(), func(p *Pin) profile { return t.open[identityOf(p.Pin, p.place)].profile })
+	sure := now.Pins.Where(func(p *Pin) bool { return p.Lasting() && p.Like == nil })
+	profiles, parts := group.By(sure, func(p *Pin) profile { return t.open[identityOf(p.Pin, p.place)].profile })
 	known := make(prefixTable)
 	for i, like := range profiles {
 		known.add(h.describe(like, table), parts[i])
 	}
-	// A pin that was older than the recording had no site, but may look like those of one.
-	sited := now.Pins.Where(func(p *Pin) bool { return p.HasSite() && p.Kind == snapshot.PinHandle })
+	// A pin that was older than the recording had no site. If it was released, and looks
+	// like those that finalizers release, it was one of them.
+	sited := now.Pins.Where(func(p *Pin) bool { return p.HasSite() && p.Finalizer != "" })
 	profiles, parts = group.By(sited, func(p *Pin) profile {
 		return withoutSite(callKey{typ: p.On.TypeID(), kind: p.Kind}, p.On.Custody, p.On.Size())
 	})
@@ -120,20 +121,28 @@ type Series struct{ Held, Released []uint64 }
 
 // SeriesOf returns the series of some pins, with the released pins of their sources.
 func (h *History) SeriesOf(list List) Series {
+	var released []releasedPins
+	for _, same := range list.BySource() {
+		released = append(released, h.released[same[0].Source]...)
+	}
+	return h.series(list, released)
+}
+
+// Survivors returns the series of some pins alone.
+func (h *History) Survivors(list List) Series { return h.series(list, nil) }
+
+func (h *History) series(list List, released []releasedPins) Series {
 	n := h.tracker.snapshots
-	s := Series{make([]uint64, n), make([]uint64, n)}
+	s, began := Series{make([]uint64, n), make([]uint64, n)}, make([]uint64, n)
 	if n == 0 {
 		return s
 	}
-	began := make([]uint64, n)
-	for _, same := range list.BySource() {
-		for _, p := range same {
-			began[h.tracker.open[identityOf(p.Pin, p.place)].first]++
-		}
-		for _, r := range h.released[same[0].Source] {
-			began[r.first] += r.pins
-			s.Released[r.end] += r.pins
-		}
+	for _, p := range list {
+		began[h.tracker.open[identityOf(p.Pin, p.place)].first]++
+	}
+	for _, r := range released {
+		began[r.first] += r.pins
+		s.Released[r.end] += r.pins
 	}
 	var held uint64
 	for i := range n {
@@ -150,4 +159,9 @@ func (h *History) PathOf(p *Pin) []names.Frame {
 		return path
 	}
 	return p.Call.Path
+}
+
+// InEverySnapshot reports whether a pin has been there since the first snapshot.
+func (h *History) InEverySnapshot(p *Pin) bool {
+	return h.tracker.open[identityOf(p.Pin, p.place)].first == 0
 }

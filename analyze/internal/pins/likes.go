@@ -2,9 +2,9 @@ package pins
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
-	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -23,15 +23,28 @@ type look struct {
 	keepers [namedKeepers]keeper
 }
 
-// A maker is a source with a site, and its pins of one look.
+// A maker is a site's pins of one look, with the source that has most of them.
 type maker struct {
 	source *Source
 	span
 }
 
+// bySizeOf returns the makers of objects of about a size. A recording shows only some
+// of the sizes that a site makes. So if there are none, and the older pins are many, it
+// returns the makers whose sizes vary.
+func bySizeOf(makers []maker, size uint64, older int) []maker {
+	near := slices.DeleteFunc(slices.Clone(makers), func(m maker) bool { return size < m.smallest || size > m.largest })
+	if len(near) > 0 || older < fewestCounted {
+		return near
+	}
+	return slices.DeleteFunc(slices.Clone(makers), func(m maker) bool { return m.smallest == m.largest })
+}
+
 // findLikes sets Like on the handle pins that have no site.
-func findLikes(all List, table *names.Table) {
-	sited, older := all.Where(func(p *Pin) bool { return p.Kind == snapshot.PinHandle }).Split((*Pin).HasSite)
+func findLikes(all List, stages *Stages, queue finalizerQueue) {
+	table := stages.Names
+	handles := all.Where(func(p *Pin) bool { return p.Kind == snapshot.PinHandle })
+	sited, older := handles.Where((*Pin).namedBySite), handles.Where(func(p *Pin) bool { return !p.HasSite() && p.Timing != snapshot.StartExact })
 	if len(sited) == 0 || len(older) == 0 {
 		return
 	}
@@ -47,17 +60,23 @@ func findLikes(all List, table *names.Table) {
 	makers := make(map[look][]maker)
 	looks, parts := group.By(sited, lookOf)
 	for i, part := range parts {
-		for _, same := range part.BySource() {
-			m := maker{source: same[0].Source}
+		_, sites := group.By(part, (*Pin).Site)
+		for _, same := range sites {
+			// An earlier snapshot's collection has released the pins that finalizers release.
+			if stages.Heap.Number > 1 && queue.releases(same) {
+				continue
+			}
+			m := maker{source: slices.MaxFunc(same.BySource(), func(a, b List) int { return cmp.Compare(len(a), len(b)) })[0].Source}
 			for _, p := range same {
 				m.add(p.Pin, p.On.Size())
 			}
 			makers[looks[i]] = append(makers[looks[i]], m)
 		}
 	}
-	for _, p := range older {
-		if p.Timing != snapshot.StartExact {
-			p.Like = likeliest(makers[lookOf(p)], p)
+	looks, parts = group.By(older, lookOf)
+	for i, part := range parts {
+		for _, p := range part {
+			p.Like = likeliest(makers[looks[i]], p, len(part))
 		}
 	}
 }
@@ -66,16 +85,16 @@ func findLikes(all List, table *names.Table) {
 const mostMakers = 64
 
 // likeliest returns the source that made nearly all the pins like one, or nil.
-func likeliest(makers []maker, p *Pin) *Source {
+func likeliest(makers []maker, p *Pin, older int) *Source {
 	if len(makers) > mostMakers {
 		return nil
+	}
+	if len(p.On.Holders) == 0 {
+		makers = bySizeOf(makers, p.On.Size(), older)
 	}
 	var best maker
 	var all int
 	for _, m := range makers {
-		if size := p.On.Size(); len(p.On.Holders) == 0 && (size < m.smallest || size > m.largest) {
-			continue
-		}
 		all += m.pins
 		if m.pins > best.pins {
 			best = m

@@ -1,8 +1,9 @@
 package pins
 
 import (
-	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"slices"
+
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"

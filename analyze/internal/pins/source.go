@@ -58,10 +58,20 @@ func (t sourceTable) share(source Source) *Source {
 	return t[source]
 }
 
-// nameSites gives each pin that has a site its Source.
+// namedBySite is false for a stack that has no frame of the application's, if a holder
+// is the application's. A JIT may inline a whole handler into the framework's code.
+func (p *Pin) namedBySite() bool {
+	if !p.HasSite() {
+		return false
+	}
+	onlyFramework := len(p.Call.Path) == 1 && p.Call.Path[0].Framework
+	return !onlyFramework || !p.Lasting() || len(p.On.Holders) == 0 || p.On.ByFramework
+}
+
+// nameSites gives its Source to each pin that is named by its site.
 func nameSites(all List) {
 	sources, byCall := make(sourceTable), make(map[*Call]*Source)
-	for _, p := range all.Where((*Pin).HasSite) {
+	for _, p := range all.Where((*Pin).namedBySite) {
 		if byCall[p.Call] == nil {
 			byCall[p.Call] = sources.share(siteSource(p))
 		}
@@ -69,13 +79,13 @@ func nameSites(all List) {
 	}
 }
 
-// nameOtherSources gives each pin that has no site its Source.
+// nameOtherSources gives the other pins their Source.
 func nameOtherSources(all List, table *names.Table) {
 	sources := make(sourceTable)
 	var held List
 	for _, p := range all {
 		switch {
-		case p.HasSite():
+		case p.namedBySite():
 		case !p.Lasting() && table.Thread(p.Thread) != "":
 			p.Source = sources.share(Source{SourceName: SourceName{Key: selector.Thread, Name: table.Thread(p.Thread), Kind: p.Kind}})
 		case namedByHolders(p.On.Custody, table):

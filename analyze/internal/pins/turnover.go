@@ -3,6 +3,8 @@ package pins
 import (
 	"time"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -64,16 +66,56 @@ func (t *Turnover) Event(e *snapshot.Event) {
 	}
 }
 
-// Brief reports whether some pins are only those that happened to be in use.
-func (t *Turnover) Brief(list List) bool {
-	enough := max(fewestReleases, releasesForOne*len(list))
-	return len(list) <= mostBrief && !list.Any(func(p *Pin) bool {
+// Releases is a Turnover with its counts by site. It never changes.
+type Releases struct {
+	turnover *Turnover
+	bySite   map[string]int
+}
+
+// Releases looks up the sites, once all names have come.
+func (t *Turnover) Releases(table *names.Table) Releases {
+	r := Releases{t, make(map[string]int)}
+	for stack, n := range t.releases {
+		r.bySite[table.Site(stack)] += n
+	}
+	return r
+}
+
+// Like returns how many pins were released that were made at the site of some others.
+// For pins without a site, it counts all releases.
+func (r Releases) Like(list List) (released int) {
+	sited := list.Where((*Pin).HasSite)
+	if len(sited) == 0 {
+		return r.turnover.total
+	}
+	sites, _ := group.By(sited, func(p *Pin) string { return p.Call.stack.path[0].Method })
+	for _, site := range sites {
+		released += r.bySite[site]
+	}
+	return released
+}
+
+// ByStacksOf is Like for the very stacks of some pins, and so for their callers.
+func (r Releases) ByStacksOf(list List) (released int) {
+	stacks, _ := group.By(list.Where((*Pin).HasSite), func(p *Pin) snapshot.StackID { return p.Stack })
+	for _, stack := range stacks {
+		released += r.turnover.releases[stack]
+	}
+	return released
+}
+
+// InUse splits a source's pins into those that only happened to be in use, and the rest.
+func (r Releases) InUse(source List) (brief, lasting List) {
+	brief, lasting = source.Split(func(p *Pin) bool {
 		age, known := p.Age()
-		if p.Timing == snapshot.StartExact {
-			return age >= briefAge || t.releases[p.Stack] < enough
+		if known && age >= briefAge {
+			return false
 		}
 		// A pin that is older than the recording may be of any age, unless it ended.
-		ended := p.Handle != 0 && t.endedSoon[endedHandle{p.Handle, p.On.stages.Heap.Start.Time}]
-		return known && age >= briefAge || !ended || t.total < enough
+		return p.Timing == snapshot.StartExact || p.Handle != 0 && r.turnover.endedSoon[endedHandle{p.Handle, p.On.stages.Heap.Start.Time}]
 	})
+	if len(brief) > mostBrief || r.Like(brief) < max(fewestReleases, releasesForOne*len(brief)) {
+		return nil, source
+	}
+	return brief, lasting
 }

@@ -64,9 +64,10 @@ func (p *page) briefFindings(d phrase.Diagnosis, more int, file string) {
 		case p.out.TopSet:
 		case i != main:
 			entry.Details = nil
-		case d.Main() != nil:
+		case d.Main() != nil && f.Pins > 0:
 			// The page opened with this finding, so only what that left out follows.
-			entry.Listing, entry.Details = nil, append(f.BeyondHeadline(phrase.NamedInBrief), f.Advice)
+			rest := append(f.BeyondHeadline(phrase.NamedInBrief), f.Advice)
+			entry.Label, entry.Text, entry.Listing, entry.Details = entry.Label+" (as above)", rest[0], nil, rest[1:]
 		}
 		p.Item(entry)
 	}

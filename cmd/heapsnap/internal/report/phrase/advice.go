@@ -82,7 +82,7 @@ func advise(f analyze.Finding, runtime string) string {
 		return "Nothing needs fixing, unless there are many more of them under load."
 	case f.Steady:
 		return "Nothing needs fixing. To save that much, allocate them together, or as the program starts."
-	case f.Finalizer != nil:
+	case f.Kind == analyze.FinalizerPins:
 		return "Dispose each " + spelling.Type(f.Finalizer.Type) + " when it is done with, with a using statement. " + usual
 	case isKestrels(f):
 		return kestrelAdvice

@@ -61,7 +61,10 @@ func useOfPins(f analyze.Finding, most int) (lines []string) {
 	if f.PendingIO != "" {
 		lines = append(lines, pendingSentence(f))
 	}
-	if f.Finalizer != nil {
+	if f.Finalizer != nil && f.Kind != analyze.FinalizerPins {
+		lines = append(lines, fmt.Sprintf("%s undisposed objects of %s wait in the finalizer queue, and may hold as many of these handles.",
+			Count(f.Finalizer.Waiting), spelling.Type(f.Finalizer.Type)))
+	} else if f.Finalizer != nil {
 		lines = append(lines, fmt.Sprintf("%s of that type %s in the finalizer queue.",
 			Plural(f.Finalizer.Waiting, "object"), Verb(f.Finalizer.Waiting, "waits", "wait")))
 	}
@@ -73,7 +76,7 @@ func useOfPins(f analyze.Finding, most int) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s of them %s.", Count(f.Orphans),
 			Verb(f.Orphans, "is kept alive by nothing but its own handle", "are kept alive by nothing but their own handles")))
 	}
-	if len(f.Parts) > 1 && f.Kind != analyze.PinnedLiteral && f.Nursery == nil {
+	if len(f.Parts) > 1 && !f.Steady && !f.Brief && f.Kind != analyze.PinnedLiteral && f.Nursery == nil {
 		lines = append(lines, "From "+listSources(lists.Map(f.Parts, Counted), most)+".")
 	}
 	return lines
@@ -90,7 +93,7 @@ func blocked(f analyze.Finding) string {
 		return text + " for now: pins that come and go hold the same space."
 	}
 	return fmt.Sprintf("%s, because other pins hold the same space. To gain %s, also release those of %s.",
-		text, Size(f.Blockers.RecoveredBytes), listSources(lists.Map(f.Blockers.Sources, Counted), 3))
+		text, Size(f.Blockers.RecoveredBytes), listSources(lists.Map(f.Blockers.Sources, Counted), 2))
 }
 
 // BeyondHeadline is Evidence without what a headline about the finding has said.

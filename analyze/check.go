@@ -37,6 +37,8 @@ type Check struct {
 	// Findings are the errors, for a budget without limits.
 	Findings []Finding `json:"findings"`
 	Notes    []string  `json:"notes"`
+	// Unseen are those of the notes that say which pins the input cannot show.
+	Unseen []string `json:"-"`
 }
 
 // An Outcome is how a limit fared.
@@ -78,7 +80,7 @@ type LimitResult struct {
 // Check holds a measurement against the budget that it was made with. Without a
 // baseline, no limit on growth passes. Nor does one on a metric that was not measured.
 func (b Budget) Check(now, baseline *Measurement) Check {
-	c := Check{Subject: now.Subject, Passed: true, Ignored: now.ignored, Findings: now.findings, Notes: now.notes}
+	c := Check{Subject: now.Subject, Passed: true, Ignored: now.ignored, Findings: now.findings, Notes: now.notes, Unseen: now.unseen}
 	c.MatchedPins, c.TotalPins = now.matched, now.total
 	if baseline != nil {
 		c.Complete = c.Complete && baseline.Complete

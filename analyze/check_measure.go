@@ -17,7 +17,7 @@ type Measurement struct {
 	readings       map[Metric]reading
 	ignored        []Ignored
 	findings       []Finding
-	notes          []string
+	notes, unseen  []string
 	matched, total *uint64
 }
 
@@ -62,6 +62,7 @@ type Culprit struct {
 func (h *Heap) Measure(b Budget) *Measurement {
 	s := h.scope(b)
 	m := &Measurement{Subject: h.Subject(), readings: make(map[Metric]reading), findings: []Finding{}, notes: h.pinNotes(s.possible)}
+	m.unseen = notesOn(h.summary, snapshot.TopicPins)
 	m.Complete = m.Complete && len(h.summary.Losses) == 0
 	if h.snapshot.Exists() {
 		m.ignored, m.matched, m.total = s.ignored, &s.matched, &s.total

@@ -9,8 +9,8 @@ import (
 // A Diagnosis is the whole answer for one heap.
 type Diagnosis struct {
 	Subject
-	// Verdict is "incomplete", "allocation-failed", "lasting-pins", "healthy", or the kind
-	// of the finding that matters most, which is then Findings[0] unless it is "not-pins".
+	// Verdict is "incomplete", "allocation-failed", "lasting-pins", "undecided", "healthy", or the
+	// kind of the finding that matters most, which is then Findings[0] unless it is "not-pins".
 	Verdict       string     `json:"verdict"`
 	Heap          *Totals    `json:"heap"`
 	Pins          *PinCounts `json:"pins"`
@@ -37,7 +37,9 @@ type Diagnosis struct {
 
 // The verdicts that are not a finding's kind.
 const (
-	VerdictHealthy          = "healthy"
+	VerdictHealthy = "healthy"
+	// VerdictUndecided is a heap that shows no trouble, in an input that cannot show all pins.
+	VerdictUndecided        = "undecided"
 	VerdictIncomplete       = "incomplete"
 	VerdictAllocationFailed = "allocation-failed"
 	// VerdictLastingPins is many pins that only the events show.
@@ -84,6 +86,9 @@ func (h *Heap) Diagnose() Diagnosis {
 		d.WorstSnapshot = &d.Worst.Number
 	}
 	d.Verdict = d.verdict(h.snapshot.Whole())
+	if d.Verdict == VerdictHealthy && len(notesOn(h.summary, snapshot.TopicPins)) > 0 {
+		d.Verdict = VerdictUndecided
+	}
 	return d
 }
 

@@ -166,6 +166,8 @@ func (p *page) checked(c Checked, b analyze.Budget) {
 	p.ignored(c.Ignored)
 	if !c.Passed || len(b.Limits) == 0 {
 		p.notes(c.Notes)
+	} else {
+		p.notes(c.Unseen)
 	}
 }
 

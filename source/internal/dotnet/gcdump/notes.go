@@ -21,8 +21,8 @@ const (
 		"`heapsnap record dotnet` records them."
 	noteWalkerPins = "More may be pinned: PerfView lists an object only under the first root that it finds, " +
 		"and the pinned object heap was not recorded. `heapsnap record dotnet` records every pin."
-	noteNoStacks = "Where and when pins were made was not recorded, so owners stand in for sites. " +
-		"To see who pinned, record the running process with `heapsnap record dotnet --pin-stacks`."
+	noteNoStacks = "Where and when pins were made was not recorded, so holders and owners stand in for sites. " +
+		"To see who pinned, record the running process with `heapsnap record dotnet --pin-stacks`, which needs Linux."
 	noteHugeObjects = "a .gcdump cannot hold a size of 2 GiB or more, so the largest objects are larger than shown; " + recordInstead
 )
 

@@ -71,6 +71,8 @@ func headline(d *analyze.Diagnosis) (render.Tone, string) {
 		return render.Bad, describeFailure(d)
 	case analyze.VerdictLastingPins:
 		return render.Caution, describeLasting(d.Events.Lasting[0]) + ", but no snapshot holds them."
+	case analyze.VerdictUndecided:
+		return render.Caution, describeUndecided(d.Pins)
 	case analyze.VerdictHealthy:
 		return render.Good, describeHealth(d)
 	}
@@ -129,6 +131,17 @@ func explainFullHeap(d *analyze.Diagnosis) string {
 	}
 	live := usage.FootprintBytes - min(usage.FootprintBytes, usage.FreeBytes+usage.GarbageBytes)
 	return fmt.Sprintf("Of the %s heap, %s is alive and pins hold %s open.", Size(usage.FootprintBytes), Size(live), Size(usage.TrappedBytes))
+}
+
+func describeUndecided(pins *analyze.PinCounts) string {
+	seen := "The input shows no pin of the application's"
+	if pins.Objects > 0 {
+		seen = fmt.Sprintf("No leak shows among %s (%s)", Plural(pins.Objects, "pinned object"), Size(pins.Bytes))
+	}
+	if pins.TrappedBytes == nil {
+		return seen + ", but that is no verdict: some kinds of pin, and what pins trap, were not recorded."
+	}
+	return seen + ", but that is no verdict: some kinds of pin were not recorded."
 }
 
 func describeHealth(d *analyze.Diagnosis) string {

@@ -37,6 +37,7 @@ func TestScripts(t *testing.T) {
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("TESTDATA", heaptest.Repo(t, "testdata"))
+			env.Setenv("MSYSTEM", "MSYS") // scripts expect the quotes of a POSIX shell, also on Windows
 			env.Values[scriptTest{}] = env.T()
 			return nil
 		},

@@ -26,8 +26,11 @@ func join(items []string, last string) string {
 	return strings.Join(items[:len(items)-1], ", ") + last + items[len(items)-1]
 }
 
-// Shell quotes a word for a POSIX shell, if it needs it.
+// Shell quotes a word for this system's shells, if it needs it.
 func Shell(word string) string {
+	if inWindowsShell() {
+		return windowsShell(word)
+	}
 	needsQuotes := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=.,/:@%", r)
 	}

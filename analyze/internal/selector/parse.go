@@ -41,7 +41,7 @@ var (
 func Parse(texts ...string) (Selector, error) {
 	var s Selector
 	for _, text := range texts {
-		for rest, more := strings.TrimSpace(text), true; more; {
+		for rest, more := strings.TrimSpace(words.Unescape(text)), true; more; {
 			t, after, err := parseTerm(rest)
 			if err != nil {
 				return Selector{}, fmt.Errorf("selector %q: %w", text, err)

@@ -136,6 +136,7 @@ func (t *Translator) processInfo(f *fields) {
 func (t *Translator) Describe(origin snapshot.Origin) {
 	origin.OS, origin.Arch = cmp.Or(goNames[origin.OS], origin.OS), cmp.Or(goNames[origin.Arch], origin.Arch)
 	t.arch = cmp.Or(origin.Arch, t.arch)
+	t.system = cmp.Or(origin.OS, t.system)
 	t.out.Describe(origin)
 }
 

@@ -13,8 +13,8 @@ const (
 		"Take one with `heapsnap record dotnet` while the process runs: .NET takes none at exit."
 	noteNoRanges = "Fragmentation was not recorded, and the pinned object heap cannot be told apart: " +
 		"the trace has no generation ranges. Record with `heapsnap record dotnet`, or add keyword 0x400000."
-	noteNoStacks = "Pinned handles have no stacks, so holders and owners stand in for sites. " +
-		"To see who pinned, record with `heapsnap record dotnet --pin-stacks`."
+	noteNoStacks  = "Pinned handles have no stacks, so holders and owners stand in for sites."
+	noteUseStacks = " To see who pinned, record with `heapsnap record dotnet --pin-stacks`."
 	noteOlderPins = "Some pinned handles have no stack: they are older than the recording, or had their target changed. " +
 		"With --pin-stacks, launch the program (`-- COMMAND`) to see the older ones made."
 	noteNoRundown = "Some methods are shown as addresses: the trace does not name them. " +

@@ -90,8 +90,10 @@ func (t *Translator) noteMissingStacks(pins []snapshot.Pin) {
 	case !slices.ContainsFunc(pins, lacksStack):
 	case len(t.frames.code) > 0 || t.process != nil && t.process.HasPinStacks():
 		t.Note(snapshot.TopicSites, noteOlderPins)
-	default:
+	case t.system != "" && t.system != "linux": // where there is no --pin-stacks
 		t.Note(snapshot.TopicSites, noteNoStacks)
+	default:
+		t.Note(snapshot.TopicSites, noteNoStacks+noteUseStacks)
 	}
 }
 

@@ -51,6 +51,7 @@ type Translator struct {
 
 	collector collectorKind
 	heapLimit uint64
+	system    string // on which the process ran, if that is known
 
 	types   typeTable
 	frames  frameTable

@@ -53,6 +53,6 @@ func ExportedProfile(out render.Output, path string, profile analyze.Profile) er
 			text += ", trapping " + phrase.Size(*trapped)
 		}
 		p.Paragraph(fmt.Sprintf("Wrote %s: %s. For a flame graph:", path, text))
-		p.Preformatted([]string{"go tool pprof -http=: " + words.Shell(words.FileArgument(path))})
+		p.Preformatted([]string{"go tool pprof " + words.Shell("-http=:") + " " + words.Shell(words.FileArgument(path))})
 	})
 }

@@ -3,7 +3,9 @@ package ipc
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"time"
@@ -25,11 +27,26 @@ func dial(ctx context.Context, address string) (net.Conn, error) {
 	// Between two commands the runtime has no instance of its pipe for a moment.
 	for tries := 1; ; tries++ {
 		conn, err := winio.DialPipeContext(ctx, pipePath(address))
-		if err == nil || tries == 10 || ctx.Err() != nil {
-			return conn, err
+		if err == nil {
+			return pipeConn{conn}, nil
+		}
+		if tries == 50 || ctx.Err() != nil {
+			return nil, err
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
+}
+
+// A pipeConn is a connection that the runtime accepted. It ends each of those by
+// flushing and then disconnecting it, which Windows reports as an error.
+type pipeConn struct{ net.Conn }
+
+func (c pipeConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if errors.Is(err, windows.ERROR_PIPE_NOT_CONNECTED) {
+		err = io.EOF
+	}
+	return n, err
 }
 
 // Find returns the endpoint of a process. A pipe goes when its process does, so none is stale.
@@ -41,7 +58,14 @@ func Find(pid int) (Endpoint, error) {
 }
 
 // List returns the endpoints of the processes that we can see, by id.
-func List() ([]Endpoint, error) { return listNamed(pipes) }
+func List() ([]Endpoint, error) {
+	found, err := listNamed(pipes)
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the .NET processes, because the named pipes cannot be listed (%w); "+
+			"look up the process's id with `tasklist`, and give it with --pid", err)
+	}
+	return found, nil
+}
 
 // Arguments returns nil: here the runtime knows its command line from the start.
 func Arguments(int) []string { return nil }

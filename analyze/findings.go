@@ -92,6 +92,9 @@ type Finding struct {
 	Steady bool `json:"steady,omitempty"`
 	// PendingIO is the type of the I/O operations that most of the pins are for.
 	PendingIO string `json:"pending_io,omitempty"`
+	// Operation says more of that I/O, where the input tells. OperationPins are for it.
+	Operation     *Operation `json:"operation,omitempty"`
+	OperationPins uint64     `json:"operation_pins,omitempty"`
 	// Growth is the number of the pins in each snapshot.
 	Growth      []uint64     `json:"growth,omitempty"`
 	Finalizer   *Finalizer   `json:"finalizer,omitempty"`

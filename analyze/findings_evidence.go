@@ -80,6 +80,7 @@ func (f finder) describePins(kind FindingKind, list pins.List) Finding {
 	found.Orphans = uint64(len(list.Orphans().Objects()))
 	if pending := list.Where(func(p *pins.Pin) bool { return p.PendingIO != "" }); 2*len(pending) > len(list) {
 		found.PendingIO = pending[0].PendingIO
+		found.Operation, found.OperationPins = f.commonOperation(list)
 	}
 	choice := f.table().Exactly(list, leadingTerms[kind], f.within.parsed)
 	found.Selector, found.WrittenSelector = choice.Recorded, choice.Written

@@ -93,6 +93,8 @@ type PinnedObject struct {
 	Value     *string  `json:"value"` // the start of a string's text
 	Literal   bool     `json:"literal"`
 	LiteralOf []string `json:"literal_of"` // methods
+	// Operation is set only where the input tells of it, as a Windows dump does.
+	Operation *Operation `json:"operation,omitempty"`
 	// MaybeInterned says that the input cannot tell a literal from an interned string.
 	MaybeInterned bool `json:"-"`
 }
@@ -134,6 +136,7 @@ func (h *Heap) describe(list pins.List) PinnedObject {
 	}
 	described.MaybeInterned = described.Literal && h.has(snapshot.InternedAsLiterals)
 	described.Stacks = h.stacksOn(list)
+	described.Operation, _ = h.commonOperation(list.Where(func(p *pins.Pin) bool { return p.Operation != snapshot.OperationUnknown }))
 	if len(on.Holders) > 0 {
 		described.Holder = new(newHolder(on.Holders[0], h.names))
 	}

@@ -84,6 +84,27 @@ type Pin struct {
 	ID     PinID
 	Handle uint64 // the runtime's value for the handle, or 0
 	Thread ThreadID
+	// Operation is the I/O that the object is a buffer of, and Awaiter the frame of the
+	// method that waits for it.
+	Operation Operation
+	Awaiter   SymbolID
+}
+
+// An Operation is the I/O for which a buffer is pinned.
+type Operation uint8
+
+// The operations. All but the first two are pending.
+const (
+	OperationUnknown Operation = iota // not recorded, or the pin is not for I/O
+	OperationIdle                     // the buffer is set up for I/O, and none is under way
+	OperationRead
+	OperationWrite
+	OperationReadOrWrite
+	OperationAccept
+)
+
+func (o Operation) String() string {
+	return enumName([]string{"unknown", "idle", "read", "write", "read-or-write", "accept"}, o)
 }
 
 // Pins is a batch of a snapshot's pins.

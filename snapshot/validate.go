@@ -106,7 +106,7 @@ func (a Annotation) check() error {
 func (t Thread) check() error    { return checkText(t.Name) }
 func (l Link) check() error      { return l.Label.symbol().check() }
 func (r Root) check() error      { return r.Name.check() }
-func (p Pin) check() error       { return p.Stack.check() }
+func (p Pin) check() error       { return firstError(p.Stack.check(), p.Awaiter.check()) }
 func (f Figure) check() error    { return f.Space.check() }
 func (p Problem) check() error   { return checkText(p.Kind, p.Text) }
 func (id SymbolID) check() error { return atMost("a symbol id", id, limit.Symbols) }

@@ -200,7 +200,7 @@ func pinToWire(p Pin) *pb.Pin {
 	return &pb.Pin{
 		Object: uint64(p.Object), Kind: kindToWire[pb.PinKind](p.Kind), Runtime: p.Runtime,
 		Timing: pb.Timing(p.Timing), Stack: uint32(p.Stack), Since: int64(p.Since), Id: uint64(p.ID),
-		Handle: p.Handle, Thread: uint64(p.Thread),
+		Handle: p.Handle, Thread: uint64(p.Thread), Operation: pb.Operation(p.Operation), Awaiter: uint32(p.Awaiter),
 	}
 }
 
@@ -209,7 +209,7 @@ func pinFromWire(p *pb.Pin) Pin {
 		Object: Address(p.GetObject()), Kind: kindFromWire[PinKind](p.GetKind()), Runtime: p.GetRuntime(),
 		Timing: enumFromWire[Timing](p.GetTiming()), Stack: StackID(p.GetStack()),
 		Since: time.Duration(p.GetSince()), ID: PinID(p.GetId()), Handle: p.GetHandle(),
-		Thread: ThreadID(p.GetThread()),
+		Thread: ThreadID(p.GetThread()), Operation: enumFromWire[Operation](p.GetOperation()), Awaiter: SymbolID(p.GetAwaiter()),
 	}
 }
 

@@ -97,7 +97,7 @@ func asRefusal(err error) *refusal {
 }
 
 const (
-	supported     = "heapsnap reads .heapsnap, .nettrace, .gcdump and Linux core dumps (.NET), .mlpd (Mono) and Spur images (Pharo, Squeak, Cuis)"
+	supported     = "heapsnap reads .heapsnap, .nettrace, .gcdump and dumps (.NET), .mlpd (Mono) and Spur images (Pharo, Squeak, Cuis)"
 	recordInstead = "record the running process with `heapsnap record dotnet` or `heapsnap record mono`, or save the Smalltalk image"
 )
 
@@ -114,8 +114,6 @@ func refuse(head []byte) *refusal {
 	case hasPrefix(head, "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe") && holdsNumber(head, 12, "\x04\x00\x00\x00"),
 		hasPrefix(head, "\xfe\xed\xfa\xcf", "\xfe\xed\xfa\xce") && holdsNumber(head, 12, "\x00\x00\x00\x04"):
 		return nearMiss("is a Mach-O core file, which heapsnap does not read; " + recordInstead)
-	case hasPrefix(head, "MDMP"):
-		return nearMiss("is a minidump (a Windows core file), which heapsnap does not read; " + recordInstead)
 	case hasPrefix(head, "JAVA PROFILE "):
 		return nearMiss("is a Java heap dump; " + supported)
 	case hasPrefix(head, `{"snapshot":`):

@@ -83,7 +83,7 @@ func list(spec string, opts Options) (results []string) {
 func TestAllPassesOverWhatIsNoCapture(t *testing.T) {
 	entries := []entry{
 		captureNamed("z"), captureNamed("sub/a"), captureNamed("sub/._a"), captureNamed("__MACOSX/z"),
-		{"empty", nil}, {"log.gz", gzipped([]byte("text"))}, {"lib.jar", zipped(entry{"A.class", []byte("code")})}, {"core", []byte("MDMP")},
+		{"empty", nil}, {"log.gz", gzipped([]byte("text"))}, {"lib.jar", zipped(entry{"A.class", []byte("code")})}, {"core", []byte("MDMP\x93\xa7")},
 	}
 	inFolderWith(t, entries...)
 	for want, got := range map[string][]string{
@@ -183,7 +183,7 @@ func TestRefusalsSayWhatToDo(t *testing.T) {
 		"\x7fELF" + padding + "\x04\x00": {"core dump that was cut off", "copy it again"},
 		"\x7fELF" + padding + "\x02\x00": {"is not a capture"},
 		"\xcf\xfa\xed\xfe12345678\x04\x00\x00\x00": {"Mach-O core file", "heapsnap record"},
-		"MDMP\x93\xa7":                        {"minidump", "heapsnap record"},
+		"MDMP\x93\xa7":                        {"minidump that was cut off", "copy it again"},
 		"\xfd7zXZ\x00":                        {"xz", "unpack it first"},
 		"version https://git-lfs.github.com/": {"git lfs pull"},
 	} {
@@ -193,7 +193,7 @@ func TestRefusalsSayWhatToDo(t *testing.T) {
 			wantError(t, err, append(parts, "file: is ")...)
 		}
 	}
-	_, err := Open("-", piped(gzipped(tarred(entry{"a.txt", []byte("text")}, entry{"crash", []byte("MDMP")}))))
+	_, err := Open("-", piped(gzipped(tarred(entry{"a.txt", []byte("text")}, entry{"crash", []byte("MDMP\x93\xa7")}))))
 	wantError(t, err, "-::crash: is a minidump")
 	_, err = Open("-", piped(zipped(entry{"a.txt", []byte("text")})))
 	wantError(t, err, "holds no capture")

@@ -1,5 +1,5 @@
-// Package dumptest builds small core dumps of a .NET 10 process that never ran, so that
-// the reader of dumps can be tested and fuzzed without .NET. Its offsets are its own,
+// Package dumptest builds small core dumps and minidumps of a .NET 10 process that never ran,
+// so that the reader of dumps can be tested and fuzzed without .NET. Its offsets are its own,
 // and share nothing with the reader's table.
 package dumptest
 
@@ -53,6 +53,7 @@ func (a *area) take(size uint64) uint64 {
 
 // A Builder describes a process. Objects lie in one region, in the order of the calls.
 type Builder struct {
+	Platform
 	// Generation is that of the region: 2 at first.
 	Generation int
 	// The states of the collector.
@@ -80,10 +81,13 @@ type Builder struct {
 	context              [2]uint64
 }
 
-// New returns a process with an empty heap.
-func New() *Builder {
+// New returns a Linux process with an empty heap.
+func New() *Builder { return NewOn(Linux) }
+
+// NewOn is New for a platform.
+func NewOn(platform Platform) *Builder {
 	b := &Builder{
-		Generation: 2, Version: "10.0.3", Library: "libcoreclr.so", Folder: "/srv/private/app",
+		Platform: platform, Generation: 2, Version: "10.0.3", Library: platform.runtimeLibrary, Folder: "/srv/private/app",
 		handles: make(map[HandleKind][]uint64),
 		library: area{start: libraryStart}, native: area{start: nativeStart}, heap: area{start: heapPage},
 	}
@@ -176,8 +180,11 @@ type Service struct {
 
 // NewService returns a process in which the static App.Server.connections holds some
 // App.Connection objects. Each has a pinned _buffer of 64 bytes, above a gap of some size.
-func NewService(connections int, gap uint64) *Service {
-	s := &Service{Builder: New()}
+func NewService(connections int, gap uint64) *Service { return NewServiceOn(Linux, connections, gap) }
+
+// NewServiceOn is NewService for a platform.
+func NewServiceOn(platform Platform, connections int, gap uint64) *Service {
+	s := &Service{Builder: NewOn(platform)}
 	connection := s.Class("App.Connection", "_peer", "_buffer")
 	for range connections {
 		s.Free(gap)

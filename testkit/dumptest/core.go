@@ -22,11 +22,17 @@ func flag(set bool) uint64 {
 
 // Core returns the dump. Like the kernel's, it has no symbols. The Builder can go on.
 func (b *Builder) Core() []byte {
+	done := b.clone()
+	areas, stack, _ := done.finish()
+	return done.core(areas, stack)
+}
+
+func (b *Builder) clone() *Builder {
 	done := *b
 	for _, a := range []*area{&done.library, &done.native, &done.heap} {
 		a.bytes = slices.Clone(a.bytes)
 	}
-	return done.finish()
+	return &done
 }
 
 // variable returns the address of some words among the runtime's own variables.
@@ -36,26 +42,29 @@ func (b *Builder) variable(words ...uint64) uint64 {
 	return address
 }
 
-func (b *Builder) finish() []byte {
+// finish adds the runtime's own structures. It returns the memory, the thread's stack
+// pointer and the table of globals.
+func (b *Builder) finish() (areas []area, stack, globals uint64) {
 	assembly := b.Assembly()
-	stack := b.record(append(b.stack, 0)...)
+	stack = b.record(append(b.stack, 0)...)
 	shared := []uint64{0, 0, 0}
 	if b.SharedContext {
 		shared, b.context = []uint64{0, b.context[0], b.context[1]}, [2]uint64{}
 	}
-	globals := b.library.take(8 * 57)
+	globals = b.library.take(8 * 58)
 	b.Set(globals+8*15, b.variable(b.threadStore(stack)))
 	b.Set(globals+8*17, b.variable(flag(b.Suspending)))
 	b.Set(globals+8*19, b.variable(b.collector()))
 	b.Set(globals+8*20, b.variable(b.domain(assembly)))
-	b.Set(globals+8*39, b.variable(shared...))
-	b.Set(globals+8*42, b.variable(b.object.Table))
-	b.Set(globals+8*45, b.variable(b.text.Table))
-	b.Set(globals+8*56, b.variable(b.free))
+	later := globals + 8*b.laterGlobals
+	b.Set(later+8*39, b.variable(shared...))
+	b.Set(later+8*42, b.variable(b.object.Table))
+	b.Set(later+8*45, b.variable(b.text.Table))
+	b.Set(later+8*56, b.variable(b.free))
 	size := uint64(len(b.library.bytes))
 	copy(b.library.bytes, elfFile(elf.ET_DYN, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_W), Filesz: size, Memsz: size}))
 
-	areas := []area{b.library}
+	areas = []area{b.library}
 	if !b.NoHeap {
 		areas = append(areas, b.native, b.heap)
 	}
@@ -65,7 +74,11 @@ func (b *Builder) finish() []byte {
 	if b.OnSignalStack {
 		stack += 1 << 30
 	}
-	notes := b.notes(stack, uint64(len(assembly)))
+	return areas, stack, globals
+}
+
+func (b *Builder) core(areas []area, stack uint64) []byte {
+	notes := b.notes(stack, uint64(len(b.Assembly())))
 	position := uint64(64 + 56*(1+len(areas)))
 	programs := []elf.Prog64{{Type: uint32(elf.PT_NOTE), Off: position, Filesz: uint64(len(notes))}}
 	body := notes
@@ -106,11 +119,11 @@ func (b *Builder) notes(stackPointer, assemblyBytes uint64) (notes []byte) {
 }
 
 func (b *Builder) threadStore(stack uint64) uint64 {
-	thread, store := b.native.take(576), b.native.take(120)
+	thread, store := b.native.take(600), b.native.take(120)
 	b.Set(thread+32, b.record(0, b.context[0], b.context[1]))
-	b.Set(thread+120, stack+8*uint64(len(b.stack)), stack)
-	b.Set(thread+296, Thread)
-	b.Set(store+88, thread+112, 0, 0, 1)
+	b.Set(thread+b.threadStack, stack+8*uint64(len(b.stack)), stack)
+	b.Set(thread+b.threadID, Thread)
+	b.Set(store+b.firstThread, thread+b.threadLink, 0, 0, 1)
 	return store
 }
 
@@ -119,16 +132,16 @@ func (b *Builder) domain(assembly []byte) uint64 {
 	for _, t := range b.types {
 		tables = append(tables, t.Table)
 	}
-	b.Set(b.module+416, 0, b.record(tables...), uint64(len(tables)), 0)
-	b.Set(b.module+192, imageBase+uint64(bytes.LastIndex(assembly, []byte(assemblyName))))
+	b.Set(b.module+b.typeMap, 0, b.record(tables...), uint64(len(tables)), 0)
+	b.Set(b.module+b.moduleName, imageBase+uint64(bytes.LastIndex(assembly, []byte(assemblyName))))
 	image := b.native.take(136)
 	b.Set(image+128, b.record(0, imageBase, 0))
-	b.Set(b.module+216, b.record(0, image))
+	b.Set(b.module+b.moduleFile, b.record(0, image))
 	// The constructed types: one bucket, with a chain of two.
 	chain := b.record(b.array, b.record(b.octets.Table, 1))
-	b.Set(b.module+600, b.record(0, 0, b.record(1, 0, 0, chain), 2))
+	b.Set(b.module+b.constructedTypes, b.record(0, 0, b.record(1, 0, 0, chain), 2))
 	domain := b.native.take(608)
-	b.Set(domain+576, 1, 0, 5, b.record(b.record(0, 0, b.module)))
+	b.Set(domain+b.assemblies, 1, 0, 5, b.record(b.record(0, 0, b.module)))
 	return domain
 }
 

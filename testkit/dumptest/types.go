@@ -25,7 +25,7 @@ const (
 // methodTable makes a table with one run of references, and a class of its own.
 func (b *Builder) methodTable(flags, size, row uint64, run [2]uint64) (table, class uint64) {
 	b.record(run[0], run[1], 1)
-	table, class = b.native.take(56), b.native.take(56)
+	table, class = b.native.take(56), b.native.take(b.fieldCounts+6)
 	var parent uint64
 	if b.object != nil {
 		parent = b.object.Table
@@ -53,7 +53,7 @@ func (b *Builder) define(name string, flags, size uint64, fields []string, stati
 		b.Set(list+16*i, table, row|(referenceField|8*i)<<32)
 	}
 	b.Set(class+24, list)
-	countAt := class + 50
+	countAt := class + b.fieldCounts
 	if static {
 		countAt += 4
 	}

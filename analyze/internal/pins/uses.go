@@ -21,6 +21,7 @@ const mostBlockEdges = 4
 // findUses sets PendingIO on pins, and makes a pool the holder of the buffers that it
 // has lent to the framework. It takes a pass over the objects, if any type has those roles.
 func findUses(t *Table) {
+	defer applyOperations(t.Pins)
 	g, table := t.stages.Heap.Graph, t.stages.Names
 	operations := table.TypesWith(snapshot.RolePendingIO)
 	hasPools := len(table.TypesWith(snapshot.RolePool)) > 0 && t.Pins.Any(func(p *Pin) bool { return p.Kind == snapshot.PinHeap })
@@ -37,6 +38,20 @@ func findUses(t *Table) {
 		}
 	}
 	u.stacksOfIO(operations)
+}
+
+// applyOperations lets a producer that has read the operations themselves overrule what
+// the references suggest. The type of an operation that refers to no buffer is not known.
+func applyOperations(list List) {
+	for _, p := range list {
+		switch p.Operation {
+		case snapshot.OperationUnknown:
+		case snapshot.OperationIdle:
+			p.PendingIO = ""
+		default:
+			p.PendingIO = cmp.Or(p.PendingIO, "overlapped I/O")
+		}
+	}
 }
 
 type useFinder struct {

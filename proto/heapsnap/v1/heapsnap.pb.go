@@ -881,6 +881,67 @@ func (OwnerKind) EnumDescriptor() ([]byte, []int) {
 	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{11}
 }
 
+// An Operation is the I/O for which a buffer is pinned.
+type Operation int32
+
+const (
+	// Not recorded, or the pin is not for I/O.
+	Operation_OPERATION_UNSPECIFIED Operation = 0
+	// The buffer is set up for I/O, and none is under way. The others are pending.
+	Operation_OPERATION_IDLE          Operation = 1
+	Operation_OPERATION_READ          Operation = 2
+	Operation_OPERATION_WRITE         Operation = 3
+	Operation_OPERATION_READ_OR_WRITE Operation = 4
+	Operation_OPERATION_ACCEPT        Operation = 5
+)
+
+// Enum value maps for Operation.
+var (
+	Operation_name = map[int32]string{
+		0: "OPERATION_UNSPECIFIED",
+		1: "OPERATION_IDLE",
+		2: "OPERATION_READ",
+		3: "OPERATION_WRITE",
+		4: "OPERATION_READ_OR_WRITE",
+		5: "OPERATION_ACCEPT",
+	}
+	Operation_value = map[string]int32{
+		"OPERATION_UNSPECIFIED":   0,
+		"OPERATION_IDLE":          1,
+		"OPERATION_READ":          2,
+		"OPERATION_WRITE":         3,
+		"OPERATION_READ_OR_WRITE": 4,
+		"OPERATION_ACCEPT":        5,
+	}
+)
+
+func (x Operation) Enum() *Operation {
+	p := new(Operation)
+	*p = x
+	return p
+}
+
+func (x Operation) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Operation) Descriptor() protoreflect.EnumDescriptor {
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
+}
+
+func (Operation) Type() protoreflect.EnumType {
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
+}
+
+func (x Operation) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Operation.Descriptor instead.
+func (Operation) EnumDescriptor() ([]byte, []int) {
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
+}
+
 // A PinKind says what pins an object.
 type PinKind int32
 
@@ -925,11 +986,11 @@ func (x PinKind) String() string {
 }
 
 func (PinKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[12].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[13].Descriptor()
 }
 
 func (PinKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[12]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[13]
 }
 
 func (x PinKind) Number() protoreflect.EnumNumber {
@@ -938,7 +999,7 @@ func (x PinKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PinKind.Descriptor instead.
 func (PinKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{12}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
 }
 
 // Timing says how well a pin's start is known.
@@ -977,11 +1038,11 @@ func (x Timing) String() string {
 }
 
 func (Timing) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[13].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[14].Descriptor()
 }
 
 func (Timing) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[13]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[14]
 }
 
 func (x Timing) Number() protoreflect.EnumNumber {
@@ -990,7 +1051,7 @@ func (x Timing) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Timing.Descriptor instead.
 func (Timing) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{13}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{14}
 }
 
 // A FigureKind says what a Figure counts.
@@ -1086,11 +1147,11 @@ func (x FigureKind) String() string {
 }
 
 func (FigureKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_heapsnap_v1_heapsnap_proto_enumTypes[14].Descriptor()
+	return file_heapsnap_v1_heapsnap_proto_enumTypes[15].Descriptor()
 }
 
 func (FigureKind) Type() protoreflect.EnumType {
-	return &file_heapsnap_v1_heapsnap_proto_enumTypes[14]
+	return &file_heapsnap_v1_heapsnap_proto_enumTypes[15]
 }
 
 func (x FigureKind) Number() protoreflect.EnumNumber {
@@ -1099,7 +1160,7 @@ func (x FigureKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FigureKind.Descriptor instead.
 func (FigureKind) EnumDescriptor() ([]byte, []int) {
-	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{14}
+	return file_heapsnap_v1_heapsnap_proto_rawDescGZIP(), []int{15}
 }
 
 // File is a whole file, decompressed.
@@ -3700,8 +3761,12 @@ type Pin struct {
 	// the pin's start was not recorded.
 	Id uint64 `protobuf:"varint,7,opt,name=id,proto3" json:"id,omitempty"`
 	// The runtime's value for the handle, or 0.
-	Handle        uint64 `protobuf:"varint,8,opt,name=handle,proto3" json:"handle,omitempty"`
-	Thread        uint64 `protobuf:"varint,9,opt,name=thread,proto3" json:"thread,omitempty"`
+	Handle uint64 `protobuf:"varint,8,opt,name=handle,proto3" json:"handle,omitempty"`
+	Thread uint64 `protobuf:"varint,9,opt,name=thread,proto3" json:"thread,omitempty"`
+	// The I/O that the object is a buffer of.
+	Operation Operation `protobuf:"varint,10,opt,name=operation,proto3,enum=heapsnap.v1.Operation" json:"operation,omitempty"`
+	// A symbol id: the frame of the method that waits for that I/O.
+	Awaiter       uint32 `protobuf:"varint,11,opt,name=awaiter,proto3" json:"awaiter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3795,6 +3860,20 @@ func (x *Pin) GetHandle() uint64 {
 func (x *Pin) GetThread() uint64 {
 	if x != nil {
 		return x.Thread
+	}
+	return 0
+}
+
+func (x *Pin) GetOperation() Operation {
+	if x != nil {
+		return x.Operation
+	}
+	return Operation_OPERATION_UNSPECIFIED
+}
+
+func (x *Pin) GetAwaiter() uint32 {
+	if x != nil {
+		return x.Awaiter
 	}
 	return 0
 }
@@ -4706,7 +4785,7 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\fconservative\x18\x06 \x01(\bR\fconservative\x12\x17\n" +
 	"\amay_pin\x18\a \x01(\bR\x06mayPin\",\n" +
 	"\x04Pins\x12$\n" +
-	"\x04rows\x18\x01 \x03(\v2\x10.heapsnap.v1.PinR\x04rows\"\xfa\x01\n" +
+	"\x04rows\x18\x01 \x03(\v2\x10.heapsnap.v1.PinR\x04rows\"\xca\x02\n" +
 	"\x03Pin\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\x04R\x06object\x12(\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x14.heapsnap.v1.PinKindR\x04kind\x12\x18\n" +
@@ -4716,7 +4795,10 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x05since\x18\x06 \x01(\x03R\x05since\x12\x0e\n" +
 	"\x02id\x18\a \x01(\x04R\x02id\x12\x16\n" +
 	"\x06handle\x18\b \x01(\x04R\x06handle\x12\x16\n" +
-	"\x06thread\x18\t \x01(\x04R\x06thread\":\n" +
+	"\x06thread\x18\t \x01(\x04R\x06thread\x124\n" +
+	"\toperation\x18\n" +
+	" \x01(\x0e2\x16.heapsnap.v1.OperationR\toperation\x12\x18\n" +
+	"\aawaiter\x18\v \x01(\rR\aawaiter\":\n" +
 	"\vAnnotations\x12+\n" +
 	"\x04rows\x18\x01 \x03(\v2\x17.heapsnap.v1.AnnotationR\x04rows\"\xf1\x01\n" +
 	"\n" +
@@ -4873,7 +4955,14 @@ const file_heapsnap_v1_heapsnap_proto_rawDesc = "" +
 	"\x10OWNER_KIND_CLASS\x10\x05\x12\x15\n" +
 	"\x11OWNER_KIND_THREAD\x10\x06\x12\x15\n" +
 	"\x11OWNER_KIND_HANDLE\x10\a\x12\x18\n" +
-	"\x14OWNER_KIND_FINALIZER\x10\b*y\n" +
+	"\x14OWNER_KIND_FINALIZER\x10\b*\x96\x01\n" +
+	"\tOperation\x12\x19\n" +
+	"\x15OPERATION_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eOPERATION_IDLE\x10\x01\x12\x12\n" +
+	"\x0eOPERATION_READ\x10\x02\x12\x13\n" +
+	"\x0fOPERATION_WRITE\x10\x03\x12\x1b\n" +
+	"\x17OPERATION_READ_OR_WRITE\x10\x04\x12\x14\n" +
+	"\x10OPERATION_ACCEPT\x10\x05*y\n" +
 	"\aPinKind\x12\x18\n" +
 	"\x14PIN_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fPIN_KIND_HANDLE\x10\x01\x12\x12\n" +
@@ -4917,7 +5006,7 @@ func file_heapsnap_v1_heapsnap_proto_rawDescGZIP() []byte {
 	return file_heapsnap_v1_heapsnap_proto_rawDescData
 }
 
-var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 15)
+var file_heapsnap_v1_heapsnap_proto_enumTypes = make([]protoimpl.EnumInfo, 16)
 var file_heapsnap_v1_heapsnap_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_heapsnap_v1_heapsnap_proto_goTypes = []any{
 	(EndingKind)(0),         // 0: heapsnap.v1.EndingKind
@@ -4932,116 +5021,118 @@ var file_heapsnap_v1_heapsnap_proto_goTypes = []any{
 	(ObjectFlag)(0),         // 9: heapsnap.v1.ObjectFlag
 	(EdgeKind)(0),           // 10: heapsnap.v1.EdgeKind
 	(OwnerKind)(0),          // 11: heapsnap.v1.OwnerKind
-	(PinKind)(0),            // 12: heapsnap.v1.PinKind
-	(Timing)(0),             // 13: heapsnap.v1.Timing
-	(FigureKind)(0),         // 14: heapsnap.v1.FigureKind
-	(*File)(nil),            // 15: heapsnap.v1.File
-	(*Record)(nil),          // 16: heapsnap.v1.Record
-	(*Header)(nil),          // 17: heapsnap.v1.Header
-	(*Section)(nil),         // 18: heapsnap.v1.Section
-	(*End)(nil),             // 19: heapsnap.v1.End
-	(*Origin)(nil),          // 20: heapsnap.v1.Origin
-	(*Ending)(nil),          // 21: heapsnap.v1.Ending
-	(*WallClock)(nil),       // 22: heapsnap.v1.WallClock
-	(*Note)(nil),            // 23: heapsnap.v1.Note
-	(*Loss)(nil),            // 24: heapsnap.v1.Loss
-	(*Space)(nil),           // 25: heapsnap.v1.Space
-	(*Types)(nil),           // 26: heapsnap.v1.Types
-	(*Type)(nil),            // 27: heapsnap.v1.Type
-	(*Symbols)(nil),         // 28: heapsnap.v1.Symbols
-	(*Symbol)(nil),          // 29: heapsnap.v1.Symbol
-	(*Stacks)(nil),          // 30: heapsnap.v1.Stacks
-	(*Stack)(nil),           // 31: heapsnap.v1.Stack
-	(*Threads)(nil),         // 32: heapsnap.v1.Threads
-	(*Thread)(nil),          // 33: heapsnap.v1.Thread
-	(*Events)(nil),          // 34: heapsnap.v1.Events
-	(*SnapshotStart)(nil),   // 35: heapsnap.v1.SnapshotStart
-	(*SnapshotEnd)(nil),     // 36: heapsnap.v1.SnapshotEnd
-	(*Objects)(nil),         // 37: heapsnap.v1.Objects
-	(*Blocks)(nil),          // 38: heapsnap.v1.Blocks
-	(*Block)(nil),           // 39: heapsnap.v1.Block
-	(*Links)(nil),           // 40: heapsnap.v1.Links
-	(*Link)(nil),            // 41: heapsnap.v1.Link
-	(*Roots)(nil),           // 42: heapsnap.v1.Roots
-	(*Root)(nil),            // 43: heapsnap.v1.Root
-	(*Pins)(nil),            // 44: heapsnap.v1.Pins
-	(*Pin)(nil),             // 45: heapsnap.v1.Pin
-	(*Annotations)(nil),     // 46: heapsnap.v1.Annotations
-	(*Annotation)(nil),      // 47: heapsnap.v1.Annotation
-	(*Remembered)(nil),      // 48: heapsnap.v1.Remembered
-	(*Figures)(nil),         // 49: heapsnap.v1.Figures
-	(*Figure)(nil),          // 50: heapsnap.v1.Figure
-	(*Problems)(nil),        // 51: heapsnap.v1.Problems
-	(*Problem)(nil),         // 52: heapsnap.v1.Problem
-	(*Index)(nil),           // 53: heapsnap.v1.Index
-	(*Span)(nil),            // 54: heapsnap.v1.Span
-	(*SnapshotSummary)(nil), // 55: heapsnap.v1.SnapshotSummary
+	(Operation)(0),          // 12: heapsnap.v1.Operation
+	(PinKind)(0),            // 13: heapsnap.v1.PinKind
+	(Timing)(0),             // 14: heapsnap.v1.Timing
+	(FigureKind)(0),         // 15: heapsnap.v1.FigureKind
+	(*File)(nil),            // 16: heapsnap.v1.File
+	(*Record)(nil),          // 17: heapsnap.v1.Record
+	(*Header)(nil),          // 18: heapsnap.v1.Header
+	(*Section)(nil),         // 19: heapsnap.v1.Section
+	(*End)(nil),             // 20: heapsnap.v1.End
+	(*Origin)(nil),          // 21: heapsnap.v1.Origin
+	(*Ending)(nil),          // 22: heapsnap.v1.Ending
+	(*WallClock)(nil),       // 23: heapsnap.v1.WallClock
+	(*Note)(nil),            // 24: heapsnap.v1.Note
+	(*Loss)(nil),            // 25: heapsnap.v1.Loss
+	(*Space)(nil),           // 26: heapsnap.v1.Space
+	(*Types)(nil),           // 27: heapsnap.v1.Types
+	(*Type)(nil),            // 28: heapsnap.v1.Type
+	(*Symbols)(nil),         // 29: heapsnap.v1.Symbols
+	(*Symbol)(nil),          // 30: heapsnap.v1.Symbol
+	(*Stacks)(nil),          // 31: heapsnap.v1.Stacks
+	(*Stack)(nil),           // 32: heapsnap.v1.Stack
+	(*Threads)(nil),         // 33: heapsnap.v1.Threads
+	(*Thread)(nil),          // 34: heapsnap.v1.Thread
+	(*Events)(nil),          // 35: heapsnap.v1.Events
+	(*SnapshotStart)(nil),   // 36: heapsnap.v1.SnapshotStart
+	(*SnapshotEnd)(nil),     // 37: heapsnap.v1.SnapshotEnd
+	(*Objects)(nil),         // 38: heapsnap.v1.Objects
+	(*Blocks)(nil),          // 39: heapsnap.v1.Blocks
+	(*Block)(nil),           // 40: heapsnap.v1.Block
+	(*Links)(nil),           // 41: heapsnap.v1.Links
+	(*Link)(nil),            // 42: heapsnap.v1.Link
+	(*Roots)(nil),           // 43: heapsnap.v1.Roots
+	(*Root)(nil),            // 44: heapsnap.v1.Root
+	(*Pins)(nil),            // 45: heapsnap.v1.Pins
+	(*Pin)(nil),             // 46: heapsnap.v1.Pin
+	(*Annotations)(nil),     // 47: heapsnap.v1.Annotations
+	(*Annotation)(nil),      // 48: heapsnap.v1.Annotation
+	(*Remembered)(nil),      // 49: heapsnap.v1.Remembered
+	(*Figures)(nil),         // 50: heapsnap.v1.Figures
+	(*Figure)(nil),          // 51: heapsnap.v1.Figure
+	(*Problems)(nil),        // 52: heapsnap.v1.Problems
+	(*Problem)(nil),         // 53: heapsnap.v1.Problem
+	(*Index)(nil),           // 54: heapsnap.v1.Index
+	(*Span)(nil),            // 55: heapsnap.v1.Span
+	(*SnapshotSummary)(nil), // 56: heapsnap.v1.SnapshotSummary
 }
 var file_heapsnap_v1_heapsnap_proto_depIdxs = []int32{
-	16, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
-	17, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
-	18, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
-	19, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
-	20, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
-	23, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
-	24, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
-	25, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
-	26, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
-	28, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
-	30, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
-	32, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
-	34, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
-	35, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
-	36, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
-	37, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
-	38, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
-	40, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
-	42, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
-	44, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
-	46, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
-	48, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
-	49, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
-	51, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
-	22, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
-	21, // 25: heapsnap.v1.Origin.ending:type_name -> heapsnap.v1.Ending
+	17, // 0: heapsnap.v1.File.records:type_name -> heapsnap.v1.Record
+	18, // 1: heapsnap.v1.Record.header:type_name -> heapsnap.v1.Header
+	19, // 2: heapsnap.v1.Record.section:type_name -> heapsnap.v1.Section
+	20, // 3: heapsnap.v1.Record.end:type_name -> heapsnap.v1.End
+	21, // 4: heapsnap.v1.Record.origin:type_name -> heapsnap.v1.Origin
+	24, // 5: heapsnap.v1.Record.note:type_name -> heapsnap.v1.Note
+	25, // 6: heapsnap.v1.Record.loss:type_name -> heapsnap.v1.Loss
+	26, // 7: heapsnap.v1.Record.space:type_name -> heapsnap.v1.Space
+	27, // 8: heapsnap.v1.Record.types:type_name -> heapsnap.v1.Types
+	29, // 9: heapsnap.v1.Record.symbols:type_name -> heapsnap.v1.Symbols
+	31, // 10: heapsnap.v1.Record.stacks:type_name -> heapsnap.v1.Stacks
+	33, // 11: heapsnap.v1.Record.threads:type_name -> heapsnap.v1.Threads
+	35, // 12: heapsnap.v1.Record.events:type_name -> heapsnap.v1.Events
+	36, // 13: heapsnap.v1.Record.snapshot_start:type_name -> heapsnap.v1.SnapshotStart
+	37, // 14: heapsnap.v1.Record.snapshot_end:type_name -> heapsnap.v1.SnapshotEnd
+	38, // 15: heapsnap.v1.Record.objects:type_name -> heapsnap.v1.Objects
+	39, // 16: heapsnap.v1.Record.blocks:type_name -> heapsnap.v1.Blocks
+	41, // 17: heapsnap.v1.Record.links:type_name -> heapsnap.v1.Links
+	43, // 18: heapsnap.v1.Record.roots:type_name -> heapsnap.v1.Roots
+	45, // 19: heapsnap.v1.Record.pins:type_name -> heapsnap.v1.Pins
+	47, // 20: heapsnap.v1.Record.annotations:type_name -> heapsnap.v1.Annotations
+	49, // 21: heapsnap.v1.Record.remembered:type_name -> heapsnap.v1.Remembered
+	50, // 22: heapsnap.v1.Record.figures:type_name -> heapsnap.v1.Figures
+	52, // 23: heapsnap.v1.Record.problems:type_name -> heapsnap.v1.Problems
+	23, // 24: heapsnap.v1.Origin.started:type_name -> heapsnap.v1.WallClock
+	22, // 25: heapsnap.v1.Origin.ending:type_name -> heapsnap.v1.Ending
 	0,  // 26: heapsnap.v1.Ending.kind:type_name -> heapsnap.v1.EndingKind
 	2,  // 27: heapsnap.v1.Note.topic:type_name -> heapsnap.v1.Topic
 	3,  // 28: heapsnap.v1.Loss.kind:type_name -> heapsnap.v1.LossKind
 	4,  // 29: heapsnap.v1.Space.policy:type_name -> heapsnap.v1.Policy
-	27, // 30: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
+	28, // 30: heapsnap.v1.Types.rows:type_name -> heapsnap.v1.Type
 	5,  // 31: heapsnap.v1.Type.role:type_name -> heapsnap.v1.Role
-	29, // 32: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
-	31, // 33: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
-	33, // 34: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
+	30, // 32: heapsnap.v1.Symbols.rows:type_name -> heapsnap.v1.Symbol
+	32, // 33: heapsnap.v1.Stacks.rows:type_name -> heapsnap.v1.Stack
+	34, // 34: heapsnap.v1.Threads.rows:type_name -> heapsnap.v1.Thread
 	6,  // 35: heapsnap.v1.Events.kinds:type_name -> heapsnap.v1.EventKind
-	12, // 36: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
+	13, // 36: heapsnap.v1.Events.pin_kinds:type_name -> heapsnap.v1.PinKind
 	8,  // 37: heapsnap.v1.SnapshotEnd.after:type_name -> heapsnap.v1.Aftermath
 	10, // 38: heapsnap.v1.Objects.edge_kinds:type_name -> heapsnap.v1.EdgeKind
-	39, // 39: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
-	41, // 40: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
+	40, // 39: heapsnap.v1.Blocks.rows:type_name -> heapsnap.v1.Block
+	42, // 40: heapsnap.v1.Links.rows:type_name -> heapsnap.v1.Link
 	10, // 41: heapsnap.v1.Link.kind:type_name -> heapsnap.v1.EdgeKind
-	43, // 42: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
+	44, // 42: heapsnap.v1.Roots.rows:type_name -> heapsnap.v1.Root
 	11, // 43: heapsnap.v1.Root.kind:type_name -> heapsnap.v1.OwnerKind
-	45, // 44: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
-	12, // 45: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
-	13, // 46: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
-	47, // 47: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
-	11, // 48: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
-	50, // 49: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
-	14, // 50: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
-	52, // 51: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
-	54, // 52: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
-	20, // 53: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
-	55, // 54: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
-	23, // 55: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
-	24, // 56: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
-	35, // 57: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
-	36, // 58: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
-	59, // [59:59] is the sub-list for method output_type
-	59, // [59:59] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	46, // 44: heapsnap.v1.Pins.rows:type_name -> heapsnap.v1.Pin
+	13, // 45: heapsnap.v1.Pin.kind:type_name -> heapsnap.v1.PinKind
+	14, // 46: heapsnap.v1.Pin.timing:type_name -> heapsnap.v1.Timing
+	12, // 47: heapsnap.v1.Pin.operation:type_name -> heapsnap.v1.Operation
+	48, // 48: heapsnap.v1.Annotations.rows:type_name -> heapsnap.v1.Annotation
+	11, // 49: heapsnap.v1.Annotation.kind:type_name -> heapsnap.v1.OwnerKind
+	51, // 50: heapsnap.v1.Figures.rows:type_name -> heapsnap.v1.Figure
+	15, // 51: heapsnap.v1.Figure.kind:type_name -> heapsnap.v1.FigureKind
+	53, // 52: heapsnap.v1.Problems.rows:type_name -> heapsnap.v1.Problem
+	55, // 53: heapsnap.v1.Index.spans:type_name -> heapsnap.v1.Span
+	21, // 54: heapsnap.v1.Index.origin:type_name -> heapsnap.v1.Origin
+	56, // 55: heapsnap.v1.Index.snapshots:type_name -> heapsnap.v1.SnapshotSummary
+	24, // 56: heapsnap.v1.Index.notes:type_name -> heapsnap.v1.Note
+	25, // 57: heapsnap.v1.Index.losses:type_name -> heapsnap.v1.Loss
+	36, // 58: heapsnap.v1.SnapshotSummary.start:type_name -> heapsnap.v1.SnapshotStart
+	37, // 59: heapsnap.v1.SnapshotSummary.end:type_name -> heapsnap.v1.SnapshotEnd
+	60, // [60:60] is the sub-list for method output_type
+	60, // [60:60] is the sub-list for method input_type
+	60, // [60:60] is the sub-list for extension type_name
+	60, // [60:60] is the sub-list for extension extendee
+	0,  // [0:60] is the sub-list for field type_name
 }
 
 func init() { file_heapsnap_v1_heapsnap_proto_init() }
@@ -5079,7 +5170,7 @@ func file_heapsnap_v1_heapsnap_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_heapsnap_v1_heapsnap_proto_rawDesc), len(file_heapsnap_v1_heapsnap_proto_rawDesc)),
-			NumEnums:      15,
+			NumEnums:      16,
 			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   0,

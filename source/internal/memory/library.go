@@ -16,26 +16,32 @@ const (
 
 // A Library is an executable or a shared library, as the process had loaded it.
 type Library struct {
-	Path string
-	// Data is where its variables lie.
+	Path        string
+	FileVersion string // only on Windows
+	// Data is where the variables of an ELF file lie.
 	Data []Range
 
 	memory  Memory
 	bias    uint64 // what loading added to its addresses
 	dynamic uint64
+	exports uint64 // the table of a PE file
 }
 
 // A Range is the addresses from Start up to End.
 type Range struct{ Start, End uint64 }
 
-// Libraries yields the x64 ELF files whose first page the memory holds.
+// Libraries yields the x64 ELF or PE files whose first page the memory holds.
 func (p *Process) Libraries() iter.Seq[Library] {
+	read := readLibrary
+	if p.Windows {
+		read = readPELibrary
+	}
 	return func(yield func(Library) bool) {
 		for _, mapping := range p.Mappings {
 			if mapping.Offset != 0 {
 				continue
 			}
-			if library, ok := readLibrary(p.Memory, mapping); ok && !yield(library) {
+			if library, ok := read(p.Memory, mapping); ok && !yield(library) {
 				return
 			}
 		}
@@ -88,6 +94,9 @@ type gnuHash struct {
 // Export returns the address of an exported symbol. It goes through the hash table,
 // because createdump keeps only the pages that its own lookup read.
 func (l Library) Export(name string) (uint64, bool) {
+	if l.exports != 0 {
+		return l.peExport(name)
+	}
 	table, symbols, names := l.dynamicEntry(elf.DT_GNU_HASH), l.dynamicEntry(elf.DT_SYMTAB), l.dynamicEntry(elf.DT_STRTAB)
 	var header gnuHash
 	if table == 0 || !decode(l.memory, table, &header) || header.Buckets == 0 {

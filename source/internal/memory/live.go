@@ -60,7 +60,7 @@ func parseMaps(maps string) (mappings []Mapping) {
 		start, _ := strconv.ParseUint(fields[0], 16, 64)
 		end, _ := strconv.ParseUint(fields[1], 16, 64)
 		offset, _ := strconv.ParseUint(fields[3], 16, 64)
-		mappings = append(mappings, Mapping{start, end, offset, "/" + path})
+		mappings = append(mappings, Mapping{Start: start, End: end, Offset: offset, Path: "/" + path})
 	}
 	return mappings
 }

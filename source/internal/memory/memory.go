@@ -1,6 +1,6 @@
 // Package memory gives the memory of another process by address, whether it lies
-// in a dump or the process still runs. It knows containers, such as the ELF core,
-// and nothing of any runtime.
+// in a dump or the process still runs. It knows containers, the ELF core and the
+// minidump, and nothing of any runtime.
 package memory
 
 import (
@@ -22,6 +22,8 @@ type Process struct {
 	// Size is about how many bytes the memory holds. Readers bound their work by it.
 	Size uint64
 	PID  uint64
+	// Windows says that the process ran there, and not on Linux.
+	Windows bool
 	// Program is the executable's short name, if that is known.
 	Program  string
 	Mappings []Mapping // by address
@@ -34,6 +36,8 @@ type Mapping struct {
 	Offset     uint64 // in the file
 	// Path is the process's own word for the file. It may name anything on this machine.
 	Path string
+	// FileVersion is that of a Windows library, such as 8.0.1525.16413, if it has one.
+	FileVersion string
 }
 
 // A Thread is the state in which a thread was stopped.

@@ -60,7 +60,7 @@ func TestOffsetsOfMappingsCountInTheirUnit(t *testing.T) {
 	for unit, offset := range map[uint64]uint64{4096: 2, 1: 8192} { // the kernel's, and gdb's
 		note, _ := binary.Append(nil, le, []uint64{1, unit, 0x1000, 0x2000, offset})
 		p := new(Process)
-		if !p.readMappings(append(note, "/a.dll\x00"...)) || !slices.Equal(p.Mappings, []Mapping{{0x1000, 0x2000, 8192, "/a.dll"}}) {
+		if !p.readMappings(append(note, "/a.dll\x00"...)) || !slices.Equal(p.Mappings, []Mapping{{Start: 0x1000, End: 0x2000, Offset: 8192, Path: "/a.dll"}}) {
 			t.Errorf("unit %d: %v", unit, p.Mappings)
 		}
 	}
@@ -72,7 +72,7 @@ func TestACopyFillsOnlyWhatTheDumpLacks(t *testing.T) {
 	if err != nil || os.WriteFile(filepath.Join(folder, "a.dll"), bytes.Repeat([]byte("f"), 3*pageBytes), 0o666) != nil {
 		t.Fatal(err)
 	}
-	p.Mappings = []Mapping{{pageBytes, 5 * pageBytes, 0, "/app/a.dll (deleted)"}}
+	p.Mappings = []Mapping{{Start: pageBytes, End: 5 * pageBytes, Offset: 0, Path: "/app/a.dll (deleted)"}}
 	filled := Fill(p, []string{folder})
 	defer filled.Close()
 	want := "f" + strings.Repeat("d", pageBytes) + "f"
@@ -110,7 +110,7 @@ func TestAFileThatShrinksIsAnError(t *testing.T) {
 func TestALiveProcess(t *testing.T) {
 	maps := "1000-3000 r--p 00002000 fe:00 12    /my app/a.dll\n3000-4000 rw-p 00000000 00:00 0 \n4000-5000 rw-p 00000000 00:00 0   [heap]\n"
 	p := OpenLive(strings.NewReader(strings.Repeat("a", pageBytes)+strings.Repeat("b", pageBytes)), maps)
-	if !slices.Equal(p.Mappings, []Mapping{{0x1000, 0x3000, 0x2000, "/my app/a.dll"}}) {
+	if !slices.Equal(p.Mappings, []Mapping{{Start: 0x1000, End: 0x3000, Offset: 0x2000, Path: "/my app/a.dll"}}) {
 		t.Errorf("mappings %v", p.Mappings)
 	}
 	if got, _ := Read(p, pageBytes-1, 2); string(got) != "ab" || len(p.At(2*pageBytes)) > 0 || len(p.At(1<<63)) > 0 {

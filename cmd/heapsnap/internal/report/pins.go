@@ -117,7 +117,7 @@ func objectTable(objects []analyze.PinnedObject) render.Table {
 	t := render.NewTable(render.TextColumn("Address"), render.FigureColumn("Trapped"), render.FigureColumn("Size"),
 		render.TextColumn("Pins"),
 		render.FigureColumn("Age"), render.TextColumn("Object"), render.TextColumn("Site"), render.TextColumn("Called by"),
-		render.TextColumn("Holder"), render.TextColumn("Owner"))
+		render.TextColumn("I/O"), render.TextColumn("Holder"), render.TextColumn("Owner"))
 	for _, o := range objects {
 		pins := strings.Join(o.Kinds, ", ")
 		if o.Pins > uint64(len(o.Kinds)) {
@@ -126,7 +126,7 @@ func objectTable(objects []analyze.PinnedObject) render.Table {
 		age := phrase.Known(o.Age, func(age time.Duration) string { return phrase.Age(age, o.AgeAtLeast) })
 		site, callers := describeStacks(o)
 		t.Add(o.Address.String(), phrase.Known(o.TrappedBytes, phrase.Size), phrase.Size(o.Size), pins, age,
-			phrase.Value(o.Type, o.Value), site, callers,
+			phrase.Value(o.Type, o.Value), site, callers, phrase.Known(o.Operation, phrase.Operation),
 			phrase.Known(o.Holder, phrase.HolderField), phrase.Keeper(o))
 	}
 	return render.WithoutUnknownColumns(t)

@@ -43,7 +43,6 @@ func majorOf(version string) int {
 }
 
 const (
-	runtimeLibrary = "libcoreclr.so"
 	// maxDataBytes is how much of one library's variables is searched.
 	maxDataBytes = 64 << 20
 )
@@ -51,7 +50,7 @@ const (
 // Find returns the runtime of a process. Metadata is read from images, which is the
 // process's own memory, or that with copies of its files filled in.
 func Find(process *memory.Process, images memory.Memory) (*Runtime, error) {
-	return find(process, images, layouts())
+	return find(process, images, layouts(process.Windows))
 }
 
 func find(process *memory.Process, images memory.Memory, candidates []*layout) (*Runtime, error) {
@@ -122,10 +121,14 @@ func holdsData(m memory.Memory, library memory.Library) bool {
 	return present >= absent
 }
 
+func isRuntimeLibrary(file string) bool {
+	return path.Base(file) == "libcoreclr.so" || strings.EqualFold(path.Base(file), "coreclr.dll")
+}
+
 // whyNone tells another program from a runtime that cannot be recognized.
 func (f *finder) whyNone() error {
 	for library := range f.process.Libraries() {
-		if path.Base(library.Path) != runtimeLibrary {
+		if !isRuntimeLibrary(library.Path) {
 			continue
 		}
 		if !holdsData(f.process, library) {
@@ -134,7 +137,7 @@ func (f *finder) whyNone() error {
 		return &VersionError{f.versionOf(library)}
 	}
 	for _, mapping := range f.process.Mappings {
-		if path.Base(mapping.Path) == runtimeLibrary || strings.Contains(mapping.Path, "memfd:doublemapper") {
+		if isRuntimeLibrary(mapping.Path) || strings.Contains(mapping.Path, "memfd:doublemapper") {
 			return ErrNoHeap
 		}
 	}
@@ -220,14 +223,27 @@ var (
 	folderVersion = regexp.MustCompile(`/Microsoft\.NETCore\.App/(\d+\.\d+\.[\w.-]{1,40})/`)
 )
 
+// releaseOf returns the release that has a file version, or "".
+func releaseOf(version string) string {
+	parts := fileVersion.FindStringSubmatch(version)
+	if parts == nil {
+		return ""
+	}
+	patch, _ := strconv.Atoi(parts[2]) // none is 0
+	return parts[1] + strconv.Itoa(patch)
+}
+
 // versionOf tells the version without the runtime's help: by the stamp among the
 // library's variables, or else by its folder.
 func (f *finder) versionOf(library memory.Library) string {
+	// A single-file application has a version of its own.
+	if version := releaseOf(library.FileVersion); version != "" && isRuntimeLibrary(library.Path) {
+		return version
+	}
 	for _, data := range f.pieces(library) {
 		if _, stamp, found := bytes.Cut(data, []byte("@(#)Version ")); found {
-			if parts := fileVersion.FindSubmatch(stamp[:min(len(stamp), 32)]); parts != nil {
-				patch, _ := strconv.Atoi(string(parts[2])) // none is 0
-				return string(parts[1]) + strconv.Itoa(patch)
+			if version := releaseOf(string(stamp[:min(len(stamp), 32)])); version != "" {
+				return version
 			}
 		}
 	}

@@ -14,6 +14,8 @@ type layout struct {
 	// In a thread.
 	threadLink, threadID, threadStack, threadContext, threadStatics uint64
 	contextPointer                                                  uint64 // in an allocation context
+	// redZone is how far below its stack pointer a function may keep values.
+	redZone uint64
 
 	collectibleFlag uint32 // of a method table
 	classFlags      uint64
@@ -42,10 +44,14 @@ type layout struct {
 var majors = []int{8, 9, 10}
 
 // layouts returns a layout for each version.
-func layouts() []*layout {
+func layouts(windows bool) []*layout {
+	table := linuxLayout
+	if windows {
+		table = windowsLayout
+	}
 	var all []*layout
 	for column := range majors {
-		all = append(all, linuxLayout(column))
+		all = append(all, table(column))
 	}
 	return all
 }
@@ -72,6 +78,7 @@ func linuxLayout(column int) *layout {
 		threadContext:  row(88, 32, 32),
 		threadStatics:  row(1080, 928, 568),
 		contextPointer: row(0, 0, 8),
+		redZone:        128,
 
 		collectibleFlag:   uint32(row(0x10000000, 0x200000, 0x200000)),
 		classFlags:        row(44, 44, 44),

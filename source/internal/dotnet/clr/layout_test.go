@@ -20,8 +20,8 @@ import (
 
 // From 9 on, the runtime's library describes some of its own structures, in JSON.
 func TestTheTableAgreesWithTheRuntimesContract(t *testing.T) {
-	for _, l := range layouts()[1:] {
-		library := heaptest.ReadFile(t, filepath.Join(dotnettest.Runtime{Version: l.major}.Folder(t), runtimeLibrary))
+	for _, l := range layouts(false)[1:] {
+		library := heaptest.ReadFile(t, filepath.Join(dotnettest.Runtime{Version: l.major}.Folder(t), "libcoreclr.so"))
 		var contract struct {
 			Types map[string]map[string]json.RawMessage
 		}

@@ -92,8 +92,6 @@ type StackWord struct{ Thread, Value uint64 }
 
 // StackWords returns the words of all threads that a filter wants.
 func (rt *Runtime) StackWords(threads []Thread, wanted func(value uint64) bool) ([]StackWord, error) {
-	// redZone is how far below its stack pointer a function may keep values.
-	const redZone = 128
 	r := rt.reader()
 	stopped := rt.stoppedOnStacks(threads)
 	byID := make(map[uint64]memory.Thread)
@@ -111,7 +109,7 @@ func (rt *Runtime) StackWords(threads []Thread, wanted func(value uint64) bool) 
 		lowest := t.bottom
 		state, onOwnStack := stopped[t.ID]
 		if onOwnStack {
-			lowest = max(t.bottom, state.StackPointer-redZone)
+			lowest = max(t.bottom, state.StackPointer-rt.layout.redZone)
 		} else if !rt.foreignIDs {
 			state = byID[t.ID]
 		}

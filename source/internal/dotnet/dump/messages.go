@@ -15,8 +15,8 @@ import (
 const (
 	recordInstead = "record the running process with `heapsnap record dotnet`"
 
-	noteNoStacks = "A dump does not say when or where a pin was made, so holders and owners stand in for sites. " +
-		"To see who pinned, record the running process with `heapsnap record dotnet --pin-stacks`."
+	noteNoStacks  = "A dump does not say when or where a pin was made, so holders and owners stand in for sites."
+	noteUseStacks = " To see who pinned, record the running process with `heapsnap record dotnet --pin-stacks`."
 )
 
 // refusal says in one line why a dump cannot be read, and what to do.
@@ -45,14 +45,25 @@ func otherProgram(process *memory.Process) error {
 	case slices.ContainsFunc(process.Mappings, isMono):
 		return errors.New("is a core dump of Mono, and heapsnap reads only those of .NET (CoreCLR); record the program with `heapsnap record mono`")
 	case len(process.Mappings) == 0:
-		return errors.New("is a core dump that does not list its libraries, so no .NET runtime can be found in it; take one with `dotnet-dump collect`")
+		return errors.New("is a dump that does not list its libraries, so no .NET runtime can be found in it; take one with `dotnet-dump collect`")
 	}
 	program := "a program"
 	if process.Program != "" {
 		program = fmt.Sprintf("%q", process.Program)
 	}
+	if process.Windows {
+		return fmt.Errorf("is a minidump of %s, which holds no .NET runtime (CoreCLR); check which process was dumped", program)
+	}
 	return fmt.Errorf("is a core dump of %s, which holds no .NET runtime (CoreCLR); check which process was dumped, "+
 		"and dump a single-file application with `createdump --full`", program)
+}
+
+// whyNoSites leaves out the advice on Windows, where there is no --pin-stacks.
+func (s *state) whyNoSites() string {
+	if s.process.Windows {
+		return noteNoStacks
+	}
+	return noteNoStacks + noteUseStacks
 }
 
 func (w *sender) sendNotes(options Options) {

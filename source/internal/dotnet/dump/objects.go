@@ -13,6 +13,7 @@ type sentType struct {
 	of     *clr.Type
 	id     snapshot.TypeID
 	keeper uint64
+	doesIO bool
 	// labels has one for each slot. Where an array's is zero, the index serves.
 	labels []snapshot.Label
 }
@@ -45,6 +46,7 @@ func (w *sender) sendType(t *clr.Type) *sentType {
 			Text: "nothing keeps the type " + t.Name() + " loaded, which is right only if all its objects are dead",
 		})
 	}
+	sent.doesIO = w.process.Windows && t.DoesIO()
 	definition := t.Definition()
 	definition.ID = sent.id
 	w.out.DefineType(definition)
@@ -83,6 +85,9 @@ func (w *sender) sendObject(o clr.Object, frozen bool, cursor *clr.Cursor) {
 		}
 	}
 	t := w.typeOf(o.Type)
+	if t.doesIO {
+		w.noteOperation(o)
+	}
 	w.out.Object(snapshot.Address(o.Address), o.Size, t.id, flags)
 	if t.keeper != 0 {
 		w.out.Edge(snapshot.Address(t.keeper), snapshot.Strong, 0)

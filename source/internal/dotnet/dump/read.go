@@ -31,13 +31,20 @@ type Options struct {
 }
 
 // Detect reports whether a file that starts with head is a dump, of any program.
-func Detect(head []byte) bool { return memory.IsCore(head) }
+func Detect(head []byte) bool { return memory.IsCore(head) || memory.IsMinidump(head) }
+
+func open(file []byte) (*memory.Process, error) {
+	if memory.IsMinidump(file) {
+		return memory.OpenMinidump(file)
+	}
+	return memory.OpenCore(file)
+}
 
 // Screen makes the quickest of Read's checks: that the file is a whole dump of a
 // runtime that can be read.
 func Screen(file []byte) error {
 	return memory.Guard(func() error {
-		process, err := memory.OpenCore(file)
+		process, err := open(file)
 		if err != nil {
 			return err
 		}
@@ -51,9 +58,12 @@ func Screen(file []byte) error {
 // Read sends the records of a dump, whose bytes may be those of a mapped file.
 func Read(ctx context.Context, file []byte, to snapshot.Sink, options Options) error {
 	return memory.Guard(func() error {
-		process, err := memory.OpenCore(file)
+		process, err := open(file)
 		if err != nil {
 			return err
+		}
+		if process.Windows {
+			options.Assemblies = nil // a minidump with full memory has them all
 		}
 		images := memory.Fill(process, options.Assemblies)
 		defer images.Close()
@@ -116,12 +126,13 @@ type sender struct {
 	types typeTable
 	// pinnedHeap holds the objects of the pinned object heap, once they are sent.
 	pinnedHeap []clr.Object
+	uses       map[uint64]handleUse // by handle
 }
 
 func (s *state) send(ctx context.Context, to snapshot.Sink, options Options) error {
 	w := &sender{state: s, out: snapshot.NewRecorder(to), types: newTypeTable()}
 	w.out.Describe(snapshot.Origin{
-		Runtime: "dotnet", Version: s.runtime.Version(), Details: s.details(), OS: "linux", Arch: "x64", PID: s.process.PID,
+		Runtime: "dotnet", Version: s.runtime.Version(), Details: s.details(), OS: s.system(), Arch: "x64", PID: s.process.PID,
 		Traits: snapshot.MarksFramework,
 	})
 	w.sendSpaces()
@@ -138,6 +149,13 @@ func (s *state) send(ctx context.Context, to snapshot.Sink, options Options) err
 	w.sendNotes(options)
 	w.out.EndSnapshot(snapshot.SnapshotEnd{})
 	return w.out.Flush()
+}
+
+func (s *state) system() string {
+	if s.process.Windows {
+		return "windows"
+	}
+	return "linux"
 }
 
 func (s *state) details() string {

@@ -131,10 +131,13 @@ func (w *sender) sendHandles(staticsArrays map[uint64]bool) {
 		switch {
 		case inGap:
 		case pins(h):
-			w.out.Pin(snapshot.Pin{Object: snapshot.Address(h.Object), Kind: snapshot.PinHandle, Handle: h.Address, Runtime: h.Address == sentinel})
+			w.out.Pin(snapshot.Pin{
+				Object: snapshot.Address(h.Object), Kind: snapshot.PinHandle, Handle: h.Address, Runtime: h.Address == sentinel,
+				Operation: w.uses[h.Address].operation, Awaiter: w.uses[h.Address].awaiter,
+			})
 			if h.Address != sentinel && !previewed[h.Object] {
 				if len(previewed) == 0 {
-					w.out.Note(snapshot.TopicSites, noteNoStacks)
+					w.out.Note(snapshot.TopicSites, w.whyNoSites())
 				}
 				previewed[h.Object] = true
 				w.sendPreview(h.Object, cursor)

@@ -174,6 +174,10 @@ func (p *Printer) pinRow(pin snapshot.Pin) {
 	}
 	p.line.flag("or_earlier", pin.Timing == snapshot.StartBefore)
 	p.addStack(pin.Stack)
+	if pin.Operation != snapshot.OperationUnknown {
+		p.line.text("operation", pin.Operation.String())
+		p.addSymbol("awaiter", pin.Awaiter)
+	}
 }
 
 func (p *Printer) annotationRow(a snapshot.Annotation) {

@@ -82,10 +82,6 @@ func useOfPins(f analyze.Finding, most int) (lines []string) {
 	return lines
 }
 
-func pendingSentence(f analyze.Finding) string {
-	return fmt.Sprintf("%s pinned for I/O that is still pending (%s).", Verb(f.Objects, "It is", "They are"), spelling.Type(f.PendingIO))
-}
-
 // blocked says why releasing a finding's pins gains little, and what else must go.
 func blocked(f analyze.Finding) string {
 	text := fmt.Sprintf("Releasing only %s gains %s", Verb(f.Pins, "this pin", "these"), Size(*f.RecoveredBytes))

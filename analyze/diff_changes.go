@@ -43,7 +43,7 @@ func groupChanges(before, after *side) []GroupChange {
 	}
 	var groups []*GroupChange
 	index := make(map[groupKey]*GroupChange)
-	groupOf := func(s *side, list pins.List) *GroupChange {
+	groupOf := func(list pins.List) *GroupChange {
 		first := list[max(slices.IndexFunc(list, (*pins.Pin).Lasting), 0)]
 		key := groupKey{sourceOf(first), first.On.Type()}
 		if index[key] == nil {
@@ -60,7 +60,7 @@ func groupChanges(before, after *side) []GroupChange {
 	// A kept object stays in one group, even if its source has changed.
 	laterGroup := make(map[*pins.Object]*GroupChange, len(after.kept))
 	for _, list := range after.objects {
-		g := groupOf(after, list)
+		g := groupOf(list)
 		addBlame(g.TrappedAfter, list)
 		g.After++
 		if after.kept[list[0].On] == nil {
@@ -73,7 +73,7 @@ func groupChanges(before, after *side) []GroupChange {
 	for _, list := range before.objects {
 		g := laterGroup[before.kept[list[0].On]]
 		if g == nil {
-			g = groupOf(before, list)
+			g = groupOf(list)
 			g.Released++
 		}
 		addBlame(g.TrappedBefore, list)

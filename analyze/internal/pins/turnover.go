@@ -25,6 +25,7 @@ type Turnover struct {
 	releases map[snapshot.StackID]int
 	total    int
 
+	latest       time.Duration // of any event
 	snapshotTime time.Duration
 	hasSnapshot  bool
 	// endedSoon has the handles that were released just after a snapshot.
@@ -44,6 +45,7 @@ func (t *Turnover) Snapshot(at time.Duration) { t.snapshotTime, t.hasSnapshot = 
 
 // Event takes in an event, and ignores all but the application's pins and unpins.
 func (t *Turnover) Event(e *snapshot.Event) {
+	t.latest = max(t.latest, e.Time)
 	if e.Kind != snapshot.EventPin && e.Kind != snapshot.EventUnpin || e.Flags&snapshot.ByRuntime != 0 {
 		return
 	}
@@ -81,21 +83,22 @@ func (t *Turnover) Releases(table *names.Table) Releases {
 	return r
 }
 
-// Like returns how many pins were released that were made at the site of some others.
-// For pins without a site, it counts all releases.
-func (r Releases) Like(list List) (released int) {
-	sited := list.Where((*Pin).HasSite)
-	if len(sited) == 0 {
+// like returns how many pins were released that were made at the sites of some others,
+// or like them without a site. A pin that is older than the recording lacks only the
+// stack that later ones have, so for it every release counts.
+func (r Releases) like(list List) (released int) {
+	if list.Any(func(p *Pin) bool { return p.Timing != snapshot.StartExact }) {
 		return r.turnover.total
 	}
-	sites, _ := group.By(sited, func(p *Pin) string { return p.Call.stack.path[0].Method })
+	sites, _ := group.By(list, func(p *Pin) string { return p.On.stages.Names.Site(p.Stack) })
 	for _, site := range sites {
 		released += r.bySite[site]
 	}
 	return released
 }
 
-// ByStacksOf is Like for the very stacks of some pins, and so for their callers.
+// ByStacksOf returns how many pins were released that had the very stacks of some
+// others, and so their callers.
 func (r Releases) ByStacksOf(list List) (released int) {
 	stacks, _ := group.By(list.Where((*Pin).HasSite), func(p *Pin) snapshot.StackID { return p.Stack })
 	for _, stack := range stacks {
@@ -106,16 +109,24 @@ func (r Releases) ByStacksOf(list List) (released int) {
 
 // InUse splits a source's pins into those that only happened to be in use, and the rest.
 func (r Releases) InUse(source List) (brief, lasting List) {
-	brief, lasting = source.Split(func(p *Pin) bool {
-		age, known := p.Age()
-		if known && age >= briefAge {
-			return false
-		}
-		// A pin that is older than the recording may be of any age, unless it ended.
-		return p.Timing == snapshot.StartExact || p.Handle != 0 && r.turnover.endedSoon[endedHandle{p.Handle, p.On.stages.Heap.Start.Time}]
-	})
-	if len(brief) > mostBrief || r.Like(brief) < max(fewestReleases, releasesForOne*len(brief)) {
+	brief, lasting = source.Split(r.turnover.seemsBrief)
+	if len(brief) > mostBrief || r.like(brief) < max(fewestReleases, releasesForOne*len(brief)) {
 		return nil, source
 	}
 	return brief, lasting
+}
+
+// seemsBrief reports whether a pin is young, and ended soon if the recording can tell.
+func (t *Turnover) seemsBrief(p *Pin) bool {
+	age, known := p.Age()
+	now := p.On.stages.Heap.Start.Time
+	switch {
+	case known && age >= briefAge:
+		return false
+	case p.Handle != 0 && t.endedSoon[endedHandle{p.Handle, now}]:
+		return true
+	}
+	wouldShowEnd := p.Handle != 0 && t.latest-now >= briefAge && len(t.endedSoon) < mostEndedSoon
+	// A pin that is older than the recording may be of any age.
+	return p.Timing == snapshot.StartExact && !wouldShowEnd
 }

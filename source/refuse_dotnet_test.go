@@ -39,7 +39,7 @@ func TestOtherDotnetFilesAreRefusedByName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer in.Close()
+	defer func() { _ = in.Close() }()
 	c := heaptest.NewCapture()
 	if err := in.Send(t.Context(), c); err != nil || in.Format != "gcdump" || len(c.Heaps[0].Objects) != 1 {
 		t.Errorf("a .diagsession with a .gcdump: %v, %+v", err, c.Snapshots)

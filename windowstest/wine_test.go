@@ -104,7 +104,7 @@ func boot(t *testing.T, programs string) *machine {
 	if line, _ := bufio.NewReader(said).ReadString('\n'); line != "up\n" {
 		heaptest.Missing(t, "the privilege to create a network namespace")
 	}
-	m.enter = append(enter, "--target", strconv.Itoa(server.Process.Pid))
+	m.enter = slices.Concat(enter, []string{"--target", strconv.Itoa(server.Process.Pid)})
 	m.awaitServer()
 	// The first program starts Wine's services, which would inherit a pipe and hold it open.
 	must(t, m.command("cmd", "/c", "exit").Run())

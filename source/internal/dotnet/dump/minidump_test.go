@@ -37,7 +37,7 @@ func TestAMinidumpWithHighAddressesAndPositions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	if _, err := file.WriteAt(memory, int64(len(head))+filler); err != nil {
 		t.Fatal(err)
 	}

@@ -129,6 +129,19 @@ func TestAGraphOfTheWalker(t *testing.T) {
 	}
 }
 
+func TestOverlappedOperationsPinTheirBuffers(t *testing.T) {
+	f := gcdumptest.New()
+	const data = "System.Threading.OverlappedData"
+	overlapped := f.Object("System.Threading.Overlapped", 0x1000, 24)
+	list := f.Object("System.Object[]", 0x2000, 40, f.Object("System.Byte[]", 0x3000, 25), f.Object("System.Byte[]", 0x4000, 25))
+	f.Hold("[pinning Handles]", f.Object(data, 0x5000, 72, overlapped, f.Object("System.Byte[]", 0x6000, 25)), f.Object(data, 0x7000, 72, overlapped, list))
+	lines := describe(read(t, f.Bytes()))
+	want := []string{"root 0x5000 handle overlapped I/O", "root 0x7000 handle overlapped I/O", "pin 0x6000 handle", "pin 0x3000 handle", "pin 0x4000 handle"}
+	if diff := cmp.Diff(want, lines[7:]); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestASampleSaysSo(t *testing.T) {
 	f := fromWalker()
 	f.Multiplier = 1000

@@ -95,7 +95,7 @@ func (s *sender) sendRoots() {
 		s.out.Root(root)
 	}
 	s.sendMissing(pins)
-	s.sendPins(pins)
+	s.sendPins(s.withBuffers(pins))
 }
 
 // namesStaticsByValueType reports whether the TYPE in the statics' TYPE.FIELD is that

@@ -19,6 +19,9 @@ type Diagnosis struct {
 	StackTrappedBytes *uint64            `json:"stack_trapped_bytes"`
 	AllocationFailure *AllocationFailure `json:"allocation_failure"`
 	Findings          []Finding          `json:"findings"`
+	// MainHolders says what the heap is, the largest first. It is nil if the verdict is
+	// about pins, or the snapshot is incomplete.
+	MainHolders []MainHolder `json:"main_holders"`
 	// Plan is what to fix, in order. Its gains are predictions.
 	Plan []Fix `json:"plan"`
 	// AfterPlan is who holds what stays trapped once the plan is carried out. If
@@ -88,6 +91,9 @@ func (h *Heap) Diagnose() Diagnosis {
 	d.Verdict = d.verdict(h.snapshot.Whole())
 	if d.Verdict == VerdictHealthy && len(notesOn(h.summary, snapshot.TopicPins)) > 0 {
 		d.Verdict = VerdictUndecided
+	}
+	if slices.Contains([]string{VerdictHealthy, VerdictAllocationFailed, string(NotPins), string(GrowingHeap)}, d.Verdict) {
+		d.MainHolders = h.mainHolders()
 	}
 	return d
 }

@@ -28,6 +28,8 @@ type Difference struct {
 	// NewPaths says what keeps the newly pinned objects alive, the costliest first.
 	NewPaths []Path       `json:"new_paths"`
 	Types    []TypeChange `json:"types"`
+	// Holders says who holds the new objects: the holdings that grew, the most grown first.
+	Holders []HoldingChange `json:"holders"`
 	// NewFindings also has those that became more severe.
 	NewFindings  []Finding `json:"new_findings"`
 	GoneFindings []Finding `json:"gone_findings"`
@@ -71,7 +73,7 @@ func (d *Difference) Unchanged() bool {
 }
 
 // Diff compares heaps from separate inputs, by the pins that a selector chooses.
-// It costs the findings of both, and a pass over their objects.
+// It costs the findings of both, and a walk over their objects.
 func Diff(before, after *Heap, where Selector) Difference {
 	d, a, b := beginDiff(before, after, where)
 	d.MatchedBy, d.Trend = ByAttributes, []TrendPoint{trendPointOf(before, 1), trendPointOf(after, 2)}

@@ -30,7 +30,7 @@ func (d *Difference) addChanges(before, after *side, where Selector) {
 	d.Pins.Added, d.Pins.Released = d.Pins.After-kept, d.Pins.Before-kept
 	d.Groups = groupChanges(before, after)
 	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On] == nil }))
-	d.Types = typeChanges(before.Heap, after.Heap)
+	d.Types, d.Holders = typeChanges(before.Heap, after.Heap), holdingChanges(before.Heap, after.Heap)
 
 	was, is := before.findings(before.list, where, where.parsed.ChoosesAll()), after.findings(after.list, where, where.parsed.ChoosesAll())
 	d.NewFindings, d.GoneFindings = newFindings(was, is), goneFindings(was, is)
@@ -140,6 +140,9 @@ func (f Finding) sourceKeys() (keys []findingKey) {
 		for _, kind := range append([]FindingKind{f.Kind}, f.Also...) {
 			keys = append(keys, findingKey{kind, source.stable()})
 		}
+	}
+	if f.HeapGrowth != nil {
+		return []findingKey{{f.Kind, Source{Key: KeyType, Name: f.HeapGrowth.Type}}}
 	}
 	if len(keys) == 0 {
 		return []findingKey{{kind: f.Kind}}

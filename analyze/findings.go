@@ -27,6 +27,8 @@ const (
 	FinalizerPins FindingKind = "finalizer-pins"
 	// LargePool is a pool of pinned buffers that is much of the heap.
 	LargePool FindingKind = "large-pool"
+	// GrowingHeap is a type whose objects, which are not pinned, grow steadily across snapshots.
+	GrowingHeap FindingKind = "growing-heap"
 	// NotPins is much free space or garbage that pins do not explain.
 	NotPins FindingKind = "not-pins"
 )
@@ -101,6 +103,7 @@ type Finding struct {
 	Pool        *Pool        `json:"pool,omitempty"`
 	Nursery     *Nursery     `json:"nursery,omitempty"`
 	Unexplained *Unexplained `json:"unexplained,omitempty"`
+	HeapGrowth  *HeapGrowth  `json:"heap_growth,omitempty"`
 
 	list pins.List
 }
@@ -147,6 +150,7 @@ func (h *Heap) findings(list pins.List, within Selector, wholeHeap bool) []Findi
 		findings = append(findings, f.finding(t))
 	}
 	if wholeHeap {
+		findings = append(findings, h.growingHeap(findings)...)
 		findings = append(findings, h.notPins()...)
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
@@ -162,6 +166,8 @@ func (f Finding) atStake() uint64 {
 	switch {
 	case f.Unexplained != nil:
 		return f.Unexplained.Bytes
+	case f.HeapGrowth != nil:
+		return f.HeapGrowth.rise()
 	case f.Pool != nil:
 		return f.Bytes
 	}

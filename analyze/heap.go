@@ -34,6 +34,7 @@ type Heap struct {
 
 	// These are empty unless Load was asked for history.
 	history    []census
+	typeLog    typeLog
 	pinHistory func() *pins.History
 	releases   pins.Releases
 	events     *timeline.Recording

@@ -21,6 +21,7 @@ type census struct {
 type historyLog struct {
 	censuses []census
 	tracker  *pins.Tracker
+	types    typeLog
 }
 
 func (r *historyLog) add(heap *contents.Snapshot, s stages, table *names.Table, level History) {

@@ -112,6 +112,7 @@ func (l *loader) retire(s *contents.Builder) {
 		earlier := s.Build()
 		h := &Heap{snapshot: earlier, names: l.names, summary: l.summary, releases: l.turnover.Releases(l.names), stages: newStages(earlier, l.names)}
 		l.history.add(earlier, h.stages, l.names, l.options.History)
+		l.history.types.add(earlier, h.stages, l.names, false)
 		l.worst = worseOf(l.worst, h)
 	}
 }
@@ -134,7 +135,8 @@ func (l *loader) heap() (*Heap, error) {
 	h.pinHistory = sync.OnceValue(func() *pins.History { return tracker.History(h.table()) })
 	if l.options.History != NoHistory && built.Whole() {
 		l.history.add(built, h.stages, l.names, l.options.History)
-		h.history = l.history.censuses
+		l.history.types.add(built, h.stages, l.names, true)
+		h.history, h.typeLog = l.history.censuses, l.history.types
 	}
 	if l.events != nil {
 		h.events, h.worst = l.events.Result(), l.worst

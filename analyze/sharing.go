@@ -53,12 +53,16 @@ type mix struct {
 }
 
 func (m *mix) add(g *graph.Graph, o graph.Object) {
+	m.Objects++
+	m.addBytes(g.Type(o), g.Size(o))
+}
+
+func (m *mix) addBytes(typ snapshot.TypeID, bytes uint64) {
 	if m.byType == nil {
 		m.byType = make(map[snapshot.TypeID]uint64)
 	}
-	m.Objects++
-	m.Bytes += g.Size(o)
-	m.byType[g.Type(o)] += g.Size(o)
+	m.Bytes += bytes
+	m.byType[typ] += bytes
 }
 
 func (m *mix) largestType() snapshot.TypeID {

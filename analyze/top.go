@@ -32,6 +32,8 @@ type Top struct {
 	Owners []OwnerShare `json:"owners"`
 	// OwnersLeftOut is how many smaller shares there are beyond TopOptions.Rows.
 	OwnersLeftOut *uint64 `json:"owners_left_out"`
+	// Holders divides them by their holders instead, if that was asked for.
+	Holders []Holding `json:"holders"`
 	// Drop is nil unless it was asked for.
 	Drop *Drop `json:"drop"`
 	// SelectedRetain is what would be collected without the selected objects.
@@ -107,7 +109,7 @@ func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
 // other question, and the Heap then keeps about 35 bytes more for each object.
 // Every call makes a few passes over the objects.
 func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
-	if !slices.Contains([]Key{"", KeyType, KeyOwner}, options.By) {
+	if !slices.Contains([]Key{"", KeyType, KeyOwner, KeyHolder}, options.By) {
 		return Top{}, fmt.Errorf("cannot sum up a heap by %q; use type, owner or holder", options.By)
 	}
 	top := Top{Subject: h.Subject(), Heap: totalsOf(h.snapshot)}
@@ -118,6 +120,9 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 	case !h.snapshot.Whole():
 		top.Types = groupTypes(g, h.names, nil).sorted()
 		return top, nil
+	}
+	if options.By == KeyHolder && !h.names.Marked() {
+		top.warn("the input does not tell the application's types from containers, so only owners are named")
 	}
 	var selected []graph.Object
 	var among graph.Set
@@ -131,6 +136,9 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 	var beside sync.WaitGroup
 	beside.Go(func() {
 		groups = groupTypes(g, h.names, among)
+		if options.By == KeyHolder {
+			top.Holders = h.holdings(among)
+		}
 		if options.By == "" || options.By == KeyOwner {
 			shares := h.ownerShares(h.liveObjects(among), h.sharing())
 			top.Owners = shares[:min(len(shares), max(options.Rows, 0))]

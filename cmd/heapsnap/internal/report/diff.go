@@ -18,7 +18,8 @@ const (
 // Difference shows what changed. The file is the argument that names the newer heap.
 func Difference(out render.Output, result analyze.Difference, file string) error {
 	d := phrase.NewDifference(result, file)
-	var moreGroups, morePaths, moreTypes, moreNew, moreGone int
+	var moreGroups, morePaths, moreTypes, moreHolders, moreNew, moreGone int
+	d.Holders, moreHolders = render.Top(out, d.Holders, briefHolders)
 	d.Groups, moreGroups = render.Top(out, d.Groups, diffRows)
 	d.NewPaths, morePaths = render.Top(out, d.NewPaths, diffPaths)
 	d.Types, moreTypes = render.Top(out, d.Types, diffRows)
@@ -58,6 +59,11 @@ func Difference(out render.Output, result analyze.Difference, file string) error
 				p.Item(render.Item{Tone: render.Good, Label: fmt.Sprintf("was %s: %s", f.Severity, f.Kind), Text: f.Summary})
 			}
 			p.leftOut(moreGone, "finding")
+		}
+		if len(d.Holders) > 0 {
+			p.Heading("Who holds the growth")
+			p.Table(holdingChangeTable(d.Holders))
+			p.leftOut(moreHolders, "holder")
 		}
 		if len(d.Types) > 0 {
 			p.Heading("All objects, by type")

@@ -24,8 +24,8 @@ const (
 
 // topLeftOut says what was cut from the lists of a Top.
 type topLeftOut struct {
-	types, owners, kept, dominators, pinned int
-	alike                                   bool // repeats among the dominators
+	types, owners, holders, kept, dominators, pinned int
+	alike                                            bool // repeats among the dominators
 }
 
 // cutTop cuts each list to the rows to show. The list that was asked for gets more.
@@ -41,6 +41,7 @@ func cutTop(out render.Output, all analyze.Top, by analyze.Key) (result analyze.
 		more.owners += int(*all.OwnersLeftOut)
 		result.OwnersLeftOut = new(uint64(more.owners))
 	}
+	result.Holders, more.holders = render.Top(out, all.Holders, defaultRows)
 	if all.Drop != nil {
 		result.Drop = new(*all.Drop)
 		result.Drop.KeptBy, more.kept = render.Top(out, all.Drop.KeptBy, defaultOwners)
@@ -91,6 +92,11 @@ func Top(out render.Output, all analyze.Top, by analyze.Key) error {
 			p.Heading(topHeading(prefix, "owner"))
 			p.Table(ownerTable(result.Owners, cmp.Or(result.Selected, result.Live).Bytes))
 			p.leftOut(more.owners, "row")
+		}
+		if len(result.Holders) > 0 {
+			p.Heading(topHeading(prefix, "holder"))
+			p.Table(holdingTable(result.Holders, cmp.Or(result.Selected, result.Live).Bytes))
+			p.leftOut(more.holders, "holder")
 		}
 		if by == "" {
 			p.retainers(result, more)

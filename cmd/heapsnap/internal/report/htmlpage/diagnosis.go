@@ -38,6 +38,7 @@ func Diagnosis(out render.Output, heap *analyze.Heap, result analyze.Diagnosis, 
 		p.Facts = append(p.Facts, fact{"Not counted", others})
 	}
 	p.addMemory(&result)
+	p.addHolders(&result)
 	p.addLasting(&result, file)
 	p.addPlan(d)
 	rowOfPin := p.addPins(out, heap, analyze.Selector{}, "Pins")

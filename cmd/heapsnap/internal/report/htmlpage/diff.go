@@ -91,6 +91,9 @@ func changeSections(out render.Output, d *analyze.Difference) (sections []sectio
 			LeftOut: leftOutNote(len(d.NewPaths)-len(shown), "path", "diff"),
 		})
 	}
+	if len(d.Holders) > 0 {
+		sections = append(sections, grownHolders(out, d.Holders))
+	}
 	if len(d.Types) > 0 {
 		t := newTable("types", render.TextColumn("Type"), render.FigureColumn("Objects"),
 			render.FigureColumn("Objects after"), render.FigureColumn("Bytes"), render.FigureColumn("Bytes after"))

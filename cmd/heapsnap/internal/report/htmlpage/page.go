@@ -49,6 +49,7 @@ type page struct {
 	Advice    *finding // of the finding that the verdict is about
 
 	Memory   *section
+	Holders  *section
 	Changes  []section
 	Maps     []heapMap
 	MapNote  string

@@ -76,6 +76,9 @@ func advise(f analyze.Finding, runtime string) string {
 		cause := f.Unexplained.Causes[0].Kind
 		return strings.TrimSpace("Unpinning will not help. " + forRuntime(causeAdvice, causeKey{cause, runtime}, causeKey{cause, ""}))
 	}
+	if f.HeapGrowth != nil {
+		return heapGrowthAdvice
+	}
 	usual := forRuntime(adviceTable, adviceKey{f.Kind, runtime}, adviceKey{f.Kind, ""})
 	switch pinKind := f.Sources[0].PinKind; {
 	case f.Brief:

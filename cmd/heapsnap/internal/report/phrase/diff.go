@@ -55,6 +55,9 @@ func diffHeadline(d *analyze.Difference) (render.Tone, string) {
 	if before != nil && after != nil && before.TrappedBytes != after.TrappedBytes {
 		text += fmt.Sprintf(" The heap's trapped bytes went from %s to %s.", Size(before.TrappedBytes), Size(after.TrappedBytes))
 	}
+	if growth := mainGrowth(d); growth != "" && d.Pins.Added == 0 {
+		text += " " + growth
+	}
 	if len(d.NewFindings) > 0 {
 		return severityTones[d.NewFindings[0].Severity], text
 	}

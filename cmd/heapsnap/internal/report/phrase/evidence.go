@@ -37,11 +37,10 @@ func (f Finding) Evidence(most int) (lines []string) {
 			Verb(f.Pins, "this pin", "these"), Size(*gain)))
 	}
 	if len(f.Growth) > 0 {
-		counts := lists.Map(f.Growth, Count[uint64])
-		if len(counts) > 2*NamedInBrief {
-			counts = append(append(counts[:NamedInBrief/2:NamedInBrief/2], "..."), counts[len(counts)-NamedInBrief/2:]...)
-		}
-		lines = append(lines, "Pins in each snapshot: "+strings.Join(counts, ", ")+".")
+		lines = append(lines, "Pins in each snapshot: "+series(f.Growth, Count[uint64])+".")
+	}
+	if f.HeapGrowth != nil {
+		lines = append(lines, heapGrowthEvidence(f.HeapGrowth, most)...)
 	}
 	if f.Nursery != nil && len(f.Nursery.Shares) > 1 {
 		shares := lists.Map(f.Nursery.Shares, func(s analyze.NurseryShare) string { return Source(s.Source) + " " + Size(s.TakenBytes) })
@@ -54,6 +53,15 @@ func (f Finding) Evidence(most int) (lines []string) {
 		return []string{strings.Join(lines, " ")}
 	}
 	return lines
+}
+
+// series lists a figure of each snapshot, without the middle of a long list.
+func series(figures []uint64, format func(uint64) string) string {
+	texts := lists.Map(figures, format)
+	if len(texts) > 2*NamedInBrief {
+		texts = append(append(texts[:NamedInBrief/2:NamedInBrief/2], "..."), texts[len(texts)-NamedInBrief/2:]...)
+	}
+	return strings.Join(texts, ", ")
 }
 
 // useOfPins says what is known of how a finding's pins were made and are held.

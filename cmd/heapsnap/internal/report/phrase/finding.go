@@ -39,6 +39,8 @@ func summarize(f analyze.Finding) string {
 	switch {
 	case f.Unexplained != nil:
 		return summarizeUnexplained(f.Unexplained)
+	case f.HeapGrowth != nil:
+		return summarizeHeapGrowth(f.HeapGrowth)
 	case f.Kind == analyze.PinnedLiteral:
 		return summarizeLiterals(f)
 	case f.Kind == analyze.LargePool:
@@ -185,6 +187,8 @@ func nextCommand(f analyze.Finding, s analyze.Subject, file string) string {
 	switch {
 	case f.Unexplained != nil && f.Unexplained.OfBytes != nil:
 		return commandForCause(f.Unexplained.Causes[0].Kind, file)
+	case f.HeapGrowth != nil:
+		command, flags = "top", []string{"--by", "holder", "--where", f.HeapGrowth.Selector}
 	case f.Pins == 0:
 		return Command("frag", file)
 	case f.Kind == analyze.GrowingPins && f.Orphans < f.Objects, f.Kind == analyze.LargePool:

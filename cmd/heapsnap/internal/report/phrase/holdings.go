@@ -1,7 +1,10 @@
 package phrase
 
 import (
+	"fmt"
+
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
@@ -32,10 +35,44 @@ func HeldBy(held analyze.HeldBy) string {
 	}
 	text := HolderField(held.Holders[0])
 	if len(held.Holders) > 1 {
-		text += " of " + spelling.Type(held.Holders[1].Type)
+		text += " of " + HolderField(held.Holders[1])
 	}
 	if held.Owner != nil {
 		text += " in " + AnyOwner(*held.Owner)
 	}
 	return text
+}
+
+const heapGrowthAdvice = "They live because they are still referred to. Unless this is a cache that is still filling, " +
+	"remove them when they are done with, or give what holds them a limit."
+
+func summarizeHeapGrowth(g *analyze.HeapGrowth) string {
+	last := len(g.Bytes) - 1
+	return fmt.Sprintf("%s objects grew steadily from %s to %s over %s, held by %s. Pins are not the cause.",
+		spelling.Type(g.Type), Size(g.Bytes[0]), Size(g.Bytes[last]), Plural(len(g.Bytes), "snapshot"), HeldBy(g.HeldBy))
+}
+
+func heapGrowthEvidence(g *analyze.HeapGrowth, most int) []string {
+	lines := []string{
+		"In each snapshot: " + series(g.Bytes, Size) + ".",
+		fmt.Sprintf("Their number went from %s to %s.", Count(g.Objects[0]), Count(g.Objects[len(g.Objects)-1])),
+	}
+	if len(g.Along) > 0 {
+		lines = append(lines, "Also growing there: "+ListSome(lists.Map(g.Along, spelling.Type), max(most, 3))+".")
+	}
+	return lines
+}
+
+// mainGrowth names the holding that has most of a diff's growth, or is "" if the
+// objects grew by less than a tenth, or in no one place.
+func mainGrowth(d *analyze.Difference) string {
+	before, after := d.Before.Heap.Bytes, d.After.Heap.Bytes
+	if len(d.Holders) == 0 || after <= before+before/10 {
+		return ""
+	}
+	first := d.Holders[0]
+	if rise := first.After.Bytes - first.Before.Bytes; rise >= (after-before)/3 {
+		return fmt.Sprintf("Objects grew from %s to %s; %s more is held by %s.", Size(before), Size(after), Size(rise), HeldBy(first.HeldBy))
+	}
+	return ""
 }

@@ -92,7 +92,7 @@ func (h *Heap) Diagnose() Diagnosis {
 	if d.Verdict == VerdictHealthy && len(notesOn(h.summary, snapshot.TopicPins)) > 0 {
 		d.Verdict = VerdictUndecided
 	}
-	if slices.Contains([]string{VerdictHealthy, VerdictAllocationFailed, string(NotPins), string(GrowingHeap)}, d.Verdict) {
+	if slices.Contains([]string{VerdictHealthy, VerdictUndecided, VerdictAllocationFailed, string(NotPins), string(GrowingHeap)}, d.Verdict) {
 		d.MainHolders = h.mainHolders()
 	}
 	return d

@@ -155,7 +155,7 @@ func isOneJump(series []uint64) bool {
 }
 
 // growingHeap gives one finding for each place where types grow, unless a finding about
-// growing pins has named that place.
+// growing pins has named that place. Slight growth is not mentioned beside real trouble.
 func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 	named := make(map[string]bool)
 	for _, f := range ofPins {
@@ -171,6 +171,7 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 			}
 		}
 	}
+	hasPinTrouble := slices.ContainsFunc(ofPins, func(f Finding) bool { return f.Severity != SeverityInfo })
 	causes := make(map[string]*HeapGrowth)
 	for _, grown := range h.typeLog.growing(h.names) {
 		grown.HeldBy = h.whereItGrew(grown.id)
@@ -185,6 +186,9 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 		f := h.newFinding(GrowingHeap, SeverityInfo)
 		if grown.rise() >= max(warningTypeRise, h.typeLog.firstLive/4) {
 			f.Severity = SeverityWarning
+		}
+		if f.Severity == SeverityInfo && hasPinTrouble {
+			continue
 		}
 		f.HeapGrowth, f.Holders = &grown.HeapGrowth, grown.HeldBy.Holders
 		for _, name := range place {

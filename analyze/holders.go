@@ -34,8 +34,14 @@ type HeldBy struct {
 }
 
 func newHeldBy(c *retain.Custody, table *names.Table) HeldBy {
-	held := HeldBy{Holders: []Holder{}, Owner: onlyIf(c.OwnerTells || len(c.Holders) == 0, newOwner(table.Owner(c.Owner)))}
-	for _, holder := range c.Holders {
+	holders := c.Holders
+	if !c.OwnerTells && c.Within.Type != 0 {
+		holders = []retain.Holder{c.Within}
+	}
+	// With no object of the application's on the path, its static is the only clue.
+	onlyClue := (len(c.Holders) == 0 || c.ByFramework) && !retain.SeemsFrameworks(c.Owner, table)
+	held := HeldBy{Holders: []Holder{}, Owner: onlyIf(c.OwnerTells || onlyClue || len(holders) == 0, newOwner(table.Owner(c.Owner)))}
+	for _, holder := range holders {
 		held.Holders = append(held.Holders, newHolder(holder, table))
 	}
 	return held

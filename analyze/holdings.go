@@ -71,7 +71,10 @@ func (t *holdingTable) row(custody *retain.Custody) *holdingRow {
 	held := newHeldBy(custody, t.names)
 	held.Holders = held.Holders[:min(len(held.Holders), len(key.holders))]
 	for i, holder := range held.Holders {
-		key.holders[i].typ, key.holders[i].field = holder.Type, t.names.Label(custody.Holders[i].Field)
+		key.holders[i].typ = holder.Type
+		if holder.Field != nil {
+			key.holders[i].field = *holder.Field
+		}
 	}
 	if held.Owner != nil {
 		key.owner, key.hasOwner = *held.Owner, true

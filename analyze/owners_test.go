@@ -318,3 +318,25 @@ func TestReferrersAgainstBruteForce(t *testing.T) {
 		}
 	})
 }
+
+func TestHoldersAccountForEveryLiveByte(t *testing.T) {
+	eachOwnedHeap(t, func(m ownedHeap, heap *analyze.Heap, _ *rand.Rand, same func(string, any, any)) {
+		want := make(map[string]uint64)
+		for _, path := range heap.Paths(analyze.PathOptions{AllObjects: true}).Paths {
+			want[path.Root.Key()] += path.Bytes
+		}
+		top, err := heap.TopOf(t.Context(), analyze.TopOptions{By: analyze.KeyHolder})
+		same("error", err, nil)
+		got := make(map[string]uint64)
+		for _, holding := range top.Holders {
+			got[holding.Owner.Key()] += holding.Bytes
+		}
+		same("bytes by nearest owner", got, want)
+		largest := slices.Sorted(maps.Values(want))
+		slices.Reverse(largest)
+		for i, main := range heap.Diagnose().MainHolders {
+			same("a main holder's bytes", main.Bytes, want[main.Owner.Key()])
+			same("its rank", main.Bytes, largest[i])
+		}
+	})
+}

@@ -35,6 +35,7 @@ var everyReport = [][]string{
 	{"paths", "--all", "--where", "size>16"},
 	{"leaks"},
 	{"top"},
+	{"top", "--by", "holder"},
 	{"top", "--where", "size>16"},
 	{"top", "--drop", "owner~a", "--drop", "size>40"},
 	{"paths", "--all", "--every-owner", "--where", "size>40"},

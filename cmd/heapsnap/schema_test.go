@@ -29,6 +29,7 @@ var schemaCommands = []struct{ schema, line string }{
 	{"top", "top FILE --top 8"},
 	{"top", "top FILE --where size>40 --top 8"},
 	{"top", "top FILE --drop owner~e --drop size>4KiB --top 8"},
+	{"top", "top FILE --by holder --top 8"},
 	{"paths", "paths FILE --every-owner --top 8"},
 	{"timeline", "timeline FILE"},
 	{"diff", "diff FILE --top 8"},
@@ -44,7 +45,7 @@ var schemaCommands = []struct{ schema, line string }{
 
 // sometimesAbsent matches the keys that a schema may leave optional.
 var sometimesAbsent = regexp.MustCompile(`\.(owner_kind|owner_name|caller|within|finalizer|like|nursery_bytes)$|` +
-	`findings\.(maybe_interned|holes|growth|nursery|unexplained|orphans|brief|steady|pending_io|blockers|pool)$|` +
+	`findings\.(maybe_interned|holes|growth|nursery|heap_growth|unexplained|orphans|brief|steady|pending_io|blockers|pool)$|` +
 	`^pins\.groups\.keys\.|^timeline\.moments\.(snapshot|bytes)$|\.choices$|^info\.captures$`)
 
 // schemaSet holds the published schemas, and the keys that have been probed.
@@ -160,6 +161,7 @@ func schemaInputs(t *testing.T) map[string]string {
 		"out of memory": simulated("socket-server", "limit=12MiB", "requests=1000"),
 		"wild write":    simulated("wild-write", "fault=pointer", "calls=4"),
 		"wild root":     simulated("wild-write", "fault=root", "calls=4"),
+		"growing heap":  sketchFile(t, growingLog(1, 3, 5, 7)),
 		"not pins":      savedAs(t, "holes.heapsnap", holes),
 		"missing pin":   simulated("missing-pin", "fault=moved", "calls=4"),
 		"image":         heaptest.Repo(t, "testdata", "spur", "pinned-literal.image.zst"),

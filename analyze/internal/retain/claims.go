@@ -102,12 +102,17 @@ func FindClaims(f *Forest, table *names.Table) *Claims {
 func tellingRank(ref names.OwnerRef, table *names.Table) int {
 	const frameworkStatic = "framework static"
 	kind := ref.Kind
-	if ref.Is(snapshot.OwnerStatic) && (table.IsFrameworkSymbol(ref.Symbol) || looksPrivate(table.Owner(ref).Name)) {
+	if SeemsFrameworks(ref, table) {
 		kind = frameworkStatic
 	}
 	return slices.Index([]string{
 		"static", "global", "class", "method", frameworkStatic, "thread", "finalizer", "handle", "runtime", names.KindPin, names.KindNone,
 	}, kind)
+}
+
+// SeemsFrameworks reports whether an owner is a static that is marked, or named, as the framework's.
+func SeemsFrameworks(ref names.OwnerRef, table *names.Table) bool {
+	return ref.Is(snapshot.OwnerStatic) && (table.IsFrameworkSymbol(ref.Symbol) || looksPrivate(table.Owner(ref).Name))
 }
 
 // looksPrivate recognizes the style in which .NET's libraries name their private statics.

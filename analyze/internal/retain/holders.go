@@ -1,6 +1,7 @@
 package retain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,9 @@ type Custody struct {
 	InPool bool
 	// OwnerTells is false for an owner that is the framework's own business.
 	OwnerTells bool
+	// Within is the nearest of the framework's objects above, if there are no holders.
+	// It says more than an owner that does not tell, as a cache does of its entries.
+	Within Holder
 }
 
 // An ancestry is what a walk remembers of the objects above the one that it is at.
@@ -62,6 +66,8 @@ type ancestry struct {
 	direct, pool Holder
 	// directIsLibrary lets a library's object stay direct through its collections.
 	directIsLibrary bool
+	// lost is what direct was, before a container came between.
+	lost Holder
 }
 
 // A typeClass is the part that a type plays in finding holders.
@@ -102,12 +108,12 @@ func (l ancestry) below(parent Holder, class typeClass) ancestry {
 	case arrayType:
 	case containerType:
 		if !l.directIsLibrary {
-			l.direct = Holder{}
+			l.direct, l.lost = Holder{}, cmp.Or(l.direct, l.lost)
 		}
 	case stateMachineType, libraryType:
-		l.direct, l.directIsLibrary, l.pool = parent, class == libraryType, Holder{}
+		l.direct, l.directIsLibrary, l.pool, l.lost = parent, class == libraryType, Holder{}, Holder{}
 	case frameworkType, poolType:
-		l.direct, l.directIsLibrary, l.pool = parent, false, Holder{}
+		l.direct, l.directIsLibrary, l.pool, l.lost = parent, false, Holder{}, Holder{}
 		l.passed, l.frameworks = min(l.passed+1, belowFirstHolder+1), min(l.frameworks+1, 2)
 		if class == poolType {
 			l.pool, l.passed = parent, belowFirstHolder+1
@@ -137,6 +143,8 @@ func (l ancestry) custody(owner names.OwnerRef, table *names.Table) *Custody {
 		c.Holders, c.ByFramework, c.InPool = []Holder{l.pool}, true, true
 	case l.direct.Type != 0:
 		c.Holders, c.ByFramework = []Holder{l.direct}, true
+	default:
+		c.Within = l.lost
 	}
 	return c
 }

@@ -44,7 +44,7 @@ func Diagnosis(out render.Output, result analyze.Diagnosis, file string) error {
 			p.briefFindings(d, moreFindings, file)
 		}
 		p.lastingPins(&result, file)
-		p.mainHolders(&result, file)
+		p.mainHolders(&result)
 		if len(d.Suspects) > 1 || len(d.Suspects) == 1 && len(d.Findings) == 0 {
 			p.Heading("Pins, the costliest first")
 			p.Table(suspectTable(d.Suspects))

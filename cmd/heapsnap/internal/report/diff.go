@@ -20,6 +20,10 @@ func Difference(out render.Output, result analyze.Difference, file string) error
 	d := phrase.NewDifference(result, file)
 	var moreGroups, morePaths, moreTypes, moreHolders, moreNew, moreGone int
 	d.Holders, moreHolders = render.Top(out, d.Holders, briefHolders)
+	if !out.TopSet && out.Format != render.JSON {
+		d.Holders = withoutSlightGrowth(d.Holders)
+		moreHolders = len(result.Holders) - len(d.Holders)
+	}
 	d.Groups, moreGroups = render.Top(out, d.Groups, diffRows)
 	d.NewPaths, morePaths = render.Top(out, d.NewPaths, diffPaths)
 	d.Types, moreTypes = render.Top(out, d.Types, diffRows)

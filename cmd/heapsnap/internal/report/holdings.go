@@ -20,7 +20,7 @@ func holdingTable(holdings []analyze.Holding, total uint64) render.Table {
 
 // mainHolders says what a heap is, where pins are not its trouble. It leaves out those
 // that hold under a hundredth.
-func (p *page) mainHolders(d *analyze.Diagnosis, file string) {
+func (p *page) mainHolders(d *analyze.Diagnosis) {
 	holders, _ := render.Top(p.out, d.MainHolders, briefHolders)
 	if len(holders) == 0 {
 		return
@@ -33,7 +33,7 @@ func (p *page) mainHolders(d *analyze.Diagnosis, file string) {
 		}
 	}
 	p.Table(t)
-	p.Note("For more, and for what several owners share: " + phrase.Command("top", file))
+	p.Note("heapsnap top shows more, and what several owners share.")
 }
 
 func holdingChangeTable(changes []analyze.HoldingChange) render.Table {
@@ -43,4 +43,15 @@ func holdingChangeTable(changes []analyze.HoldingChange) render.Table {
 			shortType(c.LargestType), phrase.HeldBy(c.HeldBy))
 	}
 	return t
+}
+
+// withoutSlightGrowth keeps the holdings that grew by a hundredth of what the first did.
+func withoutSlightGrowth(changes []analyze.HoldingChange) []analyze.HoldingChange {
+	rise := func(c analyze.HoldingChange) uint64 { return c.After.Bytes - c.Before.Bytes }
+	for i, c := range changes {
+		if rise(c) < rise(changes[0])/100 {
+			return changes[:i]
+		}
+	}
+	return changes
 }

@@ -74,8 +74,13 @@ func TestEachCollectionHasItsReasonAndTotals(t *testing.T) {
 					totals[e.Kind] = e.Size
 				}
 			}
-			if slices.ContainsFunc(c.EventsOf(snapshot.EventCollectionStart), func(e snapshot.Event) bool { return e.ID == number && e.Flags&snapshot.Concurrent != 0 }) {
-				want.Committed = 0 // the runtime sends none at the end of a background collection
+			inBackground := slices.ContainsFunc(c.EventsOf(snapshot.EventCollectionStart), func(e snapshot.Event) bool {
+				return e.ID == number && e.Flags&snapshot.Concurrent != 0
+			})
+			if inBackground { // the program allocates meanwhile, and the runtime sends no committed bytes at the end
+				wantWithin(t, 1, "footprint after a sweep", totals[snapshot.EventFootprint], want.Footprint)
+				wantWithin(t, 1, "free after a sweep", totals[snapshot.EventFreeBytes], want.Free)
+				continue
 			}
 			got := [...]uint64{totals[snapshot.EventFootprint], totals[snapshot.EventFreeBytes], totals[snapshot.EventCommitted]}
 			if got != [...]uint64{want.Footprint, want.Free, want.Committed} {

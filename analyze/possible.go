@@ -66,5 +66,6 @@ func (h *Heap) possibleNotes() []string {
 	if !h.snapshot.Exists() || len(h.possiblePins(Selector{})) == 0 {
 		return nil
 	}
-	return []string{"Threads' stacks point into some buffers, and may pin them. That cannot be proved, so they count in no total; `pins --list` shows them."}
+	return []string{"Threads' stacks point into some buffers, and may pin them. " +
+		"That cannot be proved, so they count in no total; `pins --list` shows them."}
 }

@@ -15,7 +15,8 @@ import (
 // temporary one if it is compressed or piped. It refuses a file that only starts like a
 // capture, such as the core dump of some other program, so that a search passes over it.
 func (v *volume) mappable(p payload) (section *io.SectionReader, err error) {
-	if section = p.section; section == nil {
+	section = p.section
+	if section == nil {
 		if section, err = v.keep(p); err != nil {
 			return nil, err
 		}
@@ -65,7 +66,8 @@ func mapSection(section *io.SectionReader) (*memory.File, error) {
 		case *os.File:
 			file, err := memory.Map(outer, start, section.Size())
 			if err != nil {
-				return nil, fmt.Errorf("cannot be mapped into memory (%w); copy it to a local disk, and lift any limit on address space (ulimit -v)", err)
+				return nil, fmt.Errorf("cannot be mapped into memory (%w); "+
+					"copy it to a local disk, and lift any limit on address space (ulimit -v)", err)
 			}
 			return file, nil
 		default:

@@ -151,7 +151,8 @@ func (t *Translator) shapeOf(typ *typeInfo) *shape {
 		return s
 	}
 	s = new(shape)
-	if s.typ, _ = in.runtime.Type(typ.runtimeID); s.typ != nil && !s.typ.HoldsReferences() {
+	s.typ, _ = in.runtime.Type(typ.runtimeID)
+	if s.typ != nil && !s.typ.HoldsReferences() {
 		s.labels = append([]snapshot.Label{}, s.typ.Labels(t.out)...)
 	}
 	in.shapes[typ] = s

@@ -50,7 +50,8 @@ func OpenCore(file []byte) (*Process, error) {
 	var loads []segment
 	var claimed uint64
 	for _, program := range programs {
-		if claimed += program.Filesz; claimed > uint64(len(file)) {
+		claimed += program.Filesz
+		if claimed > uint64(len(file)) {
 			return nil, damagedCore("its segments overlap")
 		}
 		switch kind := elf.ProgType(program.Type); {

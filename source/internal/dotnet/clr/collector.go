@@ -124,7 +124,8 @@ func (rt *Runtime) Collector() (*Collector, error) {
 	if array := r.word(v + heapArray); array != 0 {
 		heaps = r.word(array)
 	}
-	if c.Server = heaps != 0; c.Server {
+	c.Server = heaps != 0
+	if c.Server {
 		c.Heaps = int(r.u32(r.word(v + heapCount)))
 		r.require(c.Heaps > 0 && c.Heaps <= maxHeaps, "the number of heaps is absurd")
 	}

@@ -87,10 +87,12 @@ func (f *finder) choose(library memory.Library, globals func(*layout) uint64) (*
 			work: freeWork + f.process.Size, types: make(map[uint64]*Type), modules: make(map[uint64]*module),
 		}
 		r := rt.reader()
-		if r.checkCollector(); !r.ok() {
+		r.checkCollector()
+		if !r.ok() {
 			continue
 		}
-		if r.checkCoreTypes(); r.ok() {
+		r.checkCoreTypes()
+		if r.ok() {
 			fitting = append(fitting, rt)
 		}
 		heapAbsent = heapAbsent || rt.lacksHeap()
@@ -298,7 +300,8 @@ func (r *reader) checkCoreTypes() {
 		return
 	}
 	r.readMetadata(core)
-	if r.require(!core.emitted, "the core library has no image"); core.metadata == nil {
+	r.require(!core.emitted, "the core library has no image")
+	if core.metadata == nil {
 		return
 	}
 	agrees := core.typeName(r.object.row) == "System.Object" && core.typeName(r.text.row) == "System.String" &&

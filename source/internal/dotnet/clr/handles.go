@@ -73,7 +73,8 @@ func (r *reader) appendTables(handles []Handle, tables uint64, server bool, seen
 		table := probe.element(tables, i)
 		segment := probe.word(table + r.layout.firstHandleSegment)
 		isTable := segment%handleSegmentBytes == 0 && probe.word(segment+r.layout.nextHandleSegment+wordBytes) == table && probe.ok()
-		if r.require(isTable || i > 0, "a table of handles is not one"); !isTable || seen[table] {
+		r.require(isTable || i > 0, "a table of handles is not one")
+		if !isTable || seen[table] {
 			break
 		}
 		seen[table] = true
@@ -97,7 +98,8 @@ func (r *reader) appendSegment(handles []Handle, segment uint64) []Handle {
 		}
 		for i := range uint64(handlesPerBlock) {
 			handle := Handle{Address: blockAt(block) + wordBytes*i, Kind: HandleKind(kind)}
-			if handle.Object = r.word(handle.Address); handle.Object == 0 {
+			handle.Object = r.word(handle.Address)
+			if handle.Object == 0 {
 				continue
 			}
 			if handle.Kind == Dependent {

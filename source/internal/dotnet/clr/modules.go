@@ -57,13 +57,13 @@ func (i *imageReader) ReadAt(p []byte, offset int64) (n int, err error) {
 		if len(piece) == 0 {
 			piece = i.images.At(address)
 			i.usedCopy = i.usedCopy || len(piece) > 0
-		} else if copied := min(len(piece), len(p)-n); copied > 0 {
-			i.spend(uint64(copied) / wordBytes)
 		}
 		if len(piece) == 0 {
 			break
 		}
-		n += copy(p[n:], piece)
+		copied := copy(p[n:], piece)
+		i.spend(uint64(copied) / wordBytes)
+		n += copied
 	}
 	if n < len(p) {
 		return n, io.ErrUnexpectedEOF
@@ -117,7 +117,8 @@ func (i *imageReader) emittedMetadata(m *module) *metadata.Metadata {
 	const bytesPointer8 = 16
 	buffer := i.word(m.address + i.layout.moduleEmitted)
 	size := i.u32(buffer)
-	if i.base = buffer + 4; i.layout.isNet8() {
+	i.base = buffer + 4
+	if i.layout.isNet8() {
 		i.base = i.word(buffer + bytesPointer8)
 	}
 	found, _ := metadata.Read(i, 0, int64(size)) // nil if it is absent or damaged
@@ -149,7 +150,8 @@ func (r *reader) listModules() (modules []*module) {
 				modules = append(modules, r.moduleAt(r.word(assembly+r.layout.assemblyModule)))
 			}
 		}
-		if left -= entries; left == 0 {
+		left -= entries
+		if left == 0 {
 			break
 		}
 	}

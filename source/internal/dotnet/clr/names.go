@@ -34,7 +34,8 @@ func (r *reader) spell(handle uint64, depth int) string {
 	}
 	// Types can share their arguments, so a name can double with each level.
 	name = strings.Clone(name[:min(len(name), limit.NameBytes+1)])
-	if r.spend(uint64(len(name)) / wordBytes); !r.ok() || name == "" {
+	r.spend(uint64(len(name)) / wordBytes)
+	if !r.ok() || name == "" {
 		return unnamed(handle)
 	}
 	if t := r.types[handle]; t != nil {

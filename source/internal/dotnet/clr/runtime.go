@@ -123,7 +123,8 @@ func (r *reader) spend(steps uint64) {
 var zeros [wordBytes]byte
 
 func (r *reader) number(address, size uint64) []byte {
-	if r.spend(1); r.ok() {
+	r.spend(1)
+	if r.ok() {
 		if data, ok := memory.Read(r.process.Memory, address, size); ok {
 			return data
 		}

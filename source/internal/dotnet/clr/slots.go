@@ -31,7 +31,8 @@ func (r *reader) objectSlots(t *Type, runs uint64) (m slotMap) {
 	for i := uint64(0); i < runs && r.ok(); i++ {
 		entry := t.Address - 24 - 16*i
 		length, offset := r.word(entry)+t.BaseSize, r.word(entry+8)
-		r.require(end <= offset && offset < t.BaseSize && wordBytes <= length && length <= t.BaseSize-offset, "a type has references outside its objects")
+		fits := end <= offset && offset < t.BaseSize && wordBytes <= length && length <= t.BaseSize-offset
+		r.require(fits, "a type has references outside its objects")
 		m.runs, end = append(m.runs, slotRun{offset, length / wordBytes}), offset+length
 	}
 	return m

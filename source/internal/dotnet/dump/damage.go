@@ -152,7 +152,8 @@ func (w *sender) sendDamage() {
 	}
 	if d.stale > 0 && !w.heap.Sweeping {
 		w.out.Problem(snapshot.Problem{
-			Kind: "dangling-reference", Warning: true, Text: fmt.Sprintf("dead objects hold %s to where no object starts", references(d.stale)),
+			Kind: "dangling-reference", Warning: true,
+			Text: fmt.Sprintf("dead objects hold %s to where no object starts", references(d.stale)),
 		})
 	}
 }
@@ -179,7 +180,8 @@ func (d *damage) gapProblem(i int) snapshot.Problem {
 			Text: "something wrote past the end of " + describe(after) + ": the " + lost,
 		}
 	default:
-		return snapshot.Problem{Kind: "bad-header", Address: snapshot.Address(after.Address), Text: "after " + describe(after) + ", the " + lost}
+		text := "after " + describe(after) + ", the " + lost
+		return snapshot.Problem{Kind: "bad-header", Address: snapshot.Address(after.Address), Text: text}
 	}
 }
 

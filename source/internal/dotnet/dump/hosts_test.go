@@ -88,6 +88,9 @@ func TestAContainerDumpedFromOutside(t *testing.T) {
 // The next collection crashes as it marks the overwritten object, and the runtime dumps itself.
 func TestACrashAfterAnOverrun(t *testing.T) {
 	dotnettest.Each(t, dotnettest.Lean(dotnettest.Net10), func(t *testing.T, r dotnettest.Runtime) {
+		if r.Version == 8 && r.Server {
+			heaptest.Skip(t, ".NET 8 writes no dump when a thread of its server collector crashes")
+		}
 		dotnettest.NeedTracing(t)
 		file := filepath.Join(t.TempDir(), "core")
 		p := r.StartDumped(t, dotnettest.CrashEnv(file))

@@ -31,9 +31,11 @@ func refusal(cause error, process *memory.Process) error {
 	case otherVersion:
 		return fmt.Errorf("is a dump that cannot be read: %w; %s", cause, recordInstead)
 	case errors.Is(cause, clr.ErrCollecting), errors.Is(cause, clr.ErrUnsettled):
-		return fmt.Errorf("was taken in the middle of a garbage collection or an allocation: %w; take another dump, or %s", cause, recordInstead)
+		return fmt.Errorf("was taken in the middle of a garbage collection or an allocation: %w; take another dump, or %s",
+			cause, recordInstead)
 	}
-	return fmt.Errorf("is a .NET dump that is damaged, or laid out in a way that heapsnap does not know: %w; take another, or %s", cause, recordInstead)
+	return fmt.Errorf("is a .NET dump that is damaged, or laid out in a way that heapsnap does not know: %w; take another, or %s",
+		cause, recordInstead)
 }
 
 func otherProgram(process *memory.Process) error {
@@ -43,9 +45,11 @@ func otherProgram(process *memory.Process) error {
 	}
 	switch {
 	case slices.ContainsFunc(process.Mappings, isMono):
-		return errors.New("is a core dump of Mono, and heapsnap reads only those of .NET (CoreCLR); record the program with `heapsnap record mono`")
+		return errors.New("is a core dump of Mono, and heapsnap reads only those of .NET (CoreCLR); " +
+			"record the program with `heapsnap record mono`")
 	case len(process.Mappings) == 0:
-		return errors.New("is a dump that does not list its libraries, so no .NET runtime can be found in it; take one with `dotnet-dump collect`")
+		return errors.New("is a dump that does not list its libraries, so no .NET runtime can be found in it; " +
+			"take one with `dotnet-dump collect`")
 	}
 	program := "a program"
 	if process.Program != "" {

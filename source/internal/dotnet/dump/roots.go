@@ -98,7 +98,9 @@ func (w *sender) sendRoots() {
 		w.root(object, snapshot.Root{Kind: snapshot.OwnerFinalizer})
 	}
 	for _, word := range w.stack {
-		w.root(word.object, snapshot.Root{Kind: snapshot.OwnerThread, Thread: snapshot.ThreadID(word.thread), Conservative: true, MayPin: word.mayPin})
+		w.root(word.object, snapshot.Root{
+			Kind: snapshot.OwnerThread, Thread: snapshot.ThreadID(word.thread), Conservative: true, MayPin: word.mayPin,
+		})
 	}
 	w.sendHandles(w.sendPinnedHeap())
 }
@@ -118,7 +120,8 @@ func (w *sender) sendPinnedHeap() (staticsArrays map[uint64]bool) {
 		if held[o.Address] && o.Type.Name() == "System.Object[]" {
 			staticsArrays[o.Address] = true
 		}
-		w.out.Pin(snapshot.Pin{Object: snapshot.Address(o.Address), Kind: snapshot.PinHeap, Runtime: staticsArrays[o.Address] || !o.Type.IsArray()})
+		byRuntime := staticsArrays[o.Address] || !o.Type.IsArray()
+		w.out.Pin(snapshot.Pin{Object: snapshot.Address(o.Address), Kind: snapshot.PinHeap, Runtime: byRuntime})
 	}
 	return staticsArrays
 }

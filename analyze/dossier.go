@@ -23,8 +23,6 @@ type Dossier struct {
 	Addresses  []snapshot.Address
 	Paths      []Path // nil for a partial snapshot
 	Stacks     []PinStack
-	// Where is a selector for exactly these pins, with names as the programmer wrote them.
-	Where string
 
 	list pins.List
 }
@@ -48,7 +46,6 @@ func (h *Heap) Dossiers(where Selector, most int) (dossiers []Dossier, leftOut i
 	for i := range dossiers {
 		d := &dossiers[i]
 		d.Kinds, d.Stacks = d.list.Distinct(selector.Kind), h.stacksOf(d.list)
-		d.Where = h.table().Exactly(d.list, "", where.parsed).Written
 		d.Oldest, d.AgeAtLeast = d.list.Oldest()
 		for _, o := range d.list.Objects() {
 			d.Addresses = append(d.Addresses, h.snapshot.Graph.Address(o))

@@ -109,12 +109,27 @@ func (l *loader) finish(end snapshot.SnapshotEnd) {
 // retire keeps what the history needs of a snapshot that will not be chosen.
 func (l *loader) retire(s *contents.Builder) {
 	if l.options.History != NoHistory && s.End.Incomplete == "" && !s.End.Shutdown {
-		earlier := s.Build()
-		h := &Heap{snapshot: earlier, names: l.names, summary: l.summary, releases: l.turnover.Releases(l.names), stages: newStages(earlier, l.names)}
-		l.history.add(earlier, h.stages, l.names, l.options.History)
-		l.history.types.add(earlier, h.stages, l.names, false)
-		l.worst = worseOf(l.worst, h)
+		l.worst = worseOf(l.worst, l.newHeap(s, false))
 	}
+}
+
+// newHeap builds a snapshot, and adds it to the history. The Heap of an earlier
+// snapshot is good only until the next one is added.
+func (l *loader) newHeap(s *contents.Builder, isChosen bool) *Heap {
+	s.NoValues = l.options.NoValues
+	built := s.Build()
+	h := &Heap{
+		snapshot: built, names: l.names, summary: l.summary, library: l.options.Library,
+		releases: l.turnover.Releases(l.names), stages: newStages(built, l.names),
+	}
+	tracker := l.history.tracker
+	h.pinHistory = sync.OnceValue(func() *pins.History { return tracker.History(h.table()) })
+	if l.options.History != NoHistory && built.Whole() {
+		l.history.add(built, h.stages, l.names, l.options.History)
+		l.history.types.add(built, h.stages, l.names, isChosen)
+		h.history, h.typeLog = l.history.censuses, l.history.types
+	}
+	return h
 }
 
 func (l *loader) heap() (*Heap, error) {
@@ -127,23 +142,14 @@ func (l *loader) heap() (*Heap, error) {
 		chosen = l.held[i]
 	}
 	l.held = nil
-	chosen.NoValues = l.options.NoValues
-	built := chosen.Build()
-	h := &Heap{snapshot: built, names: l.names, summary: l.summary, status: l.status(built, err), stages: newStages(built, l.names)}
-	h.library, h.releases = l.options.Library, l.turnover.Releases(l.names)
-	tracker := l.history.tracker
-	h.pinHistory = sync.OnceValue(func() *pins.History { return tracker.History(h.table()) })
-	if l.options.History != NoHistory && built.Whole() {
-		l.history.add(built, h.stages, l.names, l.options.History)
-		l.history.types.add(built, h.stages, l.names, true)
-		h.history, h.typeLog = l.history.censuses, l.history.types
-	}
+	h := l.newHeap(chosen, true)
+	h.status = l.status(h.snapshot, err)
 	if l.events != nil {
 		h.events, h.worst = l.events.Result(), l.worst
 	}
 	// A recorder that stops at its last snapshot has nothing to tell of what came after.
-	if l.options.Snapshot == 0 && built.Whole() && l.summary.Origin.Ending.Kind != snapshot.EndingDetached {
-		h.tail = l.pinEvents.Since(built, l.summary)
+	if l.options.Snapshot == 0 && h.snapshot.Whole() && l.summary.Origin.Ending.Kind != snapshot.EndingDetached {
+		h.tail = l.pinEvents.Since(h.snapshot, l.summary)
 	}
 	return h, nil
 }

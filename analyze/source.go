@@ -42,7 +42,7 @@ func newSource(s *pins.Source) Source {
 }
 
 // Selector returns the text of a selector for the source's pins, and perhaps more. A
-// Finding or a Dossier has one that is exact.
+// Finding has one that is exact.
 func (s Source) Selector() string {
 	terms := []string{equals(s.Key, s.Name)}
 	if s.OwnerKind == OwnerNone {

@@ -23,11 +23,10 @@ type groupKey struct {
 	source                     *Source
 	literal, orphan, inNursery bool
 	finalizer                  string
-	typ                        snapshot.TypeID
 }
 
 func (p *Pin) groupKey() groupKey {
-	return groupKey{p.Source, p.On.Literal(), p.On.Orphan(), p.On.InNursery(), p.Finalizer, p.On.TypeID()}
+	return groupKey{p.Source, p.On.Literal(), p.On.Orphan(), p.On.InNursery(), p.Finalizer}
 }
 
 // groupID is the same in every run of heapsnap on one snapshot. A pin that is in no
@@ -37,7 +36,7 @@ func (p *Pin) groupID() string {
 		return ""
 	}
 	key, hash := p.groupKey(), fnv.New64a()
-	fmt.Fprint(hash, key.source.identity, key.literal, key.orphan, key.inNursery, key.finalizer, p.On.Type())
+	fmt.Fprint(hash, key.source.identity, key.literal, key.orphan, key.inNursery, key.finalizer)
 	return fmt.Sprintf("%010x", hash.Sum64()>>24)
 }
 
@@ -47,7 +46,8 @@ type classKey struct {
 	groupKey
 	call    *Call
 	custody *retain.Custody
-	space   string
+	typ snapshot.TypeID
+	space string
 	size    uint64 // of an orphan, which may have little else
 }
 
@@ -59,7 +59,7 @@ type classTable struct {
 }
 
 func (p *Pin) classKey() classKey {
-	key := classKey{groupKey: p.groupKey(), call: p.Call, custody: p.On.Custody, space: p.On.Space()}
+	key := classKey{groupKey: p.groupKey(), call: p.Call, custody: p.On.Custody, typ: p.On.TypeID(), space: p.On.Space()}
 	if key.orphan {
 		key.size = p.On.Size()
 	}

@@ -17,9 +17,15 @@ import (
 // A List is some of a table's pins, in the address order of their objects.
 type List []*Pin
 
-// Where returns the pins that pass a test.
-func (l List) Where(keep func(*Pin) bool) (kept List) {
-	for _, p := range l {
+// Where returns the pins that pass a test. If all do, that is the list itself, so the
+// result must not be changed.
+func (l List) Where(keep func(*Pin) bool) List {
+	first := slices.IndexFunc(l, func(p *Pin) bool { return !keep(p) })
+	if first < 0 {
+		return slices.Clip(l)
+	}
+	kept := slices.Clone(l[:first])
+	for _, p := range l[first+1:] {
 		if keep(p) {
 			kept = append(kept, p)
 		}
@@ -49,6 +55,10 @@ func (l List) Orphans() List { return l.Where(func(p *Pin) bool { return p.On.Or
 
 // Join merges lists that share no pin.
 func Join(lists ...List) List {
+	lists = slices.DeleteFunc(slices.Clone(lists), func(l List) bool { return len(l) == 0 })
+	if len(lists) == 1 {
+		return lists[0]
+	}
 	all := slices.Concat(lists...)
 	slices.SortStableFunc(all, func(a, b *Pin) int { return cmp.Compare(a.On.ID, b.On.ID) })
 	return all

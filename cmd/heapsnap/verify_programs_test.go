@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/testkit/dotnettest"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 	"github.com/heapsnap/heapsnap/testkit/monotest"
@@ -67,4 +68,16 @@ func TestDotnetServerVerifies(t *testing.T) {
 		recorder.wantEnd(exitDone)
 		wantSound(t, recorder.file, 3)
 	})
+}
+
+func TestAReleasedMonoRecordingWithSocketsVerifies(t *testing.T) {
+	for name, want := range map[string]exitCode{"Thread Pool I/O Update List": exitDone, "Domain Structure": exitFailed} {
+		file := recordProgram(func(p *pinningProgram) {
+			p.Describe(snapshot.Origin{Runtime: "mono"})
+			p.BeginSnapshot(snapshot.SnapshotStart{})
+			p.Root(snapshot.Root{Object: 8, Name: p.Symbol(name)})
+			p.EndSnapshot(snapshot.SnapshotEnd{NoBlocks: true})
+		})
+		runJSON[struct{}](t, want, "verify", savedAs(t, "app.heapsnap", file))
+	}
 }

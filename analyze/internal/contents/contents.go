@@ -84,7 +84,7 @@ func (s *Snapshot) PinTarget(pin snapshot.Pin) graph.Object {
 func (s *Snapshot) LooksCorrupt() bool {
 	return s.Graph.HasOverlaps() || s.Graph.Dangling().Count > 0 || len(s.Graph.StrayLinks()) > 0 ||
 		slices.ContainsFunc(s.Problems, func(p snapshot.Problem) bool { return !p.Warning }) ||
-		slices.ContainsFunc(s.Roots, func(r snapshot.Root) bool { return s.RootTarget(r) == graph.None }) ||
+		slices.ContainsFunc(s.Roots, func(r snapshot.Root) bool { return !r.Conservative && s.RootTarget(r) == graph.None }) ||
 		slices.ContainsFunc(s.Pins, func(p snapshot.Pin) bool { return s.PinTarget(p) == graph.None })
 }
 

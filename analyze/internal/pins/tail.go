@@ -116,13 +116,12 @@ func (l *EventLog) Since(heap *contents.Snapshot, summary *snapshot.Summary) Tai
 // markInUse tells the pins of a busy program from leaks: they are few and young, and
 // their like is released all the time.
 func (l *EventLog) markInUse(late []Unplaced) {
-	const young, mostInUse, releasesForOne = time.Second, 64, 10
 	counts := make(map[snapshot.StackID]int)
 	for _, p := range late {
 		counts[p.Stack]++
 	}
 	for i, p := range late {
-		late[i].InUse = p.At-p.Since < young && counts[p.Stack] <= mostInUse && l.releases[p.Stack] >= releasesForOne*counts[p.Stack]
+		late[i].InUse = p.At-p.Since < briefAge && counts[p.Stack] <= mostBrief && l.releases[p.Stack] >= releasesForOne*counts[p.Stack]
 	}
 }
 

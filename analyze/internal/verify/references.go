@@ -78,7 +78,7 @@ func (c *snapshotChecker) checkRoots() {
 		if c.RootTarget(root) == graph.None {
 			by := names.RootOwner(root)
 			fault := Fault{faultKey: faultKey{Address: root.Object, Target: root.Object, Root: by}, HasTarget: true}
-			unsure := root.Interior && c.mayBeStale(root.Object)
+			unsure := root.Conservative || root.Interior && c.mayBeStale(root.Object)
 			c.report(danglingRoot.warningIf(unsure), fault, "points at %s", c.nowhere(root.Object))
 		}
 	}

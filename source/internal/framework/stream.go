@@ -2,6 +2,7 @@ package framework
 
 import (
 	"context"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -37,6 +38,7 @@ type marker struct {
 	to            snapshot.Sink
 	knownNames    bool
 	producerMarks bool
+	ioUpdateList  snapshot.SymbolID
 }
 
 func (m *marker) Write(record snapshot.Record) error {
@@ -49,9 +51,29 @@ func (m *marker) Write(record snapshot.Record) error {
 		return m.to.Write(origin)
 	}
 	if m.knownNames && !m.producerMarks {
-		record = withMarks(record)
+		record = m.withConservativeRoots(withMarks(record))
 	}
 	return m.to.Write(record)
+}
+
+// withConservativeRoots marks the words of a list of Mono's that has no pointer map.
+// Release 1.0 recorded them as roots like any other.
+func (m *marker) withConservativeRoots(record snapshot.Record) snapshot.Record {
+	switch rows := record.(type) {
+	case snapshot.Symbols:
+		if i := slices.IndexFunc(rows, func(s snapshot.Symbol) bool { return s.Text == "Thread Pool I/O Update List" }); i >= 0 {
+			m.ioUpdateList = rows[i].ID
+		}
+	case snapshot.Roots:
+		if m.ioUpdateList != 0 {
+			marked := slices.Clone(rows)
+			for i := range marked {
+				marked[i].Conservative = marked[i].Name == m.ioUpdateList
+			}
+			return marked
+		}
+	}
+	return record
 }
 
 // withMarks copies a batch of names, since its rows belong to the sender.

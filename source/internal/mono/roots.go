@@ -176,6 +176,6 @@ func (r *reader) rootOf(entry rootEntry, in *rootRange) snapshot.Root {
 	if name == labelStringPool {
 		name = "string pool (literal or interned)"
 	}
-	root.Name = r.out.Symbol(name)
+	root.Name, root.Conservative = r.out.Symbol(name), in != &unlistedRange && slices.Contains(conservativeSources, int(in.source))
 	return root
 }

@@ -68,7 +68,8 @@ func (t *Target) endAbandonedSessions(ctx context.Context) error {
 	const rounds, timeToWrite = 3, 200 * time.Millisecond
 	for range rounds {
 		count, known := otherSessions(t.PID)
-		if t.suspended || known && count == 0 || ctx.Err() != nil {
+		interrupted := ctx.Err() != nil
+		if t.suspended || known && count == 0 || interrupted {
 			break
 		}
 		err := t.await(ctx, waitForTrace, func(calls context.Context) error { return t.aside(calls, idleRequest, nil) })

@@ -72,8 +72,12 @@ var (
 func (t *Target) await(ctx context.Context, w wait, work func(context.Context) error) error {
 	calls, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	done := make(chan error, 1)
-	go func() { done <- work(calls) }()
+	var result error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result = work(calls)
+	}()
 
 	const tick = 100 * time.Millisecond
 	ticker := time.NewTicker(tick)
@@ -83,8 +87,8 @@ func (t *Target) await(ctx context.Context, w wait, work func(context.Context) e
 	received := t.received.Load()
 	for waited := tick; ; waited += tick {
 		select {
-		case err := <-done:
-			return err
+		case <-done:
+			return result
 		case <-ticker.C:
 		}
 		silence += tick

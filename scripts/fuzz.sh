@@ -9,6 +9,9 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cache=$(go env GOCACHE)/fuzz
 
+# On a busy machine, Go's fuzzer may report the end of its time as a failure.
+endedWithItsTime() { grep -q '^ *context deadline exceeded$' "$work/log" && ! grep -q 'Failing input' "$work/log"; }
+
 # fuzz LIMIT runs the target for a time or a count, and adds to the inputs.
 fuzz() {
 	if ! (
@@ -16,7 +19,7 @@ fuzz() {
 		ulimit -d 2097152
 		"$work/test" -test.run '^$' -test.fuzz "^$target\$" -test.fuzztime "$1" -test.fuzzminimizetime 10x \
 			-test.fuzzcachedir "$cache/$package" ${FUZZPARALLEL:+-test.parallel "$FUZZPARALLEL"}
-	) >"$work/log" 2>&1; then
+	) >"$work/log" 2>&1 && ! endedWithItsTime; then
 		tail -n 40 "$work/log"
 		exit 1
 	fi

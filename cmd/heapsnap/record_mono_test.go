@@ -26,6 +26,7 @@ type monoSession struct {
 	*testing.T
 	command   *exec.Cmd
 	stdin     io.WriteCloser
+	output    io.Closer // under stdout
 	stdout    *bufio.Reader
 	stderr    strings.Builder
 	file, tmp string
@@ -43,7 +44,7 @@ func startMonoSession(t *testing.T, environment []string, args ...string) *monoS
 	s.must(err)
 	stdout, err := s.command.StdoutPipe()
 	s.must(err)
-	s.stdout = bufio.NewReader(stdout)
+	s.output, s.stdout = stdout, bufio.NewReader(stdout)
 	s.must(s.command.Start())
 	t.Cleanup(func() { _ = s.stdin.Close() }) // which ends a workload that still serves
 	return s
@@ -93,6 +94,8 @@ func (s *monoSession) recorded() (*heaptest.Capture, error) {
 // finish waits for heapsnap, checks how it ended, and returns the program's output.
 func (s *monoSession) finish(want exitCode, said ...string) string {
 	s.Helper()
+	hung := time.AfterFunc(2*time.Minute, func() { _ = s.output.Close() })
+	defer hung.Stop()
 	output, err := io.ReadAll(s.stdout)
 	s.must(err)
 	_ = s.command.Wait() // the exit code is checked next
@@ -210,10 +213,11 @@ func TestRecordMono(t *testing.T) {
 			s.wantHandles(3, 6, 9)
 		},
 		"timed snapshots of an idle program": func(t *testing.T) {
-			s := startMonoSession(t, nil, "--every", "100ms", "--", "sh", "-c", `mono "$0" serve; true`, workload)
+			s := startMonoSession(t, nil, "--every", "1s", "--", "sh", "-c", `mono "$0" serve; true`, workload)
 			pid := s.ready()
-			s.awaitSnapshots(3)
+			s.awaitSnapshots(2)
 			s.wantResident(pid)
+			s.awaitSnapshots(3) // so that the program exits long before the next request, which could deadlock it
 			s.must(s.stdin.Close())
 			s.finish(exitDone)
 			if c := s.wantHandles(); c.Heaps[2].Shutdown || !c.Heaps[len(c.Heaps)-1].Shutdown {

@@ -75,6 +75,7 @@ func TestAReleasedMonoRecordingWithSocketsVerifies(t *testing.T) {
 		file := recordProgram(func(p *pinningProgram) {
 			p.Describe(snapshot.Origin{Runtime: "mono"})
 			p.BeginSnapshot(snapshot.SnapshotStart{})
+			p.Object(0x1000, 32, p.buffer, 0)
 			p.Root(snapshot.Root{Object: 8, Name: p.Symbol(name)})
 			p.EndSnapshot(snapshot.SnapshotEnd{NoBlocks: true})
 		})

@@ -118,12 +118,24 @@ func (m *machine) totals(file string) (objects, trapped int64) {
 	return d.Heap.Bytes, d.Pins.Trapped
 }
 
+// dump tries again if the file is short. Wine leaves out memory that it fails to read,
+// which can happen on a machine that is very busy.
+func (m *machine) dump(server *dotnettest.Process, version int) {
+	for range 3 {
+		m.run(0, m.chat(version, "dump", strconv.Itoa(server.PID), dotnetDumpFlags, m.file("app.dmp"))...)
+		said, _ := m.command("heapsnap", "info", "app.dmp").CombinedOutput() // the checks that follow report any failure
+		if !strings.Contains(string(said), "was cut off") {
+			return
+		}
+	}
+}
+
 func (m *machine) checkDump(server *dotnettest.Process, version int) {
 	ledger := server.Do("others", "ledger")
 	// What the first recording allocated must settle, or the second would move it.
 	server.Do("block-finalizers", "compact", "compact")
 	m.record(server)
-	m.run(0, m.chat(version, "dump", strconv.Itoa(server.PID), dotnetDumpFlags, m.file("app.dmp"))...)
+	m.dump(server, version)
 	must(m.t, server.Input.Close())
 
 	recorded, _ := m.pins("app.heapsnap")

@@ -3,6 +3,7 @@
 //
 // [Load] reads one snapshot into a [Heap], whose methods return plain result
 // values. [ReadTimeline], [Verify] and [DiffWithin] read a whole stream.
+// [Heap.Object] finds any object, from which the graph can be walked.
 // Nothing here prints, and nothing asks which runtime made the records.
 //
 // In a result, a nil pointer or a nil slice means "not recorded". The field

@@ -35,3 +35,22 @@ func Example() {
 	// scattered-pins
 	// System.Byte[] [Server.Receive] Server.pending 2 MB
 }
+
+func ExampleObject_Referrers() {
+	run := &sim.Run{Workload: func(m *sim.Machine) {
+		session, buffer := m.New(m.Type("Session", "buffer")), m.NewBytes(m.Type("System.Byte[]"), 1024)
+		m.Set(session, 0, buffer)
+		m.SetStatic("Server.current", session)
+		m.Snapshot("idle")
+	}}
+	heap, err := analyze.Load(context.Background(), run, analyze.LoadOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for o := range heap.Objects() {
+		for r := range o.Referrers() {
+			fmt.Println(o.Type(), "is the", r.Via, "of a", r.From.Type())
+		}
+	}
+	// Output: System.Byte[] is the buffer of a Session
+}

@@ -28,7 +28,7 @@ type Difference struct {
 	// NewPaths says what keeps the newly pinned objects alive, the costliest first.
 	NewPaths []Path       `json:"new_paths"`
 	Types    []TypeChange `json:"types"`
-	// Holders says who holds the new objects: the holdings that grew, the most grown first.
+	// Holders says who holds the new objects: the 200 holdings that grew most, in order.
 	Holders []HoldingChange `json:"holders"`
 	// NewFindings also has those that became more severe.
 	NewFindings  []Finding `json:"new_findings"`

@@ -30,7 +30,8 @@ func (d *Difference) addChanges(before, after *side, where Selector) {
 	d.Pins.Added, d.Pins.Released = d.Pins.After-kept, d.Pins.Before-kept
 	d.Groups = groupChanges(before, after)
 	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On] == nil }))
-	d.Types, d.Holders = typeChanges(before.Heap, after.Heap), holdingChanges(before.Heap, after.Heap)
+	d.Types = typeChanges(before.Heap, after.Heap)
+	d.Holders = holdingChanges(before.Heap, after.Heap, d.Types)
 
 	was, is := before.findings(before.list, where, where.parsed.ChoosesAll()), after.findings(after.list, where, where.parsed.ChoosesAll())
 	d.NewFindings, d.GoneFindings = newFindings(was, is), goneFindings(was, is)

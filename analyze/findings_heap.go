@@ -5,9 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/heapsnap/heapsnap/analyze/internal/contents"
-	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -20,7 +19,9 @@ const (
 	warningTypeRise = 4 << 20
 	// A type's holders are first looked at once it has grown by this share of those.
 	earlyShare = 8
-	// mostWatchedTypes bounds the walks of the heap that this takes.
+	// Holders are only named, and not measured, so they are found from this many samples
+	// of each of a bounded number of types.
+	holderSamples    = 512
 	mostWatchedTypes = 32
 )
 
@@ -39,80 +40,6 @@ type HeapGrowth struct {
 }
 
 func (g *HeapGrowth) rise() uint64 { return g.Bytes[len(g.Bytes)-1] - g.Bytes[0] }
-
-// A typeLog follows each type's bytes through the snapshots.
-type typeLog struct {
-	snapshots int
-	firstLive uint64
-	// series has a type's totals in the snapshots that have any of it.
-	series map[snapshot.TypeID][]typePoint
-	// early has the holdings of a type when it had just begun to grow. A type's largest
-	// holder may be a constant one, and only a comparison tells.
-	early map[snapshot.TypeID]*holdingTable
-}
-
-type typePoint struct {
-	snapshot int // from 0
-	Totals
-}
-
-// unpinned reports which objects count for growth. Growing pins have findings of their own.
-func unpinned(g *graph.Graph, s stages) func(graph.Object) bool {
-	forest, pinned := s.forest(), g.NewSet(s.placement().Objects()...)
-	return func(o graph.Object) bool { return forest.Live(o) && !g.Is(o, snapshot.Hidden) && !pinned.Has(o) }
-}
-
-func (l *typeLog) add(heap *contents.Snapshot, s stages, table *names.Table, isLast bool) {
-	if l.series == nil {
-		l.series, l.early = make(map[snapshot.TypeID][]typePoint), make(map[snapshot.TypeID]*holdingTable)
-	}
-	l.snapshots++
-	if isLast && l.snapshots <= minRises {
-		return // too few to show growth
-	}
-	g, counts := heap.Graph, unpinned(heap.Graph, s)
-	totals := make([]Totals, table.Types())
-	for o := range g.Objects() {
-		if id := g.Type(o); int(id) < len(totals) && counts(o) {
-			totals[id].Objects++
-			totals[id].Bytes += g.Size(o)
-		}
-	}
-	for i, total := range totals {
-		if total.Objects == 0 {
-			continue
-		}
-		id := snapshot.TypeID(i)
-		l.series[id] = append(l.series[id], typePoint{l.snapshots - 1, total})
-		if l.snapshots == 1 {
-			l.firstLive += total.Bytes
-		}
-		begun := total.Bytes >= l.firstBytes(id)+l.leastRise()/earlyShare
-		if begun && !isLast && l.early[id] == nil && len(l.early) < mostWatchedTypes {
-			l.early[id] = holdingsOfType(g, s, table, id)
-		}
-	}
-}
-
-func (l *typeLog) firstBytes(id snapshot.TypeID) uint64 {
-	if first := l.series[id][0]; first.snapshot == 0 {
-		return first.Bytes
-	}
-	return 0
-}
-
-func (l *typeLog) leastRise() uint64 { return max(leastTypeRise, l.firstLive/10) }
-
-func holdingsOfType(g *graph.Graph, s stages, table *names.Table, id snapshot.TypeID) *holdingTable {
-	var objects []graph.Object
-	counts := unpinned(g, s)
-	for o := range g.Objects() {
-		if g.Type(o) == id && counts(o) {
-			objects = append(objects, o)
-		}
-	}
-	return holdingsOf(g, s.forest(), table, objects)
-}
 
 // A typeGrowth is a type that grows steadily and by much.
 type typeGrowth struct {
@@ -173,8 +100,10 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 	}
 	hasPinTrouble := slices.ContainsFunc(ofPins, func(f Finding) bool { return f.Severity != SeverityInfo })
 	causes := make(map[string]*HeapGrowth)
-	for _, grown := range h.typeLog.growing(h.names) {
-		grown.HeldBy = h.whereItGrew(grown.id)
+	growing := h.typeLog.growing(h.names)
+	now := h.typeLog.sampleHoldings(h.snapshot.Graph, h.stages, h.names, lists.Map(growing, func(g typeGrowth) snapshot.TypeID { return g.id }))
+	for _, grown := range growing {
+		grown.HeldBy = whereItGrew(h.typeLog.early[grown.id], now[grown.id])
 		place := grown.place()
 		if slices.ContainsFunc(place, func(name string) bool { return named[name] }) {
 			continue
@@ -211,9 +140,8 @@ func (g *HeapGrowth) place() []string {
 	return place
 }
 
-func (h *Heap) whereItGrew(id snapshot.TypeID) HeldBy {
-	now := holdingsOfType(h.snapshot.Graph, h.stages, h.names, id)
-	if early := h.typeLog.early[id]; early != nil {
+func whereItGrew(early, now *holdingTable) HeldBy {
+	if early != nil {
 		if grown := now.grownSince(early); len(grown) > 0 {
 			return grown[0].HeldBy
 		}

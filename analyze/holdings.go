@@ -8,6 +8,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -29,7 +30,7 @@ type MainHolder struct {
 	Type string `json:"type"`
 }
 
-// A HoldingChange is a [Holding] whose bytes grew.
+// A HoldingChange is a [Holding] whose bytes grew. Only the types that grew count in it.
 type HoldingChange struct {
 	HeldBy
 	Before Totals `json:"before"`
@@ -38,9 +39,12 @@ type HoldingChange struct {
 	LargestType string `json:"largest_type"`
 }
 
+// namedHolders is how many holders tell holdings apart.
+const namedHolders = 2
+
 // A holdingKey names a holding, and means the same in any heap.
 type holdingKey struct {
-	holders  [2]struct{ typ, field string }
+	holders  [namedHolders]struct{ typ, field string }
 	owner    Owner
 	hasOwner bool
 }
@@ -69,7 +73,7 @@ func (t *holdingTable) row(custody *retain.Custody) *holdingRow {
 	}
 	var key holdingKey
 	held := newHeldBy(custody, t.names)
-	held.Holders = held.Holders[:min(len(held.Holders), len(key.holders))]
+	held.Holders = held.Holders[:min(len(held.Holders), namedHolders)]
 	for i, holder := range held.Holders {
 		key.holders[i].typ = holder.Type
 		if holder.Field != nil {
@@ -87,19 +91,16 @@ func (t *holdingTable) row(custody *retain.Custody) *holdingRow {
 	return t.byKey[key]
 }
 
-// holdingsOf gathers some live objects. It costs what the union of their paths does.
-func holdingsOf(g *graph.Graph, forest *retain.Forest, table *names.Table, objects []graph.Object) *holdingTable {
-	t, wanted := newHoldingTable(table), g.NewSet(objects...)
-	forest.VisitCustody(table, objects, func(o graph.Object, custody *retain.Custody) {
+// holdingTable gathers the live objects among some. It costs what the union of their paths does.
+func (h *Heap) holdingTable(among graph.Set) *holdingTable {
+	g, objects := h.snapshot.Graph, slices.Collect(h.liveObjects(among))
+	t, wanted := newHoldingTable(h.names), g.NewSet(objects...)
+	h.forest().VisitNearest(namedHolders, h.names, objects, func(o graph.Object, custody *retain.Custody) {
 		if wanted.Has(o) {
 			t.row(custody).add(g, o)
 		}
 	})
 	return t
-}
-
-func (h *Heap) holdingTable(among graph.Set) *holdingTable {
-	return holdingsOf(h.snapshot.Graph, h.forest(), h.names, slices.Collect(h.liveObjects(among)))
 }
 
 // largestFirst sorts the rows, and returns them.
@@ -119,14 +120,17 @@ func (h *Heap) holdings(among graph.Set) []Holding {
 // mainHolders returns the few places that hold most of a complete snapshot.
 func (h *Heap) mainHolders() []MainHolder {
 	const most = 5
-	g, bytesAt := h.snapshot.Graph, make(map[graph.Object]uint64)
-	for _, a := range h.forest().Accumulations() {
-		bytesAt[a.Piece] += a.Bytes
-	}
-	t, pieces := newHoldingTable(h.names), slices.Sorted(maps.Keys(bytesAt))
-	for i, custody := range h.forest().Custodies(h.names, pieces) {
-		t.row(custody).addBytes(g.Type(pieces[i]), bytesAt[pieces[i]])
-	}
+	g, found := h.snapshot.Graph, h.forest().Accumulations()
+	pieces := lists.Map(found, func(a retain.Accumulation) graph.Object { return a.Piece })
+	isPiece := g.NewSet(pieces...)
+	t := newHoldingTable(h.names)
+	h.forest().VisitNearest(namedHolders, h.names, pieces, func(o graph.Object, custody *retain.Custody) {
+		if !isPiece.Has(o) {
+			return
+		}
+		i, _ := slices.BinarySearchFunc(found, o, func(a retain.Accumulation, o graph.Object) int { return cmp.Compare(a.Piece, o) })
+		t.row(custody).addBytes(g.Type(o), found[i].Bytes)
+	})
 	main := []MainHolder{}
 	for _, row := range t.largestFirst() {
 		if row.Bytes > 0 && len(main) < most {
@@ -165,9 +169,35 @@ func (t *holdingTable) bytesByName(byType map[snapshot.TypeID]uint64) map[string
 	return byName
 }
 
-// holdingChanges walks both heaps whole, side by side.
-func holdingChanges(before, after *Heap) []HoldingChange {
+// holdingChanges walks both heaps side by side, to the objects of the types that have a
+// hundredth of the growth or more.
+func holdingChanges(before, after *Heap, types []TypeChange) []HoldingChange {
+	rise := func(c TypeChange) uint64 { return c.After.Bytes - min(c.Before.Bytes, c.After.Bytes) }
+	var total uint64
+	for _, c := range types {
+		total += rise(c)
+	}
+	grown := make(map[string]bool)
+	for _, c := range types {
+		grown[c.Type] = rise(c) > total/100
+	}
 	earlier := make(chan *holdingTable, 1)
-	go func() { earlier <- before.holdingTable(nil) }()
-	return after.holdingTable(nil).grownSince(<-earlier)
+	go func() { earlier <- before.holdingTable(before.objectsOfTypes(grown)) }()
+	const most = 200
+	changes := after.holdingTable(after.objectsOfTypes(grown)).grownSince(<-earlier)
+	return changes[:min(len(changes), most)]
+}
+
+func (h *Heap) objectsOfTypes(chosen map[string]bool) graph.Set {
+	g, byID := h.snapshot.Graph, make([]bool, h.names.Types())
+	for id := range byID {
+		byID[id] = chosen[h.names.Type(snapshot.TypeID(id))]
+	}
+	objects := g.NewSet()
+	for o := range g.Objects() {
+		if id := g.Type(o); int(id) < len(byID) && byID[id] {
+			objects.Add(o)
+		}
+	}
+	return objects
 }

@@ -1,6 +1,9 @@
 package retain
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -17,9 +20,10 @@ type Accumulation struct {
 	Bytes uint64
 }
 
-// Accumulations divides the live bytes among the places where they accumulate. It is a
-// quick way to say what a heap is: it takes a few passes over the objects, and needs no
-// dominators. What several owners share counts for the nearest.
+// Accumulations divides the live bytes among the places where they accumulate, in the order
+// of their pieces, which all differ. It is a quick way to say what a heap is: it takes a few
+// passes over the objects, and needs no dominators. What several owners share counts for
+// the nearest.
 //
 // It adds up the bytes below each object of the forest. Each heavy object, and each
 // root, then keeps what does not lie below a heavy child.
@@ -45,6 +49,7 @@ func (f *Forest) Accumulations() (found []Accumulation) {
 		}
 		found = append(found, here)
 	}
+	slices.SortFunc(found, func(a, b Accumulation) int { return cmp.Compare(a.Piece, b.Piece) })
 	return found
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -157,58 +156,4 @@ func (l ancestry) ownerIsAccident(owner names.OwnerRef, table *names.Table) bool
 		return false
 	}
 	return table.IsFrameworkSymbol(owner.Symbol) || l.frameworks > 1 || l.frameworks == 1 && looksPrivate(table.Owner(owner).Name)
-}
-
-// VisitCustody calls found for each live target, in no set order, and for the
-// objects above them. It costs what the union of their paths does.
-func (f *Forest) VisitCustody(table *names.Table, targets []graph.Object, found func(graph.Object, *Custody)) {
-	type place struct {
-		root, object graph.Object
-		above        ancestry
-	}
-	type custodyKey struct {
-		owner names.OwnerRef
-		above ancestry
-	}
-	classes, shared := make(map[snapshot.TypeID]typeClass), make(map[custodyKey]*Custody)
-	var latest custodyKey // neighbours are mostly held alike, which saves a look-up
-	var custody *Custody
-	arrive := func(p place) place {
-		if key := (custodyKey{f.ownerAt(p.root, p.object), p.above}); custody == nil || key != latest {
-			if shared[key] == nil {
-				shared[key] = p.above.custody(key.owner, table)
-			}
-			latest, custody = key, shared[key]
-		}
-		found(p.object, custody)
-		return p
-	}
-	walkTo(f, targets,
-		func(root graph.Object) place { return arrive(place{root: root, object: root}) },
-		func(at place, e graph.Edge, o graph.Object) place {
-			if table.Marked() {
-				parent := Holder{Type: f.graph.Type(at.object)}
-				if _, isField := f.graph.Label(e).Field(); isField {
-					parent.Field = f.graph.Label(e)
-				}
-				if classes[parent.Type] == 0 {
-					classes[parent.Type] = classOf(table, parent.Type)
-				}
-				at.above = at.above.below(parent, classes[parent.Type])
-			}
-			return arrive(place{at.root, o, at.above})
-		})
-}
-
-// Custodies returns the custody of each of some objects, which are in address
-// order. A dead object's has no owner.
-func (f *Forest) Custodies(table *names.Table, objects []graph.Object) []*Custody {
-	custodies, wanted := slices.Repeat([]*Custody{new(Custody)}, len(objects)), f.graph.NewSet(objects...)
-	f.VisitCustody(table, objects, func(o graph.Object, custody *Custody) {
-		if wanted.Has(o) {
-			i, _ := slices.BinarySearch(objects, o)
-			custodies[i] = custody
-		}
-	})
-	return custodies
 }

@@ -30,6 +30,8 @@ type Difference struct {
 	Types    []TypeChange `json:"types"`
 	// Holders says who holds the new objects: the 200 holdings that grew most, in order.
 	Holders []HoldingChange `json:"holders"`
+	// HoldersEstimated means that there were so many objects that Holders rests on samples.
+	HoldersEstimated bool `json:"holders_estimated"`
 	// NewFindings also has those that became more severe.
 	NewFindings  []Finding `json:"new_findings"`
 	GoneFindings []Finding `json:"gone_findings"`

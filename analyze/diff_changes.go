@@ -31,7 +31,7 @@ func (d *Difference) addChanges(before, after *side, where Selector) {
 	d.Groups = groupChanges(before, after)
 	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On] == nil }))
 	d.Types = typeChanges(before.Heap, after.Heap)
-	d.Holders = holdingChanges(before.Heap, after.Heap, d.Types)
+	d.Holders, d.HoldersEstimated = holdingChanges(before.Heap, after.Heap, d.Types)
 
 	was, is := before.findings(before.list, where, where.parsed.ChoosesAll()), after.findings(after.list, where, where.parsed.ChoosesAll())
 	d.NewFindings, d.GoneFindings = newFindings(was, is), goneFindings(was, is)

@@ -2,13 +2,11 @@ package analyze
 
 import (
 	"maps"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
-	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -77,35 +75,22 @@ func (l *typeLog) firstBytes(id snapshot.TypeID) uint64 {
 
 func (l *typeLog) leastRise() uint64 { return max(leastTypeRise, l.firstLive/10) }
 
-// sampleHoldings estimates the holdings of some types in the latest snapshot. It takes the
-// object at every so many bytes of each type, and lets it stand for those bytes.
+// sampleHoldings estimates the holdings of some types in the latest snapshot.
 func (l *typeLog) sampleHoldings(g *graph.Graph, s stages, table *names.Table, ids []snapshot.TypeID) map[snapshot.TypeID]*holdingTable {
 	if len(ids) == 0 {
 		return nil
 	}
-	type sampler struct{ stride, passed, due uint64 }
 	tables, samplers := make(map[snapshot.TypeID]*holdingTable), make([]*sampler, slices.Max(ids)+1)
 	for _, id := range ids {
 		points := l.series[id]
-		tables[id], samplers[id] = newHoldingTable(table), &sampler{stride: points[len(points)-1].Bytes / holderSamples}
+		tables[id], samplers[id] = newHoldingTable(table), newSampler(points[len(points)-1].Bytes/holderSamples)
 	}
-	// The strides vary, or they could fall in step with a pattern of allocation.
-	random, counts, weights := rand.New(rand.NewPCG(1, 1)), unpinned(g, s), make(map[graph.Object]uint64)
+	counts, taken := unpinned(g, s), make(samples)
 	for o := range g.Objects() {
-		id := g.Type(o)
-		if int(id) >= len(samplers) || samplers[id] == nil || !counts(o) {
-			continue
-		}
-		at := samplers[id]
-		at.passed += g.Size(o)
-		if at.passed >= at.due {
-			weights[o], at.passed, at.due = at.passed, 0, at.stride/2+random.Uint64N(at.stride+1)
+		if id := g.Type(o); int(id) < len(samplers) && samplers[id] != nil && counts(o) {
+			samplers[id].offer(g, o, taken)
 		}
 	}
-	s.forest().VisitNearest(namedHolders, table, slices.Sorted(maps.Keys(weights)), func(o graph.Object, custody *retain.Custody) {
-		if weight, sampled := weights[o]; sampled {
-			tables[g.Type(o)].row(custody).addBytes(g.Type(o), weight)
-		}
-	})
+	taken.addTo(g, s.forest(), table, func(o graph.Object) *holdingTable { return tables[g.Type(o)] })
 	return tables
 }

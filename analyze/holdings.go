@@ -95,9 +95,9 @@ func (t *holdingTable) row(custody *retain.Custody) *holdingRow {
 func (h *Heap) holdingTable(among graph.Set) *holdingTable {
 	g, objects := h.snapshot.Graph, slices.Collect(h.liveObjects(among))
 	t, wanted := newHoldingTable(h.names), g.NewSet(objects...)
-	h.forest().VisitNearest(namedHolders, h.names, objects, func(o graph.Object, custody *retain.Custody) {
+	h.forest().VisitNearest(namedHolders, h.names, objects, func(o graph.Object, custody func() *retain.Custody) {
 		if wanted.Has(o) {
-			t.row(custody).add(g, o)
+			t.row(custody()).add(g, o)
 		}
 	})
 	return t
@@ -124,12 +124,12 @@ func (h *Heap) mainHolders() []MainHolder {
 	pieces := lists.Map(found, func(a retain.Accumulation) graph.Object { return a.Piece })
 	isPiece := g.NewSet(pieces...)
 	t := newHoldingTable(h.names)
-	h.forest().VisitNearest(namedHolders, h.names, pieces, func(o graph.Object, custody *retain.Custody) {
+	h.forest().VisitNearest(namedHolders, h.names, pieces, func(o graph.Object, custody func() *retain.Custody) {
 		if !isPiece.Has(o) {
 			return
 		}
 		i, _ := slices.BinarySearchFunc(found, o, func(a retain.Accumulation, o graph.Object) int { return cmp.Compare(a.Piece, o) })
-		t.row(custody).addBytes(g.Type(o), found[i].Bytes)
+		t.row(custody()).addBytes(g.Type(o), found[i].Bytes)
 	})
 	main := []MainHolder{}
 	for _, row := range t.largestFirst() {
@@ -170,34 +170,41 @@ func (t *holdingTable) bytesByName(byType map[snapshot.TypeID]uint64) map[string
 }
 
 // holdingChanges walks both heaps side by side, to the objects of the types that have a
-// hundredth of the growth or more.
-func holdingChanges(before, after *Heap, types []TypeChange) []HoldingChange {
+// thousandth of the growth or more.
+func holdingChanges(before, after *Heap, types []TypeChange) (changes []HoldingChange, estimated bool) {
 	rise := func(c TypeChange) uint64 { return c.After.Bytes - min(c.Before.Bytes, c.After.Bytes) }
 	var total uint64
 	for _, c := range types {
 		total += rise(c)
 	}
-	grown := make(map[string]bool)
+	grown, all := make(map[string]bool), Totals{}
 	for _, c := range types {
-		grown[c.Type] = rise(c) > total/100
+		if rise(c) > total/1000 {
+			grown[c.Type], all = true, Totals{all.Objects + c.After.Objects, all.Bytes + c.After.Bytes}
+		}
+	}
+	const most, mostExact, sampleCount = 200, 250_000, 16_384
+	var stride uint64
+	if all.Objects > mostExact {
+		stride = max(all.Bytes/sampleCount, 1)
 	}
 	earlier := make(chan *holdingTable, 1)
-	go func() { earlier <- before.holdingTable(before.objectsOfTypes(grown)) }()
-	const most = 200
-	changes := after.holdingTable(after.objectsOfTypes(grown)).grownSince(<-earlier)
-	return changes[:min(len(changes), most)]
+	go func() { earlier <- before.holdingsOfTypes(grown, stride) }()
+	changes = after.holdingsOfTypes(grown, stride).grownSince(<-earlier)
+	return changes[:min(len(changes), most)], stride > 0
 }
 
-func (h *Heap) objectsOfTypes(chosen map[string]bool) graph.Set {
+func (h *Heap) holdingsOfTypes(chosen map[string]bool, stride uint64) *holdingTable {
 	g, byID := h.snapshot.Graph, make([]bool, h.names.Types())
 	for id := range byID {
 		byID[id] = chosen[h.names.Type(snapshot.TypeID(id))]
 	}
-	objects := g.NewSet()
-	for o := range g.Objects() {
+	t, picker, taken := newHoldingTable(h.names), newSampler(stride), make(samples)
+	for o := range h.liveObjects(nil) {
 		if id := g.Type(o); int(id) < len(byID) && byID[id] {
-			objects.Add(o)
+			picker.offer(g, o, taken)
 		}
 	}
-	return objects
+	taken.addTo(g, h.forest(), h.names, func(graph.Object) *holdingTable { return t })
+	return t
 }

@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
 	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/sim"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
@@ -89,4 +91,33 @@ func TestAnOrdinaryLeakNamesItsStatic(t *testing.T) {
 	headline := runJSON[struct{ Headline string }](t, exitDone, "analyze", file).Headline
 	sameAs(t, "the headline names audit", strings.Contains(headline, "held by static audit"), true)
 	sameAs(t, "check's exit code", heapsnap("check", file).code, exitDone)
+}
+
+func TestADiffOfManyObjectsEstimatesItsHolders(t *testing.T) {
+	// The entries of two lists lie in turn, and only one list grows.
+	heap := func(growing int) string {
+		return savedAs(t, "many.heapsnap", fileOf(t, &sim.Run{Workload: func(m *sim.Machine) {
+			const constant = 150_000
+			array, text := m.Type("Text[]"), m.Type("Text")
+			fixed, log := m.NewArray(array, constant), m.NewArray(array, growing)
+			m.SetStatic("fixed", fixed)
+			m.SetStatic("log", log)
+			for i := range constant {
+				m.In("add", func() {
+					m.Set(fixed, i, m.NewBytes(text, 40))
+					if i < growing {
+						m.Set(log, i, m.NewBytes(text, 40))
+					}
+				})
+			}
+			m.Snapshot("end")
+		}}))
+	}
+	d := runJSON[analyze.Difference](t, exitDone, "diff", heap(20_000), heap(150_000))
+	first := d.Holders[0]
+	got, want := float64(first.After.Bytes-first.Before.Bytes), float64(d.After.Heap.Bytes-d.Before.Heap.Bytes)
+	// With 16,000 samples, the standard error is about 1%.
+	if !d.HoldersEstimated || first.Owner.Name != "log" || math.Abs(got-want) > want/20 {
+		t.Errorf("the heap grew by %.0f bytes, but the first holder is %+v, which grew by %.0f", want, first.Owner, got)
+	}
 }

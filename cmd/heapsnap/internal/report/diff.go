@@ -65,7 +65,7 @@ func Difference(out render.Output, result analyze.Difference, file string) error
 			p.leftOut(moreGone, "finding")
 		}
 		if len(d.Holders) > 0 {
-			p.Heading("Who holds the growth")
+			p.Heading(phrase.GrowthHeading(&result))
 			p.Table(holdingChangeTable(d.Holders))
 			p.leftOut(moreHolders, "holder")
 		}

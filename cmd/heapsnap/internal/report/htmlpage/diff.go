@@ -92,7 +92,7 @@ func changeSections(out render.Output, d *analyze.Difference) (sections []sectio
 		})
 	}
 	if len(d.Holders) > 0 {
-		sections = append(sections, grownHolders(out, d.Holders))
+		sections = append(sections, grownHolders(out, d))
 	}
 	if len(d.Types) > 0 {
 		t := newTable("types", render.TextColumn("Type"), render.FigureColumn("Objects"),

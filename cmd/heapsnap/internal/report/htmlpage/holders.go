@@ -20,7 +20,8 @@ func (p *page) addHolders(d *analyze.Diagnosis) {
 	p.Holders = &section{ID: "holders", Title: "Largest holders", Intro: "What several owners share counts for the nearest.", Table: t}
 }
 
-func grownHolders(out render.Output, changes []analyze.HoldingChange) section {
+func grownHolders(out render.Output, d *analyze.Difference) section {
+	changes := d.Holders
 	t := newTable("holders", render.TextColumn("Held by"), render.TextColumn("Most in"), render.FigureColumn("Objects"), render.FigureColumn("Bytes"))
 	leftOut := t.fill(out, len(changes), tableBytes/8, func(i int) tableRow {
 		c := changes[i]
@@ -29,5 +30,5 @@ func grownHolders(out render.Output, changes []analyze.HoldingChange) section {
 			changeCell(c.Before.Objects, c.After.Objects, phrase.Count), changeCell(c.Before.Bytes, c.After.Bytes, phrase.Size),
 		}}
 	})
-	return section{ID: "holders", Title: "Who holds the growth", Table: t, LeftOut: leftOutNote(leftOut, "holder", "diff")}
+	return section{ID: "holders", Title: phrase.GrowthHeading(d), Table: t, LeftOut: leftOutNote(leftOut, "holder", "diff")}
 }

@@ -72,7 +72,19 @@ func mainGrowth(d *analyze.Difference) string {
 	}
 	first := d.Holders[0]
 	if rise := first.After.Bytes - first.Before.Bytes; rise >= (after-before)/3 {
-		return fmt.Sprintf("Objects grew from %s to %s; %s more is held by %s.", Size(before), Size(after), Size(rise), HeldBy(first.HeldBy))
+		amount := Size(rise)
+		if d.HoldersEstimated {
+			amount = "about " + amount
+		}
+		return fmt.Sprintf("Objects grew from %s to %s; %s more is held by %s.", Size(before), Size(after), amount, HeldBy(first.HeldBy))
 	}
 	return ""
+}
+
+// GrowthHeading stands above a diff's holders.
+func GrowthHeading(d *analyze.Difference) string {
+	if d.HoldersEstimated {
+		return "Who holds the growth (estimated from samples)"
+	}
+	return "Who holds the growth"
 }

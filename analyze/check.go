@@ -37,7 +37,8 @@ type Check struct {
 	// Findings are the errors, for a budget without limits.
 	Findings []Finding `json:"findings"`
 	Notes    []string  `json:"notes"`
-	// Unseen are those of the notes that say which pins the input cannot show.
+	// Unseen are those of the notes that matter even on a pass: which pins the input
+	// cannot show, and which limits the selectors do not narrow.
 	Unseen []string `json:"-"`
 }
 

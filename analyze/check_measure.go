@@ -74,7 +74,7 @@ func (h *Heap) Measure(b Budget) *Measurement {
 		if limit.Metric.ofWholeHeap() {
 			m.readings[limit.Metric] = h.readWholeHeap(limit.Metric)
 			if note := string(limit.Metric) + " is of the whole heap: only pins are chosen or ignored."; b.narrows() && !slices.Contains(m.notes, note) {
-				m.notes = append(m.notes, note)
+				m.notes, m.unseen = append(m.notes, note), append(m.unseen, note)
 			}
 			continue
 		}

@@ -320,7 +320,7 @@ func TestReferrersAgainstBruteForce(t *testing.T) {
 }
 
 func TestHoldersAccountForEveryLiveByte(t *testing.T) {
-	eachOwnedHeap(t, func(m ownedHeap, heap *analyze.Heap, _ *rand.Rand, same func(string, any, any)) {
+	eachOwnedHeap(t, func(_ ownedHeap, heap *analyze.Heap, _ *rand.Rand, same func(string, any, any)) {
 		want := make(map[string]uint64)
 		for _, path := range heap.Paths(analyze.PathOptions{AllObjects: true}).Paths {
 			want[path.Root.Key()] += path.Bytes

@@ -30,6 +30,8 @@ type Source struct {
 	// Like is set for pins that are older than the recording, and so have no stack.
 	// It is the site whose pins look just like them.
 	Like string `json:"like,omitempty"`
+	// OnMethod means that the pins are on the method that Name names, and not on its literals.
+	OnMethod bool `json:"-"`
 }
 
 func sourceOf(p *pins.Pin) Source { return newSource(p.Source) }
@@ -37,7 +39,7 @@ func sourceOf(p *pins.Pin) Source { return newSource(p.Source) }
 func newSource(s *pins.Source) Source {
 	return Source{
 		Key: Key(s.Key), Name: s.Name, OwnerKind: OwnerKind(s.Owner.Kind), OwnerName: s.Owner.Name, PinKind: s.Kind.String(),
-		Caller: s.Caller, Within: s.Within, Finalizer: s.Finalizer, Like: s.Like,
+		Caller: s.Caller, Within: s.Within, Finalizer: s.Finalizer, Like: s.Like, OnMethod: s.OnMethod,
 	}
 }
 

@@ -69,7 +69,7 @@ func TestAPinnedMethodIsNoLiteralOfItself(t *testing.T) {
 	b.Hole(4 << 20)
 	b.Method(b.Class("Player", b.Kernel("Object")), "callback").Pin()
 	image := saveImage(t, b.File())
-	for _, command := range [][]string{{"pins", "--list"}, {"paths"}, {"top"}} {
+	for _, command := range [][]string{{"analyze"}, {"leaks"}, {"frag"}, {"pins", "--list"}, {"paths"}, {"top"}} {
 		if text := wantText(t, append(command, image), "method Player>>callback"); strings.Contains(text, "literal of Player>>callback") {
 			t.Errorf("%s calls the method its own literal:\n%s", command, text)
 		}

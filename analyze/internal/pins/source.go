@@ -40,6 +40,8 @@ type SourceName struct {
 	Finalizer string
 	// Like is the site whose pins look just like these, which have none.
 	Like string
+	// OnMethod means that the pins are on the method that Name names, and not on its literals.
+	OnMethod bool
 }
 
 // A sourceTable gives the pins of each source one *Source, so that it serves as a key.
@@ -139,7 +141,8 @@ func namesTheProgram(c *retain.Custody) bool {
 func ownerOrType(p *Pin, table *names.Table) SourceName {
 	owner := table.Owner(p.On.Owner)
 	if owner.Name != "" && p.On.OwnerTells {
-		return SourceName{Key: selector.Owner, Name: owner.Name, Kind: p.Kind, Owner: names.Owner{Kind: owner.Kind}}
+		onMethod := p.On.Owner.Is(snapshot.OwnerMethod) && !p.On.Literal()
+		return SourceName{Key: selector.Owner, Name: owner.Name, Kind: p.Kind, Owner: names.Owner{Kind: owner.Kind}, OnMethod: onMethod}
 	}
 	name := SourceName{Key: selector.Type, Name: p.On.Type(), Kind: p.Kind, Finalizer: p.Finalizer}
 	if owner.Kind == names.KindNone {

@@ -32,6 +32,8 @@ func sourceName(s analyze.Source) string {
 		return heldWithin(s)
 	case s.Key == analyze.KeyThread:
 		return Owner(&analyze.Owner{Kind: analyze.OwnerThread, Name: s.Name})
+	case s.OnMethod:
+		return "method " + s.Name
 	case s.Key == analyze.KeyOwner:
 		return Owner(&analyze.Owner{Kind: s.OwnerKind, Name: s.Name})
 	case s.Finalizer != "":

@@ -81,7 +81,7 @@ func (h *Heap) Measure(b Budget) *Measurement {
 		m.readings[limit.Metric] = h.withStrayPins(limit.Metric, s, h.withTail(limit.Metric, s, h.read(limit.Metric, s)))
 	}
 	if len(b.Limits) == 0 && h.snapshot.Whole() {
-		m.findings, m.notes = h.errorFindings(s.sure), append(m.notes, h.unseenErrors()...)
+		m.findings, m.notes = h.errorFindings(s.sure, b.Where), append(m.notes, h.unseenErrors()...)
 	}
 	return m
 }
@@ -153,7 +153,7 @@ func (h *Heap) valueOf(metric Metric, list pins.List) uint64 {
 	case MetricOrphanPins:
 		return uint64(len(list))
 	case MetricErrorFindings:
-		return uint64(len(h.errorFindings(list)))
+		return uint64(len(h.errorFindings(list, Selector{})))
 	case MetricPinAge:
 		if age, _ := list.Oldest(); age != nil {
 			return uint64(*age)
@@ -177,8 +177,8 @@ func (h *Heap) culprits(metric Metric, list pins.List) (culprits []Culprit) {
 	return culprits
 }
 
-func (h *Heap) errorFindings(list pins.List) []Finding {
-	return slices.DeleteFunc(h.findings(list, Selector{}, false), func(f Finding) bool { return f.Severity != SeverityError })
+func (h *Heap) errorFindings(list pins.List, within Selector) []Finding {
+	return slices.DeleteFunc(h.findings(list, within, false), func(f Finding) bool { return f.Severity != SeverityError })
 }
 
 func (h *Heap) whyNoLayout() string {

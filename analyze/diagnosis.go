@@ -52,11 +52,11 @@ const (
 // An AllocationFailure is a request that the heap could not meet, just before
 // the snapshot.
 type AllocationFailure struct {
-	// Bytes is the size of the request, if SizeKnown. A dump does not tell it, nor how
-	// long ago the request was made.
-	Bytes     uint64  `json:"bytes"`
-	SizeKnown bool    `json:"size_known"`
-	Site      *string `json:"site"`
+	// Size is that of the request. A dump does not tell it, nor how long ago the request
+	// was made. Bytes is the same, with 0 for a size that was not recorded.
+	Size  *uint64 `json:"bytes"`
+	Bytes uint64  `json:"-"`
+	Site  *string `json:"site"`
 	// Space is the one that was asked, if only that lacked a large enough hole.
 	Space *string `json:"space"`
 	// These count the unused ends of blocks too. The hole is Space's, if that is set.
@@ -145,7 +145,7 @@ func (h *Heap) allocationFailure() *AllocationFailure {
 	if request == nil {
 		return nil
 	}
-	failure := &AllocationFailure{Bytes: request.Size, SizeKnown: request.Size > 0, Site: optional(h.names.Site(request.Stack))}
+	failure := &AllocationFailure{Bytes: request.Size, Size: onlyIf(request.Size > 0, request.Size), Site: optional(h.names.Site(request.Stack))}
 	if !h.hasLayout {
 		return failure
 	}

@@ -46,8 +46,8 @@ type classKey struct {
 	groupKey
 	call    *Call
 	custody *retain.Custody
-	typ snapshot.TypeID
-	space string
+	typ     snapshot.TypeID
+	space   string
 	size    uint64 // of an orphan, which may have little else
 }
 

@@ -95,7 +95,7 @@ func describeFinding(d *analyze.Diagnosis, f *analyze.Finding) (render.Tone, str
 
 func describeFailure(d *analyze.Diagnosis) string {
 	f := d.AllocationFailure
-	if !f.SizeKnown {
+	if f.Size == nil {
 		return "The runtime has run out of memory. " + explainFullHeap(d)
 	}
 	text := "An allocation of " + Size(f.Bytes)

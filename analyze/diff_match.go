@@ -23,7 +23,7 @@ const (
 	// so it is the same while its address and its pin are.
 	ByAddress Matching = "address"
 	// ByAttributes serves separate files, where addresses mean nothing: it goes
-	// by type, literal, site and owner.
+	// by type, literal, site, holders and owner.
 	ByAttributes Matching = "attributes"
 )
 
@@ -101,21 +101,23 @@ func sharePin(a, b pins.List) bool {
 
 // attributes are what separate files can tell of a pinned object.
 type attributes struct {
-	typ, sites, methods, value string
-	owner                      names.Owner
-	literal                    bool
-	size                       uint64
+	typ, sites, methods, value, holders string
+	owner                               names.Owner
+	literal                             bool
+	size                                uint64
 }
 
 // matchByAttributes pairs the pinned objects of separate files. It leaves out of the
-// comparison what one of them did not record, and pairs equal sizes first.
+// comparison what one of them did not record. It pairs equal sizes first, and equal
+// names before those that one file qualifies and the other does not.
 func matchByAttributes(a, b *side) {
 	hasSites := func(s *side) bool {
 		return s.list.Any(func(p *pins.Pin) bool { return p.Lasting() && p.HasSite() })
 	}
 	useSites, useValues := hasSites(a) && hasSites(b), len(a.snapshot.Previews) > 0 && len(b.snapshot.Previews) > 0
-	for _, useSize := range []bool{true, false} {
-		like := func(s *side, list pins.List) attributes { return s.attributes(list, useSites, useValues, useSize) }
+	for _, round := range []struct{ size, qualifiers bool }{{true, true}, {false, true}, {true, false}, {false, false}} {
+		use := comparison{useSites, useValues, a.names.Marked() && b.names.Marked(), round.size, round.qualifiers}
+		like := func(s *side, list pins.List) attributes { return s.attributes(list, use) }
 		waiting := make(map[attributes][]pins.List)
 		for _, x := range a.objects {
 			if a.kept[x[0].On] == nil {
@@ -132,20 +134,39 @@ func matchByAttributes(a, b *side) {
 	}
 }
 
-func (s *side) attributes(list pins.List, useSites, useValues, useSize bool) attributes {
+// A comparison says which attributes count.
+type comparison struct{ sites, values, holders, size, qualifiers bool }
+
+func (s *side) attributes(list pins.List, use comparison) attributes {
 	on := list[0].On
-	like := attributes{typ: on.Type(), methods: strings.Join(on.LiteralOf, "\n"), literal: on.Literal()}
-	// A thread's number differs from run to run.
-	steady := on.Owner
-	steady.Thread = 0
-	like.owner = s.names.Owner(steady)
-	if useSites {
+	typeName := func(id snapshot.TypeID) string {
+		if use.qualifiers {
+			return s.names.Type(id)
+		}
+		return selector.BareType(s.names.Type(id))
+	}
+	like := attributes{typ: typeName(on.TypeID()), methods: strings.Join(on.LiteralOf, "\n"), literal: on.Literal()}
+	// A thread's number differs from run to run, and so does the way to a service's
+	// objects from the framework's statics.
+	if steady := on.Owner; on.OwnerTells {
+		steady.Thread = 0
+		like.owner = s.names.Owner(steady)
+	}
+	if !use.qualifiers && on.Owner.Is(snapshot.OwnerStatic) {
+		like.owner.Name = selector.BareStatic(like.owner.Name)
+	}
+	if use.holders {
+		for _, holder := range on.Holders[:min(len(on.Holders), 2)] {
+			like.holders += typeName(holder.Type) + "\n"
+		}
+	}
+	if use.sites {
 		like.sites = strings.Join(list.Distinct(selector.Site), "\n")
 	}
-	if useValues && like.literal {
+	if use.values && like.literal {
 		like.value, _ = on.Preview()
 	}
-	if useSize {
+	if use.size {
 		like.size = on.Size()
 	}
 	return like

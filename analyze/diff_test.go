@@ -126,3 +126,18 @@ func checkSuccessors(t *testing.T, capture *heaptest.Capture, truth *sim.Truth, 
 	expect(t, "pins", *d.Pins, pins)
 	expect(t, "objects", *d.Objects, ObjectChanges{Kept: kept, New: uint64(len(is.Objects)) - kept, Gone: uint64(len(was.Objects)) - kept, Exact: true})
 }
+
+func TestDiffBetweenFilesIsNotFooledByNames(t *testing.T) {
+	for name, test := range map[string]struct {
+		before, after string
+		kept          uint64
+	}{
+		"a dump qualifies what a trace does not": {chain("a", "open", "List", "Channel"), chain("a", "Chat.Server.open", "List", "Chat.Server+Channel"), 1},
+		"another static of the framework's": {
+			chain("a", "s_contexts", "Socket", "Provider", "Session"), chain("a", "s_workQueue", "Pipe", "Provider", "Session"), 1},
+		"another holder":                      {chain("a", "s_contexts", "Socket", "Provider", "Session"), chain("a", "s_contexts", "Socket", "Provider", "Warm"), 0},
+		"another static of the application's": {chain("a", "Cache.old", "List"), chain("a", "Cache.new", "List"), 0},
+	} {
+		expect(t, name, Diff(loadSketch(t, serviceTypes+test.before), loadSketch(t, serviceTypes+test.after), Selector{}).Pins.Kept, test.kept)
+	}
+}

@@ -25,7 +25,7 @@ and findings. FILE alone compares its first snapshot with its last.
 
 Within one recording, objects are followed through the collector's moves. Between
 separate files addresses mean nothing, so pinned objects are matched by type,
-literal, site and owner. A difference does not fail the command; use check for that.
+literal, site, holders and owner. A difference does not fail the command; use check for that.
 
 --format html writes one self-contained page, with both heap maps and charts.`,
 		Example: `  heapsnap diff before.image after.image

@@ -15,14 +15,14 @@ import (
 // TypeName returns the property of a type, which also equals its name without its outer
 // types: Shop.Cache`1+Entry[System.String] equals Entry[System.String].
 func TypeName(name string) Property {
-	bare := withoutQualifier(name, '+')
+	bare := BareType(name)
 	return Text(name).or(spelling.Type(name), bare, spelling.Type(bare))
 }
 
 // StaticName returns the property of a static field, which also equals its name without
 // its type: Shop.Cache.items equals items.
 func StaticName(name string) Property {
-	bare := withoutQualifier(name, '.')
+	bare := BareStatic(name)
 	return Text(name).or(spelling.Field(name), bare, spelling.Field(bare))
 }
 
@@ -64,6 +64,12 @@ func Remembering(property func(name string) Property) func(name string) Property
 		return got
 	}
 }
+
+// BareType returns a type's name without its outer types.
+func BareType(name string) string { return withoutQualifier(name, '+') }
+
+// BareStatic returns a static field's name without its type.
+func BareStatic(name string) string { return withoutQualifier(name, '.') }
 
 // withoutQualifier cuts at the last separator that is not inside brackets.
 func withoutQualifier(name string, separator byte) string {

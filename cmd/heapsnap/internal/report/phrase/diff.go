@@ -39,7 +39,7 @@ func NewDifference(d analyze.Difference, file string) Difference {
 var matchingWords = map[analyze.Matching]string{
 	analyze.ByMoves:      "by following each object through the moves",
 	analyze.ByAddress:    "pinned objects by address and pin; moves were " + NotRecorded,
-	analyze.ByAttributes: "by type, literal, site and owner, since addresses mean nothing between files",
+	analyze.ByAttributes: "by type, literal, site, holders and owner, since addresses mean nothing between files",
 }
 
 func diffHeadline(d *analyze.Difference) (render.Tone, string) {

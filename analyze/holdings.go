@@ -22,7 +22,8 @@ type Holding struct {
 }
 
 // A MainHolder is a holder or an owner under which much of a heap accumulates. Unlike a
-// [Holding], it counts all that lies below the objects that it holds.
+// [Holding], it counts all that lies below the objects that it holds. With no holder
+// and no owner, it is what the framework keeps for itself.
 type MainHolder struct {
 	HeldBy
 	Bytes uint64 `json:"bytes"`
@@ -72,7 +73,10 @@ func (t *holdingTable) row(custody *retain.Custody) *holdingRow {
 		return row
 	}
 	var key holdingKey
-	held := newHeldBy(custody, t.names)
+	held := HeldBy{Holders: []Holder{}}
+	if custody != theFramework {
+		held = newHeldBy(custody, t.names)
+	}
 	held.Holders = held.Holders[:min(len(held.Holders), namedHolders)]
 	for i, holder := range held.Holders {
 		key.holders[i].typ = holder.Type
@@ -129,7 +133,7 @@ func (h *Heap) mainHolders() []MainHolder {
 			return
 		}
 		i, _ := slices.BinarySearchFunc(found, o, func(a retain.Accumulation, o graph.Object) int { return cmp.Compare(a.Piece, o) })
-		t.row(custody()).addBytes(g.Type(o), found[i].Bytes)
+		t.row(h.custodyToName(o, custody())).addBytes(g.Type(o), found[i].Bytes)
 	})
 	main := []MainHolder{}
 	for _, row := range t.largestFirst() {
@@ -138,6 +142,20 @@ func (h *Heap) mainHolders() []MainHolder {
 		}
 	}
 	return main
+}
+
+// theFramework is the custody of what the framework keeps for itself. It has no owner.
+var theFramework = new(retain.Custody)
+
+// custodyToName leaves out a private static of the framework's that holds the framework's
+// own objects, such as its sockets. Text and buffers may as well be the application's.
+func (h *Heap) custodyToName(o graph.Object, c *retain.Custody) *retain.Custody {
+	typ := h.snapshot.Graph.Type(o)
+	isFrameworks := h.names.IsFramework(typ) && h.names.Role(typ) != snapshot.RoleContainer && h.snapshot.Graph.HasEdges(o)
+	if len(c.Holders) == 0 && c.Within.Type == 0 && retain.SeemsFrameworks(c.Owner, h.names) && (isFrameworks || !c.OwnerTells) {
+		return theFramework
+	}
+	return c
 }
 
 // grownSince returns the rows that have more bytes than in an earlier table, the most

@@ -30,6 +30,9 @@ func AnyOwner(owner analyze.Owner) string {
 // HeldBy names the nearest two holders and the owner, as far as they tell anything:
 // "Shop.Session (field _buffer) of Shop.Cache in static Program.cache".
 func HeldBy(held analyze.HeldBy) string {
+	if len(held.Holders) == 0 && held.Owner == nil {
+		return "the framework"
+	}
 	if len(held.Holders) == 0 {
 		return AnyOwner(*held.Owner)
 	}

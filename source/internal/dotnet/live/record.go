@@ -66,10 +66,9 @@ func Record(ctx context.Context, target *Target, options Options, to snapshot.Si
 // session makes it write to all others.
 func (t *Target) endAbandonedSessions(ctx context.Context) error {
 	const rounds, timeToWrite = 3, 200 * time.Millisecond
-	for range rounds {
+	for round := 0; round < rounds && ctx.Err() == nil; round++ {
 		count, known := otherSessions(t.PID)
-		interrupted := ctx.Err() != nil
-		if t.suspended || known && count == 0 || interrupted {
+		if t.suspended || known && count == 0 {
 			break
 		}
 		err := t.await(ctx, waitForTrace, func(calls context.Context) error { return t.aside(calls, idleRequest, nil) })

@@ -14,8 +14,12 @@ import (
 )
 
 func captureMono(dir, out string) {
-	sources, err := filepath.Glob("testdata/workloads/[cm]o*/*.cs") // common and mono
-	check(err)
+	var sources []string
+	for _, folder := range []string{"common", "mono"} {
+		files, err := filepath.Glob(filepath.Join("testdata", "workloads", folder, "*.cs"))
+		check(err)
+		sources = append(sources, files...)
+	}
 	workload := filepath.Join(dir, "mono-workload.exe")
 	run(append([]string{"mcs", "-unsafe", "-optimize+", "-out:" + workload}, sources...)...)
 	check(os.RemoveAll(out))

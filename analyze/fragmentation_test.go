@@ -55,6 +55,25 @@ func TestWhatIfNamesThePinsThatInherit(t *testing.T) {
 	expect(t, "prediction", []uint64{both.RecoveredBytes, both.FootprintBytes, both.LargestHoleBytes}, []uint64{5e6, 2e6 + 48, 2e6})
 }
 
+// With the pin in place, a compaction moves the large object to the first block, and
+// leaves its hole under the pin.
+func TestAGainIsMemoryThatTheHeapHoldsToday(t *testing.T) {
+	heap := loadSketch(t, `
+		block slides-within-block reserve=4MB rank=1
+		small Bytes 16
+		block slides-within-block reserve=4MB rank=2
+		large Bytes 1MB
+		free 100kB
+		a Bytes 16
+		pin handle a site=A
+		root static S small
+		root static S large`)
+	w := heap.Fragmentation(selectorOf(t, "site=A")).WhatIf
+	expect(t, "footprints", []uint64{w.CompactedBytes, w.FootprintBytes}, []uint64{2.1e6 + 32, 1e6 + 32})
+	expect(t, "recovered", w.RecoveredBytes, 100_000)
+	expect(t, "planned", heap.Diagnose().Plan[0].GainBytes, 100_000)
+}
+
 func TestWhatIfReleasesBlocks(t *testing.T) {
 	heap := loadSketch(t, repeated(3, "block slides-across-blocks reserve=1MB\nfree 500kB\nb$i Bytes 16\npin handle b$i"))
 	expect(t, "blocks", heap.Fragmentation(Selector{}).WhatIf.BlocksReleased, 2)

@@ -54,7 +54,7 @@ func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
 	released := all.Where(func(p *pins.Pin) bool { return isReleased[p] })
 	after := h.layout().Predict(h.table().Without(released))
 	result.Released, result.GainBytes, result.RecoveredBytes = h.tally(released), after.Gain, uint64(max(after.Gain, 0))
-	result.CompactedBytes, result.FootprintBytes = after.Compacted, uint64(int64(after.Compacted)-after.Gain)
+	result.CompactedBytes, result.FootprintBytes = after.Compacted, after.Footprint
 	result.LargestHoleBytes, result.BlocksReleased = after.LargestHole, after.BlocksReleased
 	result.StillHeldBy = heirsAmong(all.Where(func(p *pins.Pin) bool { return !isReleased[p] }), func(same pins.List) uint64 {
 		blame := after.Blame[same[0].On.Index]

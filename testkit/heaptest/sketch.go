@@ -23,6 +23,8 @@ import (
 //	frame NAME [framework] [plumbing]         marks a method's frames
 //	snapshot [incomplete|shutdown|noblocks]   ends a snapshot, if another follows or it is special
 //
+// A block with rank=N is compacted together with the other ranked blocks, in that order.
+//
 // An object's options are edges (->b, field->b, weak->b, ephemeron->b,
 // literal->b), flags (hidden, literal, permanent), value=TEXT, caption=TEXT, and
 // KIND=NAME to make it an owner, as in method=Foo>>bar or uninstalled-method=Foo>>bar.
@@ -116,6 +118,9 @@ func (s *sketcher) layOut(lines [][]string) (blocks []snapshot.Block) {
 			Address: snapshot.Address(len(blocks)+1) * blockSpacing, Space: spaceOf(policy),
 			Reserved: sizeOf(option(options, "reserve", "0")), SlotSize: uint32(sizeOf(option(options, "slot", "0"))),
 		})
+		if rank := uint32(sizeOf(option(options, "rank", "0"))); rank > 0 {
+			blocks[len(blocks)-1].Heap, blocks[len(blocks)-1].Rank = 1, rank
+		}
 	}
 	take := func(size string) snapshot.Address {
 		if len(blocks) == 0 {

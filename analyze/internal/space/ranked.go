@@ -15,6 +15,7 @@ import (
 type rankedHeap struct {
 	regions  compact.Regions
 	withPins compacted
+	used     uint64 // today
 }
 
 func (b *Block) ranked() bool {
@@ -34,6 +35,7 @@ func (l *Layout) rankHeaps() (heaps []*rankedHeap) {
 		heap := &rankedHeap{regions: compact.Regions{MinGap: uint64(same[0].space.MinGap)}}
 		for _, b := range same {
 			l.addRegion(&heap.regions, b)
+			heap.used += b.Used
 		}
 		heap.withPins = heap.compact(allStay)
 		heaps = append(heaps, heap)
@@ -57,6 +59,14 @@ func (l *Layout) addRegion(regions *compact.Regions, b *Block) {
 }
 
 func (h *rankedHeap) compact(stays Stays) compacted { return summarize(h.regions.Compact(stays)) }
+
+// gain is how much smaller a compaction leaves the heap than one with all the pins in
+// place. In a dense heap that one can add regions, for the runs that fit between no two
+// pins. Memory that the heap does not hold today is no gain.
+func (h *rankedHeap) gain(after compacted) int64 {
+	heldToday := h.used - min(after.footprint, h.used)
+	return min(shrinkage(h.withPins, after), int64(heldToday))
+}
 
 // summarize adds up what a sliding compaction leaves. It makes no claims.
 func summarize(used []uint64, holes []compact.Hole) (result compacted) {

@@ -4,10 +4,11 @@ import "github.com/heapsnap/heapsnap/snapshot"
 
 // A Prediction is the heap after a compaction with only some of the pins in place.
 type Prediction struct {
-	// Compacted is the footprint after a compaction with all the pins in place.
-	Compacted uint64
-	// Gain is how much smaller it is without some. It is negative if the released
-	// objects pass over gaps that they fill no longer, and land above the rest.
+	// Compacted is the footprint after a compaction with all the pins in place, and
+	// Footprint after one without some.
+	Compacted, Footprint uint64
+	// Gain is the difference, as far as the heap holds it today. It is negative if the
+	// released objects pass over gaps that they fill no longer, and land above the rest.
 	Gain           int64
 	LargestHole    uint64
 	BlocksReleased uint64
@@ -29,11 +30,13 @@ func (l *Layout) Predict(stays Stays) Prediction {
 		u.addBlame(p.Blame, after)
 		if !u.blocks[0].ranked() {
 			add(u.withPins, after, u.gain(after))
+			p.Footprint += uint64(int64(u.withPins.footprint) - u.gain(after))
 		}
 	}
 	for _, heap := range l.rankedHeaps() {
 		after := heap.compact(stays)
-		add(heap.withPins, after, shrinkage(heap.withPins, after))
+		add(heap.withPins, after, heap.gain(after))
+		p.Footprint += after.footprint
 	}
 	return p
 }
@@ -47,7 +50,7 @@ func (l *Layout) Recovered(stays Stays) uint64 {
 		}
 	}
 	for _, heap := range l.rankedHeaps() {
-		gain += shrinkage(heap.withPins, heap.compact(stays))
+		gain += heap.gain(heap.compact(stays))
 	}
 	return uint64(max(gain, 0))
 }

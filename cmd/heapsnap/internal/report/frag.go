@@ -71,6 +71,9 @@ func describeGain(gain int64, trapped uint64) string {
 		return fmt.Sprintf("none of the %s trapped: the heap grows by %s, as the released objects move past gaps that are too small",
 			phrase.Size(trapped), phrase.Size(uint64(-gain)))
 	}
+	if gained := phrase.Size(uint64(gain)); uint64(gain) > trapped && gained != phrase.Size(trapped) {
+		return fmt.Sprintf("%s, more than the %s trapped, as objects also move between blocks", gained, phrase.Size(trapped))
+	}
 	return fmt.Sprintf("%s of the %s trapped", phrase.Size(uint64(gain)), phrase.Size(trapped))
 }
 

@@ -2,12 +2,16 @@
 package bulk
 
 import (
+	"os"
 	"sync/atomic"
 	"unsafe"
 )
 
 // hugeFrom is the size at which an array holds at least one whole huge page.
 const hugeFrom = 4 << 20
+
+// releaseFrom is the size at which an array is worth a system call.
+const releaseFrom = 256 << 10
 
 var beforeLarge atomic.Pointer[func(bytes uint64)]
 
@@ -28,6 +32,25 @@ func Make[T any](n int) []T {
 		(*check)(uint64(size))
 	}
 	values := make([]T, n)
-	adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size))
+	adviseHugePages(wholePages(values))
 	return values
+}
+
+// Release gives the memory of an array that is no longer needed back to the system at
+// once. Go's collector would get to it only after the next stage had taken its own.
+// The array must hold no pointers, and what it holds afterwards is undefined.
+func Release[T any](values []T) {
+	if pages := wholePages(values); len(pages) >= releaseFrom {
+		dropPages(pages)
+	}
+}
+
+// wholePages returns the pages that hold nothing but an array's values.
+func wholePages[T any](values []T) []byte {
+	var one T
+	start := unsafe.Pointer(unsafe.SliceData(values))
+	memory := unsafe.Slice((*byte)(start), uintptr(len(values))*unsafe.Sizeof(one))
+	page := os.Getpagesize()
+	memory = memory[min(int(-uintptr(start)%uintptr(page)), len(memory)):]
+	return memory[:len(memory)/page*page]
 }

@@ -3,3 +3,5 @@
 package bulk
 
 func adviseHugePages([]byte) {}
+
+func dropPages([]byte) {}

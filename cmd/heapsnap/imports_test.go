@@ -19,7 +19,7 @@ var mayImport = map[string][]string{
 	"analyze":  {"snapshot", "internal"},
 	"snapshot": {"proto", "internal"},
 	"internal": {},
-	"bench":    {},
+	"bench":    {"snapshot", "internal"},
 	"proto":    {},
 }
 

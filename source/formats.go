@@ -10,6 +10,7 @@ import (
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/dump"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/gcdump"
 	"github.com/heapsnap/heapsnap/source/internal/framework"
+	"github.com/heapsnap/heapsnap/source/internal/memory"
 	"github.com/heapsnap/heapsnap/source/internal/mono"
 	"github.com/heapsnap/heapsnap/source/internal/spur"
 )
@@ -30,7 +31,7 @@ type format struct {
 
 	// readMapped, if set, is used instead of read. It is given the whole capture, mapped
 	// from its own file or from a temporary one.
-	readMapped func(ctx context.Context, file []byte, to snapshot.Sink, opts Options) error
+	readMapped func(ctx context.Context, file *memory.File, to snapshot.Sink, opts Options) error
 	// screen may go with readMapped. It refuses a mapped file that starts like a capture and is none.
 	screen func(file []byte) error
 
@@ -63,14 +64,14 @@ var formats = []format{
 	},
 	{
 		name: "dump", detect: dump.Detect, screen: dump.Screen,
-		readMapped: func(ctx context.Context, file []byte, to snapshot.Sink, opts Options) error {
-			return dump.Read(ctx, file, to, dump.Options{Assemblies: opts.Assemblies})
+		readMapped: func(ctx context.Context, file *memory.File, to snapshot.Sink, opts Options) error {
+			return dump.Read(ctx, file.Bytes, to, dump.Options{Assemblies: opts.Assemblies, Evict: file.Evict})
 		},
 	},
 	{
 		name: "gcdump", detect: gcdump.Detect,
-		readMapped: func(ctx context.Context, file []byte, to snapshot.Sink, _ Options) error {
-			return gcdump.Read(ctx, file, to)
+		readMapped: func(ctx context.Context, file *memory.File, to snapshot.Sink, _ Options) error {
+			return gcdump.Read(ctx, file.Bytes, to)
 		},
 	},
 	{

@@ -36,11 +36,11 @@ func (v *volume) mappable(p payload) (section *io.SectionReader, err error) {
 }
 
 func (in *Input) sendMapped(ctx context.Context, to snapshot.Sink) error {
-	return in.withMapped(func(file []byte) error { return in.format.readMapped(ctx, file, to, in.opts) })
+	return in.withMapped(func(file *memory.File) error { return in.format.readMapped(ctx, file, to, in.opts) })
 }
 
 // withMapped lends the capture's bytes to a function, which must keep none of them.
-func (in *Input) withMapped(use func(file []byte) error) error {
+func (in *Input) withMapped(use func(file *memory.File) error) error {
 	if in.volume == nil {
 		return fs.ErrClosed
 	}
@@ -49,7 +49,7 @@ func (in *Input) withMapped(use func(file []byte) error) error {
 		return err
 	}
 	defer file.Close()
-	return use(file.Bytes)
+	return use(file)
 }
 
 // mapSection maps the part of a file that a section, perhaps of other sections, stands for.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/dump"
+	"github.com/heapsnap/heapsnap/source/internal/memory"
 )
 
 var _ snapshot.ValueReader = (*Input)(nil)
@@ -18,8 +19,8 @@ func (in *Input) Values(ctx context.Context, object snapshot.Address, limits sna
 	limits.Fields, limits.Text = max(limits.Fields, 0), max(limits.Text, 0)
 	switch in.Format {
 	case "dump":
-		err = in.withMapped(func(file []byte) (err error) {
-			values, err = dump.Values(file, object, limits, dump.Options{Assemblies: in.opts.Assemblies})
+		err = in.withMapped(func(file *memory.File) (err error) {
+			values, err = dump.Values(file.Bytes, object, limits, dump.Options{Assemblies: in.opts.Assemblies})
 			return err
 		})
 	case "spur":

@@ -32,6 +32,19 @@ func Map(file *os.File, offset, size int64) (*File, error) {
 	return &File{mapping[slack:], mapping}, nil
 }
 
+// Evict tells the system that some of Bytes will not be needed soon, so that they stop
+// counting as this process's memory. They stay valid, and are read again on demand.
+func (f *File) Evict(position, size uint64) {
+	// A fault may map as much as a huge page around its address, and so bring back a part
+	// of what was evicted before.
+	const margin = 2 << 20
+	start := uint64(len(f.mapping)-len(f.Bytes)) + position
+	end := min(start+size+margin, uint64(len(f.mapping)))
+	if start = (max(start, margin) - margin) &^ (mapAlignment - 1); start < end {
+		evict(f.mapping[start:end])
+	}
+}
+
 // Close ends the mapping. Nothing may use its bytes afterwards.
 func (f *File) Close() {
 	if f.mapping != nil {

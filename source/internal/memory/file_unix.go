@@ -13,3 +13,5 @@ func mapFile(file *os.File, offset int64, size int) ([]byte, error) {
 }
 
 func unmapFile(mapping []byte) { _ = unix.Munmap(mapping) }
+
+func evict(pages []byte) { _ = unix.Madvise(pages, unix.MADV_DONTNEED) }

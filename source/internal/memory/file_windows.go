@@ -22,3 +22,9 @@ func mapFile(file *os.File, offset int64, size int) ([]byte, error) {
 }
 
 func unmapFile(mapping []byte) { _ = windows.UnmapViewOfFile(uintptr(unsafe.Pointer(&mapping[0]))) }
+
+// evict unlocks pages that were never locked. That reports an error, and takes them out
+// of the working set.
+func evict(pages []byte) {
+	_ = windows.VirtualUnlock(uintptr(unsafe.Pointer(&pages[0])), uintptr(len(pages)))
+}

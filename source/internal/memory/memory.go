@@ -28,6 +28,25 @@ type Process struct {
 	Program  string
 	Mappings []Mapping // by address
 	Threads  []Thread  // none for a process that still runs
+	// EvictFile may be set to the [File.Evict] of a dump that is mapped.
+	EvictFile func(position, size uint64)
+}
+
+// Evict says that a range of addresses will not be read again soon. A reader that calls
+// it as it goes keeps little of a mapped dump in memory.
+func (p *Process) Evict(start, end uint64) {
+	dump, isDump := p.Memory.(*segments)
+	if !isDump || p.EvictFile == nil {
+		return
+	}
+	for _, s := range dump.list[max(0, dump.floor(start)):] {
+		if s.address >= end {
+			return
+		}
+		if from, to := max(start, s.address), min(end, s.address+s.size); from < to {
+			p.EvictFile(s.position+(from-s.address), to-from)
+		}
+	}
 }
 
 // A Mapping is a part of a file that the process had mapped.
@@ -95,8 +114,13 @@ func newSegments(file []byte, list []segment) *segments {
 	return s
 }
 
+// floor returns the index of the last segment that starts at or below an address, or -1.
+func (s *segments) floor(address uint64) int {
+	return sort.Search(len(s.list), func(i int) bool { return s.list[i].address > address }) - 1
+}
+
 func (s *segments) At(address uint64) []byte {
-	i := sort.Search(len(s.list), func(i int) bool { return s.list[i].address > address }) - 1
+	i := s.floor(address)
 	if i < 0 {
 		return nil
 	}

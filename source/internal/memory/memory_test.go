@@ -84,6 +84,30 @@ func TestACopyFillsOnlyWhatTheDumpLacks(t *testing.T) {
 	}
 }
 
+func TestEvictedBytesAreReadAgain(t *testing.T) {
+	const offset = 70_001
+	data := bytes.Repeat([]byte("1234567"), 1<<20)
+	name := filepath.Join(t.TempDir(), "dump")
+	if err := os.WriteFile(name, data, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	mapped, err := Map(file, offset, int64(len(data)-offset))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer mapped.Close()
+	for _, position := range []uint64{0, 3 << 20, uint64(len(mapped.Bytes) - 1)} {
+		if mapped.Evict(position, 1); !bytes.Equal(mapped.Bytes, data[offset:]) {
+			t.Errorf("the bytes changed after an eviction at %d", position)
+		}
+	}
+}
+
 func TestAFileThatShrinksIsAnError(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		heaptest.Skip(t, "a mapped file cannot shrink on Windows")

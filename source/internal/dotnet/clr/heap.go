@@ -1,9 +1,22 @@
 package clr
 
 import (
+	"context"
+	"errors"
 	"iter"
 	"math/bits"
+	"slices"
 	"sort"
+	"sync/atomic"
+)
+
+const (
+	// A dump may leave out pages that were never written. Its heap may be larger than
+	// itself by so many times, and so many bytes.
+	maxSparseness, freeSparseness = 64, 1 << 30
+	// stretchBytes is how much of a region a pass keeps in memory. Its bits fill whole
+	// words of a bitmap.
+	stretchBytes = 4 << 20
 )
 
 // A Heap is the result of a walk: where each object starts, and what was wrong.
@@ -20,7 +33,26 @@ type Heap struct {
 	// starts has a bit for each word of each region, and firstBit is where each region's begin.
 	starts   bitmap
 	firstBit []uint64
-	last     int // the region of the latest search
+	// regionStarts repeats the Start of each region, since a search is faster in a small array.
+	regionStarts []uint64
+	last         int // the region of the latest search
+}
+
+// newHeap returns a heap in which no object has been found yet.
+func (rt *Runtime) newHeap(c *Collector) (*Heap, error) {
+	if len(c.Regions) == 0 {
+		return nil, ErrNoHeap
+	}
+	h := &Heap{Collector: c, runtime: rt, firstBit: make([]uint64, len(c.Regions)+1)}
+	for i, region := range c.Regions {
+		h.regionStarts = append(h.regionStarts, region.Start)
+		h.firstBit[i+1] = h.firstBit[i] + ((region.End-region.Start)/wordBytes/64+1)*64
+		if h.firstBit[i+1]*wordBytes > freeSparseness+maxSparseness*rt.process.Size {
+			return nil, errors.New("its regions are far larger than itself")
+		}
+	}
+	h.starts = newBitmap(h.firstBit[len(c.Regions)])
+	return h, nil
 }
 
 // A Gap is a stretch of a region that holds neither objects nor free space.
@@ -39,17 +71,28 @@ func newBitmap(size uint64) bitmap { return make(bitmap, size/64+1) }
 func (b bitmap) set(i uint64)      { b[i/64] |= 1 << (i % 64) }
 func (b bitmap) has(i uint64) bool { return b[i/64]&(1<<(i%64)) != 0 }
 
+// setShared is set for a bitmap that several goroutines write.
+func (b bitmap) setShared(i uint64) {
+	// Many references lead to a few objects, and cores can read one word without waiting for each other.
+	if bit := uint64(1) << (i % 64); atomic.LoadUint64(&b[i/64])&bit == 0 {
+		atomic.OrUint64(&b[i/64], bit)
+	}
+}
+
+func (g *Region) spans(address uint64) bool { return g.Start <= address && address < g.End }
+
+// searchRegions returns the index of the only region that may span an address.
+func (h *Heap) searchRegions(address uint64) int {
+	above, _ := slices.BinarySearch(h.regionStarts, address+1)
+	return max(above-1, 0)
+}
+
 // regionOf returns the index of the region whose objects span an address.
 func (h *Heap) regionOf(address uint64) (int, bool) {
-	if g := &h.Regions[h.last]; g.Start <= address && address < g.End {
-		return h.last, true
+	if !h.Regions[h.last].spans(address) {
+		h.last = h.searchRegions(address)
 	}
-	i := sort.Search(len(h.Regions), func(i int) bool { return h.Regions[i].Start > address }) - 1
-	if i < 0 || address >= h.Regions[i].End {
-		return 0, false
-	}
-	h.last = i
-	return i, true
+	return h.last, h.Regions[h.last].spans(address)
 }
 
 // RegionOf returns the region whose objects span an address, or nil.
@@ -98,17 +141,39 @@ func (h *Heap) LastObject(low, high uint64) (Object, bool) {
 	return o, err == nil
 }
 
-// Objects yields the objects of one of the Regions, by address.
-func (h *Heap) Objects(region int, cursor *Cursor) iter.Seq[Object] {
-	return func(yield func(Object) bool) {
-		start := h.Regions[region].Start
-		for index, word := range h.starts[h.firstBit[region]/64 : h.firstBit[region+1]/64] {
-			for ; word != 0; word &= word - 1 {
-				o, err := cursor.Object(start + uint64(64*index+bits.TrailingZeros64(word))*wordBytes)
-				if err == nil && !yield(o) {
-					return
-				}
+// stretches cuts a region into stretches, and yields the end of each. It evicts the memory
+// of each after its turn, so that a pass over a dump of any size keeps only a few MiB of it.
+// It stops early if ctx ends.
+func (h *Heap) stretches(ctx context.Context, region Region) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for start := region.Start; start < region.End && ctx.Err() == nil; {
+			end := start + min(stretchBytes, region.End-start)
+			if !yield(end) {
+				return
 			}
+			h.runtime.process.Evict(start, end)
+			start = end
+		}
+	}
+}
+
+// Objects yields the objects of one of the Regions, by address. It stops early if ctx ends.
+func (h *Heap) Objects(ctx context.Context, region int, cursor *Cursor) iter.Seq[Object] {
+	const bytesPerWord = 64 * wordBytes // of the heap, for each word of starts
+	return func(yield func(Object) bool) {
+		address, words := h.Regions[region].Start, h.starts[h.firstBit[region]/64:]
+		for end := range h.stretches(ctx, h.Regions[region]) {
+			count := (end - address + bytesPerWord - 1) / bytesPerWord
+			for _, word := range words[:count] {
+				for ; word != 0; word &= word - 1 {
+					o, err := cursor.Object(address + uint64(bits.TrailingZeros64(word))*wordBytes)
+					if err == nil && !yield(o) {
+						return
+					}
+				}
+				address += bytesPerWord
+			}
+			words = words[count:]
 		}
 	}
 }
@@ -131,8 +196,8 @@ func (m Marks) Has(object uint64) bool {
 	return ok && m.marked.has(bit)
 }
 
-// Mark finds what some roots reach, also through dependent handles.
-func (h *Heap) Mark(roots []uint64, handles []Handle) Marks {
+// Mark finds what some roots reach, also through dependent handles. It stops early if ctx ends.
+func (h *Heap) Mark(ctx context.Context, roots []uint64, handles []Handle) Marks {
 	m := Marks{h, make(bitmap, len(h.starts))}
 	values := make(map[uint64][]uint64)
 	for _, handle := range handles {
@@ -150,7 +215,7 @@ func (h *Heap) Mark(roots []uint64, handles []Handle) Marks {
 		}
 	}
 	reach(roots...)
-	for cursor := h.Cursor(); len(pending) > 0; {
+	for cursor := h.Cursor(); len(pending) > 0 && ctx.Err() == nil; {
 		address := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		if o, err := cursor.Object(address); err == nil {

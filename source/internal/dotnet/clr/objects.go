@@ -33,16 +33,21 @@ func (rt *Runtime) Cursor(m memory.Memory) *Cursor {
 
 // Object reads the object that starts at an address.
 func (c *Cursor) Object(address uint64) (Object, error) {
-	first, ok := c.window.word(address)
+	first, ok := c.window.peek(address)
 	if !ok {
-		return Object{}, absentError(address)
+		if first, ok = c.window.move(address); !ok {
+			return Object{}, absentError(address)
+		}
 	}
 	if first&^markBits == 0 {
 		return Object{}, errNoObject
 	}
-	t, err := c.runtime.Type(first &^ markBits)
-	if err != nil {
-		return Object{}, err
+	t := c.runtime.recentType(first &^ markBits)
+	if t == nil {
+		var err error
+		if t, err = c.runtime.Type(first &^ markBits); err != nil {
+			return Object{}, err
+		}
 	}
 	if t.BaseSize < objectHeaderBytes+wordBytes/2 { // an interface has no objects
 		return Object{}, errNoObject
@@ -62,17 +67,27 @@ func (c *Cursor) Object(address uint64) (Object, error) {
 // It stops where the memory does.
 func (c *Cursor) References(o Object) iter.Seq2[Slot, uint64] {
 	return func(yield func(Slot, uint64) bool) {
-		if len(o.Type.slots.runs) == 0 {
-			return
+		runs, elements := o.Type.slots.runs, uint64(1)
+		if o.Type.slots.repeats {
+			elements = o.Length
 		}
-		for slot := range o.slots() {
-			target, ok := c.window.word(o.Address + slot.Offset)
-			if !ok {
-				c.absent = o.Address + slot.Offset
-				return
-			}
-			if target != 0 && !yield(slot, target) {
-				return
+		for element := range elements {
+			number, first := 0, element*o.Type.ElementSize
+			for _, run := range runs {
+				for i := range run.count {
+					offset := first + run.offset + i*wordBytes
+					target, ok := c.window.peek(o.Address + offset)
+					if !ok {
+						if target, ok = c.window.move(o.Address + offset); !ok {
+							c.absent = o.Address + offset
+							return
+						}
+					}
+					if target != 0 && !yield(Slot{number, element, offset}, target) {
+						return
+					}
+					number++
+				}
 			}
 		}
 	}

@@ -46,12 +46,12 @@ func (m *module) home() framework.Home {
 // Labels returns a label for each of the type's slots, by Slot.Number, and records
 // their names. A slot without a name has its offset, or in an array no label.
 func (t *Type) Labels(out *snapshot.Recorder) (labels []snapshot.Label) {
-	for slot := range (Object{Type: t, Length: 1}).slots() {
+	for offset := range t.slotOffsets() {
 		var label snapshot.Label
-		if name := t.slotName(slot.Offset); name != "" {
+		if name := t.slotName(offset); name != "" {
 			label = snapshot.FieldLabel(out.Symbol(name))
 		} else if !t.IsArray() {
-			label = snapshot.OffsetLabel(slot.Offset)
+			label = snapshot.OffsetLabel(offset)
 		}
 		labels = append(labels, label)
 	}

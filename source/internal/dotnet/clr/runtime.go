@@ -16,6 +16,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"github.com/heapsnap/heapsnap/source/internal/memory"
 )
@@ -30,7 +32,8 @@ const (
 	maxDepth = 256
 )
 
-// A Runtime is the runtime of one process. It is not safe for concurrent use.
+// A Runtime is the runtime of one process. It is not safe for concurrent use, except
+// that several goroutines may call Type while nothing else runs.
 type Runtime struct {
 	process *memory.Process
 	layout  *layout
@@ -44,9 +47,10 @@ type Runtime struct {
 
 	object, text, free *Type
 
-	types   map[uint64]*Type
-	recent  [1 << 10]*Type // spares most objects the map
-	modules map[uint64]*module
+	typeLock sync.Mutex // held while Type reads a new one
+	types    map[uint64]*Type
+	recent   [1 << 10]atomic.Pointer[Type] // spares most objects the lock and the map
+	modules  map[uint64]*module
 	// loaded is every type that the modules list, and structs those of them that a field can have.
 	loaded  []*Type
 	structs map[structKey]*Type
@@ -153,10 +157,19 @@ type window struct {
 }
 
 func (w *window) word(address uint64) (uint64, bool) {
+	if value, ok := w.peek(address); ok {
+		return value, true
+	}
+	return w.move(address)
+}
+
+// peek is word without moving the window. Unlike word it is inlined, so the loops over
+// every object try it first.
+func (w *window) peek(address uint64) (uint64, bool) {
 	if offset := address - w.start; offset < uint64(len(w.bytes)) && uint64(len(w.bytes))-offset >= wordBytes {
 		return le.Uint64(w.bytes[offset:]), true
 	}
-	return w.move(address)
+	return 0, false
 }
 
 func (w *window) move(address uint64) (uint64, bool) {

@@ -79,22 +79,14 @@ type Slot struct {
 	Offset  uint64 // from the object's start
 }
 
-// slots yields each slot of an object, by rising offset.
-func (o Object) slots() iter.Seq[Slot] {
-	return func(yield func(Slot) bool) {
-		m, elements := &o.Type.slots, uint64(1)
-		if m.repeats {
-			elements = o.Length
-		}
-		for element := range elements {
-			slot := Slot{Element: element}
-			for _, run := range m.runs {
-				for i := range run.count {
-					slot.Offset = element*o.Type.ElementSize + run.offset + i*wordBytes
-					if !yield(slot) {
-						return
-					}
-					slot.Number++
+// slotOffsets yields the offset of each slot of a type, or in an array of those of the
+// first element. They rise, and come in the order of Slot.Number.
+func (t *Type) slotOffsets() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for _, run := range t.slots.runs {
+			for i := range run.count {
+				if !yield(run.offset + i*wordBytes) {
+					return
 				}
 			}
 		}

@@ -3,6 +3,7 @@ package clr
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 )
 
 // The places in a method table, which is the runtime's record of a type.
@@ -100,17 +101,30 @@ var errNoType = errors.New("a type's method table is not one")
 
 // Type returns the type that has its method table at an address.
 func (rt *Runtime) Type(address uint64) (*Type, error) {
-	slot := &rt.recent[address*0x9e3779b97f4a7c15>>54]
-	if *slot != nil && (*slot).Address == address {
-		return *slot, nil
+	if t := rt.recentType(address); t != nil {
+		return t, nil
 	}
+	rt.typeLock.Lock()
+	defer rt.typeLock.Unlock()
 	r := rt.reader()
 	t := r.typeAt(address)
 	if !r.ok() {
 		return nil, r.err
 	}
-	*slot = t
+	rt.recentSlot(address).Store(t)
 	return t, nil
+}
+
+// recentType returns nil unless the type was used lately.
+func (rt *Runtime) recentType(address uint64) *Type {
+	if t := rt.recentSlot(address).Load(); t != nil && t.Address == address {
+		return t
+	}
+	return nil
+}
+
+func (rt *Runtime) recentSlot(address uint64) *atomic.Pointer[Type] {
+	return &rt.recent[address*0x9e3779b97f4a7c15>>54]
 }
 
 // typeAt never returns nil, so that a caller can go on to its next check.

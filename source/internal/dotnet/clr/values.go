@@ -174,8 +174,8 @@ func withOtherSlots(places []place, t *Type, start uint64) []place {
 	for _, p := range places {
 		known[p.offset] = known[p.offset] || p.kind == metadata.Class
 	}
-	for slot := range (Object{Length: 1, Type: t}).slots() {
-		if offset := slot.Offset - start; !known[offset] {
+	for slot := range t.slotOffsets() {
+		if offset := slot - start; !known[offset] {
 			places = append(places, place{fmt.Sprintf("+%d", offset), offset, metadata.Class})
 		}
 	}

@@ -1,11 +1,15 @@
 package clr
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/heapsnap/heapsnap/source/internal/memory"
 )
 
 const (
@@ -13,10 +17,9 @@ const (
 	maxGaps = 1 << 12
 	// proofObjects is how many objects in a row show that the walk has found its footing again.
 	proofObjects = 4
-	// A dump may leave out pages that were never written. Its heap may be larger than
-	// itself by so many times, and so many bytes.
-	maxSparseness, freeSparseness = 64, 1 << 30
 )
+
+var errTooManyGaps = errors.New("its heap cannot be read as objects")
 
 // Walk finds every object.
 //
@@ -24,30 +27,31 @@ const (
 // next. Free space is made of objects too. Only the threads' allocation contexts,
 // and damage, break that chain. The walk also marks each address that a reference
 // holds, so that one pass shows whether all of them are the starts of objects.
+//
+// The regions are walked on every core, and what was found in each is then put
+// together in their order. So the result is the same with any number of cores.
 func (rt *Runtime) Walk(ctx context.Context, c *Collector, threads []Thread) (*Heap, error) {
-	h := &Heap{Collector: c, runtime: rt, firstBit: make([]uint64, len(c.Regions)+1)}
-	if len(c.Regions) == 0 {
-		return nil, ErrNoHeap
+	h, err := rt.newHeap(c)
+	if err != nil {
+		return nil, err
 	}
-	for i, region := range c.Regions {
-		h.firstBit[i+1] = h.firstBit[i] + ((region.End-region.Start)/wordBytes/64+1)*64
-		if h.firstBit[i+1]*wordBytes > freeSparseness+maxSparseness*rt.process.Size {
-			return nil, errors.New("its regions are far larger than itself")
-		}
-	}
-	h.starts = newBitmap(h.firstBit[len(c.Regions)])
-	w := &walker{Heap: h, cursor: h.Cursor(), targets: make(bitmap, len(h.starts)), unused: make(map[uint64]uint64)}
+	w := &heapWalk{heap: h, targets: make(bitmap, len(h.starts)), unused: make(map[uint64]uint64)}
 	for _, open := range c.contexts {
 		w.addContext(open)
 	}
 	for _, thread := range threads {
 		w.addContext(thread.context)
 	}
-	w.ahead = slices.Sorted(maps.Keys(w.unused))
-	for i := range c.Regions {
-		if err := cmp.Or(ctx.Err(), w.walk(i)); err != nil {
-			return nil, err
+	w.contexts = slices.Sorted(maps.Keys(w.unused))
+	for _, region := range w.walkRegions(ctx) {
+		if h.Gaps = append(h.Gaps, region.gaps...); len(h.Gaps) > maxGaps {
+			return nil, errTooManyGaps
 		}
+		if region.err != nil {
+			return nil, region.err
+		}
+		h.Spills = append(h.Spills, region.spills[:min(len(region.spills), maxGaps-len(h.Spills))]...)
+		h.Dangling = h.Dangling || region.dangling
 	}
 	for i, referenced := range w.targets {
 		h.Dangling = h.Dangling || referenced&^h.starts[i] != 0
@@ -55,61 +59,121 @@ func (rt *Runtime) Walk(ctx context.Context, c *Collector, threads []Thread) (*H
 	return h, nil
 }
 
-type walker struct {
-	*Heap
-	cursor  *Cursor
-	targets bitmap
+// A heapWalk is what the walks of all regions share.
+type heapWalk struct {
+	heap    *Heap
+	targets bitmap // like the heap's starts
 	// unused has the end of what each context has not used, by its start.
-	unused map[uint64]uint64
-	ahead  []uint64 // the starts that the walk has yet to pass, in order
+	unused   map[uint64]uint64
+	contexts []uint64 // those starts, in order
 }
 
 // addContext counts a context even if it is used up, since the collector always
 // leaves room for a smallest object after its limit.
-func (w *walker) addContext(c allocationContext) {
-	if region := w.RegionOf(c.pointer); region != nil && c.pointer <= c.limit && c.limit <= region.Committed {
+func (w *heapWalk) addContext(c allocationContext) {
+	if region := w.heap.RegionOf(c.pointer); region != nil && c.pointer <= c.limit && c.limit <= region.Committed {
 		w.unused[c.pointer] = c.limit + minObjectBytes
 	}
 }
 
-func (w *walker) walk(index int) error {
-	region, free := w.Regions[index], w.runtime.free
-	var previous Object
-	for address := region.Start; address < region.End; {
-		for len(w.ahead) > 0 && w.ahead[0] < address {
-			w.ahead = w.ahead[1:]
-		}
-		if len(w.ahead) > 0 && w.ahead[0] == address {
-			address, previous = w.unused[address], Object{}
-			continue
-		}
-		o, err := w.cursor.Object(address)
-		if err != nil || o.Size > region.End-address {
-			if address, err = w.skipGap(region, address, previous, err); err != nil {
-				return err
+// findings are what the walk of one region found to be out of place.
+type findings struct {
+	gaps     []Gap
+	spills   []Object
+	dangling bool // a reference leads to no word of the heap
+	err      error
+}
+
+// walkRegions returns the findings for each region. Once it is sure that the heap will be
+// refused, it starts no more regions. They start in order, so the first fault is always found.
+func (w *heapWalk) walkRegions(ctx context.Context) []findings {
+	found := make([]findings, len(w.heap.Regions))
+	var (
+		workers       sync.WaitGroup
+		started, gaps atomic.Int64
+		refused       atomic.Bool
+	)
+	for range min(runtime.GOMAXPROCS(0), len(found)) {
+		workers.Go(func() {
+			for !refused.Load() {
+				index := int(started.Add(1) - 1)
+				if index >= len(found) {
+					return
+				}
+				found[index] = w.walkRegion(ctx, index)
+				if gaps.Add(int64(len(found[index].gaps))) > maxGaps || found[index].err != nil {
+					refused.Store(true)
+				}
 			}
-			previous = Object{}
-			continue
+		})
+	}
+	workers.Wait()
+	return found
+}
+
+func (w *heapWalk) walkRegion(ctx context.Context, index int) findings {
+	region := &walker{heapWalk: w, cursor: *w.heap.Cursor(), targetRegion: index}
+	region.err = memory.Guard(func() error { return region.walk(ctx, index) })
+	return region.findings
+}
+
+// A walker walks one region.
+type walker struct {
+	*heapWalk
+	findings
+	cursor       Cursor
+	targetRegion int // of the latest reference
+}
+
+func (w *walker) walk(ctx context.Context, index int) error {
+	h := w.heap
+	region, firstBit, free := h.Regions[index], h.firstBit[index], h.runtime.free
+	passed, _ := slices.BinarySearch(w.contexts, region.Start)
+	ahead := w.contexts[passed:]
+	var previous Object
+	address := region.Start
+	for end := range h.stretches(ctx, region) {
+		for address < end {
+			for len(ahead) > 0 && ahead[0] < address {
+				ahead = ahead[1:]
+			}
+			if len(ahead) > 0 && ahead[0] == address {
+				address, previous = w.unused[address], Object{}
+				continue
+			}
+			o, err := w.cursor.Object(address)
+			if err != nil || o.Size > region.End-address {
+				if address, err = w.skipGap(region, address, previous, err); err != nil {
+					return err
+				}
+				previous = Object{}
+				continue
+			}
+			if o.Type != free {
+				// Each region's bits start on a word of their own, so no other walker writes this one.
+				h.starts.set(firstBit + (address-region.Start)/wordBytes)
+				w.checkHeader(o, previous)
+				w.markTargets(o)
+			}
+			address, previous = address+o.Size, o
 		}
-		if o.Type != free {
-			w.starts.set(w.firstBit[index] + (address-region.Start)/wordBytes)
-			w.checkHeader(o, previous)
-			w.markTargets(o)
-		}
-		address, previous = address+o.Size, o
 	}
 	if w.cursor.absent != 0 {
 		return absentError(w.cursor.absent)
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (w *walker) markTargets(o Object) {
+	h := w.heap
 	for _, target := range w.cursor.References(o) {
-		if bit, ok := w.bitOf(target); ok && target%wordBytes == 0 {
-			w.targets.set(bit)
+		if !h.Regions[w.targetRegion].spans(target) {
+			w.targetRegion = h.searchRegions(target)
+		}
+		if region := &h.Regions[w.targetRegion]; region.spans(target) && target%wordBytes == 0 {
+			w.targets.setShared(h.firstBit[w.targetRegion] + (target-region.Start)/wordBytes)
 		} else {
-			w.Dangling = true
+			w.dangling = true
 		}
 	}
 }
@@ -117,11 +181,11 @@ func (w *walker) markTargets(o Object) {
 // checkHeader finds the smallest overruns. The word before an object is its header,
 // and the first half of that is padding, which the runtime leaves zero.
 func (w *walker) checkHeader(o, previous Object) {
-	if previous.Type == nil || !previous.Type.IsBuffer() || len(w.Spills) == maxGaps {
+	if previous.Type == nil || !previous.Type.IsBuffer() || len(w.spills) == maxGaps {
 		return
 	}
 	if header, _ := w.cursor.window.word(o.Address - wordBytes); uint32(header) != 0 {
-		w.Spills = append(w.Spills, previous)
+		w.spills = append(w.spills, previous)
 	}
 }
 
@@ -135,8 +199,8 @@ func (w *walker) skipGap(region Region, start uint64, previous Object, cause err
 		return 0, absentError(start)
 	case errors.Is(cause, ErrTooMuchWork):
 		return 0, cause
-	case len(w.Gaps) == maxGaps:
-		return 0, errors.New("its heap cannot be read as objects")
+	case len(w.gaps) == maxGaps:
+		return 0, errTooManyGaps
 	}
 	end := start + wordBytes
 	for end < region.End && !w.resumesAt(region, end) {
@@ -145,11 +209,11 @@ func (w *walker) skipGap(region Region, start uint64, previous Object, cause err
 		}
 		end += wordBytes
 	}
-	if previous.Type == w.runtime.free {
+	if previous.Type == w.heap.runtime.free {
 		previous = Object{}
 	}
 	end = min(end, region.End)
-	w.Gaps = append(w.Gaps, Gap{start, end, first, previous})
+	w.gaps = append(w.gaps, Gap{start, end, first, previous})
 	return end, nil
 }
 

@@ -1,6 +1,8 @@
 package dump
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,7 +29,7 @@ type damage struct {
 }
 
 // assess returns nil for a heap in which everything fits.
-func (s *state) assess() (*damage, error) {
+func (s *state) assess(ctx context.Context) (*damage, error) {
 	roots := s.exactRoots()
 	isAstray := func(root uint64) bool { return !s.heap.IsObject(root) }
 	if !s.heap.Dangling && len(s.heap.Gaps)+len(s.heap.Spills) == 0 && !slices.ContainsFunc(roots, isAstray) {
@@ -42,16 +44,16 @@ func (s *state) assess() (*damage, error) {
 			roots = append(roots, word.object)
 		}
 	}
-	d.reached = s.heap.Mark(roots, s.handles)
+	d.reached = s.heap.Mark(ctx, roots, s.handles)
 	cursor := s.heap.Cursor()
 	for region := range s.heap.Regions {
-		for o := range s.heap.Objects(region, cursor) {
+		for o := range s.heap.Objects(ctx, region, cursor) {
 			for _, target := range cursor.References(o) {
 				d.count(target, d.reached.Has(o.Address))
 			}
 		}
 	}
-	return d, s.judge(d)
+	return d, cmp.Or(ctx.Err(), s.judge(d))
 }
 
 func (d *damage) count(target uint64, live bool) {

@@ -1,6 +1,7 @@
 package dump_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source/internal/dotnet/dump"
 	"github.com/heapsnap/heapsnap/testkit/dumptest"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
@@ -50,6 +52,15 @@ func TestAMinidumpWithHighAddressesAndPositions(t *testing.T) {
 	}
 	if o := got.Origin; o.OS != "windows" || o.PID != dumptest.PID || o.Version != "10.0.3" {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestAMinidumpHasTheValuesOfItsObjects(t *testing.T) {
+	s, limits := windowsService(), snapshot.ValueLimits{Fields: 10, Text: 10}
+	text := s.String("inside")
+	got, err := dump.Values(minidump(s, dumptest.Minidump{}), snapshot.Address(text), limits, dump.Options{})
+	if err != nil || !strings.Contains(fmt.Sprint(got), "inside") {
+		t.Errorf("%+v, %v", got, err)
 	}
 }
 

@@ -63,7 +63,7 @@ func (t *sentType) label(slot clr.Slot) snapshot.Label {
 func (w *sender) sendObjects(ctx context.Context) error {
 	cursor := w.heap.Cursor()
 	for index, region := range w.heap.Regions {
-		for o := range w.heap.Objects(index, cursor) {
+		for o := range w.heap.Objects(ctx, index, cursor) {
 			w.sendObject(o, region.Frozen, cursor)
 			if region.Generation == clr.Pinned {
 				w.pinnedHeap = append(w.pinnedHeap, o)
@@ -87,6 +87,9 @@ func (w *sender) sendObject(o clr.Object, frozen bool, cursor *clr.Cursor) {
 	t := w.typeOf(o.Type)
 	if t.doesIO {
 		w.noteOperation(o)
+	}
+	if o.Type.IsString() {
+		w.previews.pass(o, cursor)
 	}
 	w.out.Object(snapshot.Address(o.Address), o.Size, t.id, flags)
 	if t.keeper != 0 {

@@ -28,6 +28,9 @@ type Options struct {
 	// Assemblies are folders that hold copies of the process's assemblies, for a dump
 	// that lacks their metadata. No other file is ever opened.
 	Assemblies []string
+	// Evict, if set, is told which bytes of the file will not be needed soon. It is
+	// called from several goroutines at once.
+	Evict func(position, size uint64)
 }
 
 // Detect reports whether a file that starts with head is a dump, of any program.
@@ -62,6 +65,7 @@ func Read(ctx context.Context, file []byte, to snapshot.Sink, options Options) e
 		if err != nil {
 			return err
 		}
+		process.EvictFile = options.Evict
 		if process.Windows {
 			options.Assemblies = nil // a minidump with full memory has them all
 		}
@@ -115,7 +119,7 @@ func readState(ctx context.Context, process *memory.Process, images memory.Memor
 	if s.stack, err = s.scanStacks(); err != nil {
 		return nil, err
 	}
-	s.damage, err = s.assess()
+	s.damage, err = s.assess(ctx)
 	return s, err
 }
 
@@ -126,11 +130,12 @@ type sender struct {
 	types typeTable
 	// pinnedHeap holds the objects of the pinned object heap, once they are sent.
 	pinnedHeap []clr.Object
+	previews   previews
 	uses       map[uint64]handleUse // by handle
 }
 
 func (s *state) send(ctx context.Context, to snapshot.Sink, options Options) error {
-	w := &sender{state: s, out: snapshot.NewRecorder(to), types: newTypeTable()}
+	w := &sender{state: s, out: snapshot.NewRecorder(to), types: newTypeTable(), previews: newPreviews(s.handles)}
 	w.out.Describe(snapshot.Origin{
 		Runtime: "dotnet", Version: s.runtime.Version(), Details: s.details(), OS: s.system(), Arch: "x64", PID: s.process.PID,
 		Traits: snapshot.MarksFramework,

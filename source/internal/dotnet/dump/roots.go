@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source/internal/dotnet/clr"
 )
@@ -127,7 +126,7 @@ func (w *sender) sendPinnedHeap() (staticsArrays map[uint64]bool) {
 }
 
 func (w *sender) sendHandles(staticsArrays map[uint64]bool) {
-	sentinel, cursor := w.sentinel(), w.heap.Cursor()
+	sentinel := w.sentinel()
 	previewed := make(map[uint64]bool)
 	for _, h := range w.handles {
 		_, inGap := w.heap.GapAt(h.Object)
@@ -143,7 +142,9 @@ func (w *sender) sendHandles(staticsArrays map[uint64]bool) {
 					w.out.Note(snapshot.TopicSites, w.whyNoSites())
 				}
 				previewed[h.Object] = true
-				w.sendPreview(h.Object, cursor)
+				if text, isString := w.previews.texts[h.Object]; isString {
+					w.out.Annotate(snapshot.Annotation{Object: snapshot.Address(h.Object), Preview: text, HasPreview: true})
+				}
 			}
 		case holds(h) && staticsArrays[h.Object]:
 			w.root(h.Object, snapshot.Root{Kind: snapshot.OwnerRuntime})
@@ -154,16 +155,6 @@ func (w *sender) sendHandles(staticsArrays map[uint64]bool) {
 		case h.Kind == clr.Dependent && w.heap.IsObject(h.Object) && w.heap.IsObject(h.Value):
 			w.out.Link(snapshot.Link{From: snapshot.Address(h.Object), To: snapshot.Address(h.Value), Kind: snapshot.Ephemeron})
 		}
-	}
-}
-
-func (w *sender) sendPreview(object uint64, cursor *clr.Cursor) {
-	o, err := cursor.Object(object)
-	if err != nil || !o.Type.IsString() || !w.heap.IsObject(object) {
-		return
-	}
-	if text, ok := cursor.Text(o, 2*limit.PreviewRunes); ok {
-		w.out.Annotate(snapshot.Annotation{Object: snapshot.Address(object), Preview: text, HasPreview: true})
 	}
 }
 
@@ -179,8 +170,10 @@ func (s *state) sentinel() uint64 {
 		if !pins(h) || !h.OpensBlock() || !s.heap.IsObject(h.Object) || best.Address != 0 && best.Block() <= h.Block() {
 			continue
 		}
-		o, err := cursor.Object(h.Object)
-		if err == nil && o.Type.IsBareObject() && h.Object-s.heap.RegionOf(h.Object).Start < earlyBytes {
+		if h.Object-s.heap.RegionOf(h.Object).Start >= earlyBytes {
+			continue
+		}
+		if o, err := cursor.Object(h.Object); err == nil && o.Type.IsBareObject() {
 			best = h
 		}
 	}

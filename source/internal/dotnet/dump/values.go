@@ -10,7 +10,7 @@ import (
 // does not walk the heap.
 func Values(file []byte, object snapshot.Address, limits snapshot.ValueLimits, options Options) (values snapshot.Values, err error) {
 	err = memory.Guard(func() error {
-		process, err := memory.OpenCore(file)
+		process, err := open(file)
 		if err != nil {
 			return err
 		}

@@ -60,7 +60,19 @@ func (t *Translator) ReadTypes() (major int) {
 	return t.inspector.runtime.Major()
 }
 
-func (in *inspector) load(process Process) (io.ReaderAt, error) {
+// load reads the process's types. A process that is loading a type meanwhile can show a
+// list whose new entry is still empty, so a reading that fails is tried again.
+func (in *inspector) load(process Process) (mem io.ReaderAt, err error) {
+	const attempts = 4
+	for range attempts {
+		if mem, err = in.loadOnce(process); err == nil || in.runtime == nil {
+			break
+		}
+	}
+	return mem, err
+}
+
+func (in *inspector) loadOnce(process Process) (io.ReaderAt, error) {
 	mem, err := process.Memory()
 	if err != nil {
 		return nil, err

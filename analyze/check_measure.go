@@ -8,6 +8,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -196,6 +197,10 @@ func (h *Heap) unseenErrors() (notes []string) {
 	}
 	if h.has(snapshot.HasClock) && len(h.history) <= minRises {
 		notes = append(notes, fmt.Sprintf("Growing pins were not checked: that takes %d snapshots.", minRises+1))
+	}
+	if growing := h.typeLog.growing(h.names); len(growing) > 0 && h.typeLog.warrantsWarning(growing[0]) {
+		notes = append(notes, spelling.Type(growing[0].Type)+" objects grow steadily. They are not pinned, so that is no error: "+
+			"analyze says who holds them, and a limit on object_bytes makes it fail.")
 	}
 	return notes
 }

@@ -17,6 +17,8 @@ const (
 	leastTypeRise = 1 << 20
 	// It is a warning from this many, if they are also a quarter of that.
 	warningTypeRise = 4 << 20
+	// Holders multiply if their number rises by this many, and by a tenth.
+	leastHolderRise = 16
 	// A type's holders are first looked at once it has grown by this share of those.
 	earlyShare = 8
 	// Holders are only named, and not measured, so they are found from this many samples
@@ -35,8 +37,19 @@ type HeapGrowth struct {
 	Selector string `json:"selector"`
 	// HeldBy is where it grew most.
 	HeldBy HeldBy `json:"held_by"`
+	// KeptBy is what keeps those holders, if they multiply too and have no owner that tells.
+	KeptBy *Keeper `json:"kept_by"`
 	// Along is the other types that grow in the same place.
 	Along []string `json:"along"`
+}
+
+// A Keeper is the place where the holders of a growing type pile up, such as the event that
+// each of them subscribed to.
+type Keeper struct {
+	HeldBy
+	// Type is that of the holders that pile up, and Selector chooses them.
+	Type     string `json:"type"`
+	Selector string `json:"selector"`
 }
 
 func (g *HeapGrowth) rise() uint64 { return g.Bytes[len(g.Bytes)-1] - g.Bytes[0] }
@@ -68,6 +81,10 @@ func (l *typeLog) growing(table *names.Table) (found []typeGrowth) {
 	}
 	slices.SortStableFunc(found, func(a, b typeGrowth) int { return cmp.Compare(b.rise(), a.rise()) })
 	return found[:min(len(found), mostWatchedTypes)]
+}
+
+func (l *typeLog) warrantsWarning(g typeGrowth) bool {
+	return g.rise() >= max(warningTypeRise, l.firstLive/4)
 }
 
 // isOneJump reports whether nine tenths of a rise came at once, as when a file is loaded.
@@ -113,12 +130,13 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 			continue
 		}
 		f := h.newFinding(GrowingHeap, SeverityInfo)
-		if grown.rise() >= max(warningTypeRise, h.typeLog.firstLive/4) {
+		if h.typeLog.warrantsWarning(grown) {
 			f.Severity = SeverityWarning
 		}
 		if f.Severity == SeverityInfo && hasPinTrouble {
 			continue
 		}
+		grown.KeptBy = h.keeperOf(grown.HeldBy)
 		f.HeapGrowth, f.Holders = &grown.HeapGrowth, grown.HeldBy.Holders
 		for _, name := range place {
 			causes[name] = f.HeapGrowth
@@ -126,6 +144,44 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// keeperOf climbs from a holding to the first holder or owner that does not multiply. It
+// returns nil if the holding names that already.
+func (h *Heap) keeperOf(held HeldBy) (keeper *Keeper) {
+	// The bound ends the climb where types hold each other.
+	const mostClimbs = 4
+	for range mostClimbs {
+		if held.Owner != nil || len(held.Holders) == 0 {
+			break
+		}
+		outer := held.Holders[len(held.Holders)-1].Type
+		id, multiplies := h.typeLog.multiplying(h.names, outer)
+		if !multiplies {
+			break
+		}
+		rows := h.typeLog.sampleHoldings(h.snapshot.Graph, h.stages, h.names, []snapshot.TypeID{id})[id].largestFirst()
+		if len(rows) == 0 {
+			break
+		}
+		if keeper == nil {
+			keeper = &Keeper{Type: outer, Selector: equals(KeyType, outer)}
+		}
+		held = rows[0].HeldBy
+		keeper.HeldBy = held
+	}
+	return keeper
+}
+
+// multiplying finds a type by its name, if its objects have become many more.
+func (l *typeLog) multiplying(table *names.Table, name string) (snapshot.TypeID, bool) {
+	for _, id := range slices.Sorted(maps.Keys(l.series)) {
+		first, last := l.series[id][0], l.series[id][len(l.series[id])-1]
+		if table.Type(id) == name && last.Objects >= first.Objects+max(leastHolderRise, first.Objects/10) {
+			return id, true
+		}
+	}
+	return 0, false
 }
 
 // place returns the names by which two growths are known to have one cause.

@@ -72,12 +72,17 @@ func (t *holdingTable) row(custody *retain.Custody) *holdingRow {
 	if row := t.byCustody[custody]; row != nil {
 		return row
 	}
-	var key holdingKey
 	held := HeldBy{Holders: []Holder{}}
 	if custody != theFramework {
 		held = newHeldBy(custody, t.names)
 	}
 	held.Holders = held.Holders[:min(len(held.Holders), namedHolders)]
+	t.byCustody[custody] = t.rowOf(held)
+	return t.byCustody[custody]
+}
+
+func (t *holdingTable) rowOf(held HeldBy) *holdingRow {
+	var key holdingKey
 	for i, holder := range held.Holders {
 		key.holders[i].typ = holder.Type
 		if holder.Field != nil {
@@ -91,7 +96,6 @@ func (t *holdingTable) row(custody *retain.Custody) *holdingRow {
 		t.byKey[key] = &holdingRow{HeldBy: held, key: key}
 		t.rows = append(t.rows, t.byKey[key])
 	}
-	t.byCustody[custody] = t.byKey[key]
 	return t.byKey[key]
 }
 
@@ -161,6 +165,9 @@ func (h *Heap) custodyToName(o graph.Object, c *retain.Custody) *retain.Custody 
 // grownSince returns the rows that have more bytes than in an earlier table, the most
 // grown first. The two may be of different inputs.
 func (t *holdingTable) grownSince(earlier *holdingTable) []HoldingChange {
+	if t.hasFullNames() && earlier.lacksFullNames() || t.lacksFullNames() && earlier.hasFullNames() {
+		t, earlier = t.withPlainNames(), earlier.withPlainNames()
+	}
 	changes := []HoldingChange{}
 	for _, row := range t.rows {
 		was := cmp.Or(earlier.byKey[row.key], new(holdingRow))

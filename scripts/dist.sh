@@ -12,7 +12,8 @@ for platform in $platforms; do
 	name=heapsnap_${version}_${os}_$arch
 	echo "$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "dist/$name/" ./cmd/heapsnap
-	cp -R LICENSE README.md docs "dist/$name/"
+	cp -R LICENSE README.md CHANGELOG.md docs "dist/$name/"
+	sh scripts/bundle-schemas.sh "dist/$name/docs/schema"
 	if [ "$os" = windows ]; then
 		(cd dist && zip -qr "$name.zip" "$name")
 	else

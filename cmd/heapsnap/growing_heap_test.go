@@ -86,6 +86,70 @@ func TestAHealthyVerdictSaysWhatTheHeapIs(t *testing.T) {
 	}
 }
 
+// subscribers sketches a snapshot for each count of calculators. Each has subscribed to an
+// event of the framework's, which only a long chain of the framework's objects leads to.
+func subscribers(counts ...int) string {
+	var sketch strings.Builder
+	sketch.WriteString("type Monitor framework\ntype Tracker framework\ntype Action framework container\ntype Object[] framework container\n")
+	for _, count := range counts {
+		sketch.WriteString("block never-moves\nroot static s_hosts host0 framework\n")
+		for i := range 6 {
+			fmt.Fprintf(&sketch, "host%d Host%[1]d 64 next->host%d\ntype Host%[1]d framework\n", i, i+1)
+		}
+		sketch.WriteString("host6 Monitor 64 onChange->event\nevent Action 64 list->list\nlist Object[] 64")
+		for i := range count {
+			fmt.Fprintf(&sketch, " ->tracker%d", i)
+		}
+		for i := range count {
+			fmt.Fprintf(&sketch, "\ntracker%d Tracker 32 listener->action%[1]d\naction%[1]d Action 64 target->calculator%[1]d", i)
+			fmt.Fprintf(&sketch, "\ncalculator%d Calculator 40 rates->rates%[1]d\nrates%[1]d Rates 100kB", i)
+		}
+		sketch.WriteString("\nsnapshot\n")
+	}
+	return sketch.String()
+}
+
+func TestGrowthNamesWhereItsHoldersPileUp(t *testing.T) {
+	file := sketchFile(t, subscribers(10, 40, 70))
+	wantText(t, []string{"analyze", file}, "held by Calculator (field rates). The Calculator objects pile up in Monitor (field onChange).", "--all --where type=Calculator")
+	wantText(t, []string{"paths", file, "--all", "--where", "type=Calculator"}, "6 steps inside the framework -> next: Monitor -> onChange: Action")
+	wantText(t, []string{"check", file}, "Passed", "Rates objects grow steadily", "a limit on object_bytes")
+
+	// One log holds all the entries, so nothing lies above it to be named.
+	d := runJSON[analyze.Diagnosis](t, exitDone, "analyze", sketchFile(t, growingLog(1, 30, 60)))
+	sameAs(t, "a keeper is named", d.Findings[0].HeapGrowth.KeptBy != nil, false)
+}
+
+func TestALargestHolderNamesWhatItMostlyHolds(t *testing.T) {
+	const writer = "Shop.Printing.Documents.Portable.Writer"
+	sketch := "type List framework container\nblock never-moves\nroot static scope list\nstray Router 5kB\nlist List 64 ->stray"
+	for i := range 600 {
+		sketch += fmt.Sprintf(" ->writer%d", i)
+	}
+	for i := range 600 {
+		sketch += fmt.Sprintf("\nwriter%d %s 1kB", i, writer)
+	}
+	file := sketchFile(t, sketch)
+	sameAs(t, "the type held", runJSON[analyze.Diagnosis](t, exitDone, "analyze", file).MainHolders[0].Type, writer)
+	wantText(t, []string{"analyze", file}, "100% Writer static scope")
+}
+
+func TestADiffDoesNotTakeNewNamesForGrowth(t *testing.T) {
+	heap := func(prefix, field, logSize string) string {
+		return sketchFile(t, fmt.Sprintf(`block never-moves
+			catalog Catalog 32 %[2]s->names
+			names Text 5MB
+			root static %[1]scatalog catalog
+			log Text %[3]s
+			root static %[1]slog log`, prefix, field, logSize))
+	}
+	// The first file is as a trace gives it, and the second as a dump does.
+	d := runJSON[analyze.Difference](t, exitDone, "diff", heap("", "", "1MB"), heap("Shop.Program.", "names", "3MB"))
+	if len(d.Holders) != 1 || d.Holders[0].Owner.Name != "log" || d.Holders[0].Before.Bytes != 1_000_000 {
+		t.Errorf("only the log grew, but the holders are %+v", d.Holders)
+	}
+}
+
 func TestAnOrdinaryLeakNamesItsStatic(t *testing.T) {
 	file := heaptest.Case(t, "service", "ordinary-leak.heapsnap")
 	headline := runJSON[struct{ Headline string }](t, exitDone, "analyze", file).Headline

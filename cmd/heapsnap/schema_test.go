@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"maps"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -162,6 +164,7 @@ func schemaInputs(t *testing.T) map[string]string {
 		"wild write":    simulated("wild-write", "fault=pointer", "calls=4"),
 		"wild root":     simulated("wild-write", "fault=root", "calls=4"),
 		"growing heap":  sketchFile(t, growingLog(1, 3, 5, 7)),
+		"subscribers":   sketchFile(t, subscribers(10, 40, 70)),
 		"not pins":      savedAs(t, "holes.heapsnap", holes),
 		"missing pin":   simulated("missing-pin", "fault=moved", "calls=4"),
 		"image":         heaptest.Repo(t, "testdata", "spur", "pinned-literal.image.zst"),
@@ -226,7 +229,7 @@ func TestJSONOutputFollowsItsSchema(t *testing.T) {
 		requireReleased(t, "json-keys.txt", slices.Collect(maps.Keys(set.probed)))
 	})
 	for name := range set.schemas {
-		if !set.probed[name+".schema"] {
+		if !set.probed[name+".schema"] && name != "finding" { // that is a part of four others
 			t.Errorf("no output was validated against docs/schema/%s.json", name)
 		}
 	}
@@ -234,5 +237,24 @@ func TestJSONOutputFollowsItsSchema(t *testing.T) {
 		if name := command.Name(); set.schemas[name] == nil && name != "convert" && name != "export" {
 			t.Errorf("%s has no schema", name)
 		}
+	}
+}
+
+// Release 1.0 promised that a schema refers to no other file, and its archives keep to that.
+func TestBundledSchemasStandAlone(t *testing.T) {
+	folder, input := t.TempDir(), sketchFile(t, growingLog(1, 3, 5, 7))
+	if output, err := exec.CommandContext(t.Context(), "sh", heaptest.Repo(t, "scripts", "bundle-schemas.sh"), folder).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	if err := os.Remove(filepath.Join(folder, "finding.json")); err != nil {
+		t.Fatal(err)
+	}
+	set := schemaSet{make(map[string]*jsonschema.Schema), make(map[string]bool)}
+	for _, command := range []string{"analyze", "check", "diff", "leaks"} {
+		var err error
+		if set.schemas[command], err = jsonschema.NewCompiler().Compile(filepath.Join(folder, command+".json")); err != nil {
+			t.Fatal(err)
+		}
+		set.validate(t, command, command, heapsnap(command, input, "--format", "json").stdout)
 	}
 }

@@ -21,6 +21,18 @@ func Type(name string) string {
 	return bounded(name, spellType(parsed))
 }
 
+// BareType spells a type without its namespace, for a narrow column.
+func BareType(name string) string {
+	parsed, ok := parse(name)
+	if !ok {
+		return name
+	}
+	if machine, ok := boxedStateMachine(parsed); ok {
+		parsed.parts = machine.parts
+	}
+	return bounded(name, spellArgument(parsed))
+}
+
 // IsStateMachine reports whether a type is that of an async call in progress.
 func IsStateMachine(name string) bool {
 	parsed, ok := parse(name)

@@ -15,7 +15,7 @@ const heavyShare = 100
 // An Accumulation is a place where the heap's bytes part into many small pieces, as
 // they do at the array of a large list.
 type Accumulation struct {
-	// Piece is the largest of those pieces, or the one object if it has none.
+	// Piece is a typical one of those pieces, or the one object if it has none.
 	Piece graph.Object
 	Bytes uint64
 }
@@ -47,10 +47,40 @@ func (f *Forest) Accumulations() (found []Accumulation) {
 				here.Piece, largest = child, below[child]
 			}
 		}
+		if below[o] >= heavy {
+			here.Piece = f.typicalPiece(o, here.Piece, below, heavy)
+		}
 		found = append(found, here)
 	}
 	slices.SortFunc(found, func(a, b Accumulation) int { return cmp.Compare(a.Piece, b.Piece) })
 	return found
+}
+
+// typicalPiece returns a piece of the type that has most of the bytes below a collection.
+// Its largest piece can be a stray, as in a list of all that must be disposed.
+func (f *Forest) typicalPiece(o, largest graph.Object, below []uint64, heavy uint64) graph.Object {
+	const fewestElements = 64
+	g := f.graph
+	e, end := g.Edges(o)
+	if end-e < fewestElements {
+		return largest
+	}
+	typical, byType := largest, make(map[snapshot.TypeID]uint64)
+	for ; e < end; e++ {
+		child := g.Target(e)
+		if child == graph.None || child == o || f.parents[child] != o || below[child] >= heavy {
+			continue
+		}
+		typ := g.Type(child)
+		byType[typ] += below[child]
+		if typ != g.Type(typical) && byType[typ] > byType[g.Type(typical)] {
+			typical = child
+		}
+	}
+	if g.Type(typical) == g.Type(largest) {
+		return largest
+	}
+	return typical
 }
 
 // bytesBelow returns, for each live object, its size and that of all below it in the

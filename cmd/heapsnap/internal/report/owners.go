@@ -33,10 +33,14 @@ func ownerTable(shares []analyze.OwnerShare, total uint64) render.Table {
 	return t
 }
 
-// shortType spells a type for a column that is not the last.
+// shortType spells a type for a column that is not the last. A long one loses its
+// namespace first, since that tells least.
 func shortType(name string) string {
 	const width = 32
 	text, cut := render.Cut(spelling.Type(name), width)
+	if cut {
+		text, cut = render.Cut(spelling.BareType(name), width)
+	}
 	if cut {
 		return text + "..."
 	}

@@ -17,7 +17,7 @@ func Paths(out render.Output, result analyze.Paths, options analyze.PathOptions)
 	result.Paths, leftOut = render.Top(out, all, defaultPaths)
 	return showAnswer(out, result, question{subject: result.Subject, topic: "paths"}, func(p *page) {
 		if len(all) == 0 && options.AllObjects {
-			p.Lead(render.Neutral, "No live object matches.")
+			p.Lead(render.Neutral, "No live object matches. A type is named in full, as in type=Shop.Order; type~Order matches any part of the name.")
 			return
 		}
 		if len(all) == 0 {

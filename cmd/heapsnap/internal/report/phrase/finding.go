@@ -187,6 +187,8 @@ func nextCommand(f analyze.Finding, s analyze.Subject, file string) string {
 	switch {
 	case f.Unexplained != nil && f.Unexplained.OfBytes != nil:
 		return commandForCause(f.Unexplained.Causes[0].Kind, file)
+	case f.HeapGrowth != nil && f.HeapGrowth.KeptBy != nil:
+		command, flags = "paths", []string{"--all", "--where", f.HeapGrowth.KeptBy.Selector}
 	case f.HeapGrowth != nil:
 		command, flags = "top", []string{"--by", "holder", "--where", f.HeapGrowth.Selector}
 	case f.Pins == 0:

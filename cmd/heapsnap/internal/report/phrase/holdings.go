@@ -51,8 +51,12 @@ const heapGrowthAdvice = "They live because they are still referred to. Unless t
 
 func summarizeHeapGrowth(g *analyze.HeapGrowth) string {
 	last := len(g.Bytes) - 1
-	return fmt.Sprintf("%s objects grew steadily from %s to %s over %s, held by %s. Pins are not the cause.",
+	text := fmt.Sprintf("%s objects grew steadily from %s to %s over %s, held by %s.",
 		spelling.Type(g.Type), Size(g.Bytes[0]), Size(g.Bytes[last]), Plural(len(g.Bytes), "snapshot"), HeldBy(g.HeldBy))
+	if k := g.KeptBy; k != nil {
+		text += fmt.Sprintf(" The %s objects pile up in %s.", spelling.Type(k.Type), HeldBy(k.HeldBy))
+	}
+	return text + " Pins are not the cause."
 }
 
 func heapGrowthEvidence(g *analyze.HeapGrowth, most int) []string {

@@ -1,6 +1,8 @@
 package phrase
 
 import (
+	"strings"
+
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/internal/spelling"
 )
@@ -30,7 +32,7 @@ func PathSteps(path analyze.Path, whole bool) (root string, lines []string) {
 	}
 	foldable := 0
 	if !whole && len(path.Steps) > shortPath {
-		foldable = len(path.Steps) - usefulEnd
+		foldable = min(len(path.Steps)-usefulEnd, collectionStart(path.Steps))
 	}
 	for i := 0; i < len(path.Steps); {
 		run := i
@@ -44,6 +46,19 @@ func PathSteps(path analyze.Path, whole bool) (root string, lines []string) {
 		}
 	}
 	return root, lines
+}
+
+// collectionStart returns the step that has the last collection on a path, or the number of
+// steps if none is near the end. A leak into a framework's event or list shows only there.
+func collectionStart(steps []analyze.Step) int {
+	// An array lies below its collection, and below the object that has that.
+	const above = 2
+	for i := len(steps) - 2; i >= max(len(steps)-shortPath, above); i-- {
+		if strings.HasSuffix(steps[i].Type, "[]") {
+			return i - above
+		}
+	}
+	return len(steps)
 }
 
 func pathStep(path analyze.Path, i int) string {

@@ -108,13 +108,14 @@ type DiffOptions struct {
 func DiffWithin(ctx context.Context, stream snapshot.Stream, options DiffOptions) (Difference, error) {
 	before := newLoader(LoadOptions{options.Before, options.History, options.NoValues, options.Library})
 	after := newLoader(LoadOptions{options.After, options.History, options.NoValues, options.Library})
+	after.streamLogs = before.streamLogs
 	tracker := moves.NewTracker(1, math.MaxInt)
 	if options.FirstToLast {
 		before.options.Snapshot, after.options.Snapshot, after.passOver = 1, 0, 1
 	} else if options.Before > 0 && options.After > 0 {
 		tracker = moves.NewTracker(min(options.Before, options.After), max(options.Before, options.After))
 	}
-	if err := stream.Send(ctx, sinks{before, after, tracker}); err != nil {
+	if err := stream.Send(ctx, diffSink{before, after, tracker}); err != nil {
 		return Difference{}, err
 	}
 	x, err := before.heap()
@@ -193,14 +194,18 @@ func (f follower) changes() *ObjectChanges {
 	return changes
 }
 
-// sinks sends each record to several sinks.
-type sinks []snapshot.Sink
+// A diffSink feeds two loaders that share their stream's logs, and a tracker.
+type diffSink struct {
+	before, after *loader
+	tracker       *moves.Tracker
+}
 
-func (all sinks) Write(record snapshot.Record) error {
-	for _, sink := range all {
-		if err := sink.Write(record); err != nil {
-			return err
-		}
+func (s diffSink) Write(record snapshot.Record) error {
+	if err := s.before.Write(record); err != nil {
+		return err
 	}
-	return nil
+	if err := s.after.keep(record); err != nil {
+		return err
+	}
+	return s.tracker.Write(record)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
-	"github.com/heapsnap/heapsnap/analyze/internal/timeline"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -19,44 +18,35 @@ type loader struct {
 	options LoadOptions
 	// passOver is how many of the first snapshots the default choice ignores.
 	passOver int
-	names    *names.Table
-	summary  *snapshot.Summary
+	*streamLogs
 
-	open      *contents.Builder
-	held      []*contents.Builder
-	history   historyLog
-	failure   *snapshot.Event
-	turnover  *pins.Turnover
-	events    *timeline.Reader
-	worst     *WorseSnapshot
-	pinEvents pins.EventLog
+	open    *contents.Builder
+	held    []*contents.Builder
+	history historyLog
+	failure *snapshot.Event
+	worst   *WorseSnapshot
 }
 
 func newLoader(options LoadOptions) *loader {
-	return &loader{
-		options: options, names: names.NewTable(options.Library.Prefixes()...), summary: new(snapshot.Summary), turnover: new(pins.Turnover),
-		history: historyLog{tracker: new(pins.Tracker)},
-	}
+	return &loader{options: options, streamLogs: newStreamLogs(options), history: historyLog{tracker: new(pins.Tracker)}}
 }
 
 func (l *loader) Write(record snapshot.Record) error {
-	if err := l.summary.Write(record); err != nil {
+	if err := l.streamLogs.Write(record); err != nil {
 		return err
 	}
-	l.names.Add(record)
-	l.followEvents(record)
-	l.pinEvents.Add(record)
+	return l.keep(record)
+}
+
+// keep takes in a record that the stream's logs have already seen.
+func (l *loader) keep(record snapshot.Record) error {
 	switch r := record.(type) {
 	case snapshot.SnapshotStart:
-		l.turnover.Snapshot(r.Time)
 		l.begin(r)
 	case snapshot.SnapshotEnd:
 		l.finish(r)
 	case snapshot.Events:
 		for i := range r {
-			if l.options.History != NoHistory {
-				l.turnover.Event(&r[i])
-			}
 			if r[i].Kind == snapshot.EventAllocationFailed {
 				l.failure = new(r[i])
 			}
@@ -67,16 +57,6 @@ func (l *loader) Write(record snapshot.Record) error {
 		}
 	}
 	return nil
-}
-
-func (l *loader) followEvents(record snapshot.Record) {
-	if l.options.History == NoHistory {
-		return
-	}
-	if l.events == nil {
-		l.events = timeline.NewReader()
-	}
-	_ = l.events.Write(record) // it never fails
 }
 
 func (l *loader) begin(start snapshot.SnapshotStart) {
@@ -142,11 +122,10 @@ func (l *loader) heap() (*Heap, error) {
 		chosen = l.held[i]
 	}
 	l.held = nil
+	events := l.events()
 	h := l.newHeap(chosen, true)
 	h.status = l.status(h.snapshot, err)
-	if l.events != nil {
-		h.events, h.worst = l.events.Result(), l.worst
-	}
+	h.events, h.worst = events, l.worst
 	// A recorder that stops at its last snapshot has nothing to tell of what came after.
 	if l.options.Snapshot == 0 && h.snapshot.Whole() && l.summary.Origin.Ending.Kind != snapshot.EndingDetached {
 		h.tail = l.pinEvents.Since(h.snapshot, l.summary)

@@ -27,7 +27,7 @@ var mayImport = map[string][]string{
 // only those of its folder that come before it.
 var inOrder = map[string][]string{
 	"analyze/internal/": {
-		"group", "median", "selector", "moves", "graph", "names", "contents", "retain", "space", "pins", "timeline", "verify",
+		"recent", "group", "median", "selector", "moves", "graph", "names", "contents", "retain", "space", "pins", "timeline", "verify",
 	},
 	"cmd/heapsnap/internal/": {
 		"budget", "export", "repair", "report/render", "report/phrase", "report/dump", "report/htmlpage", "report",

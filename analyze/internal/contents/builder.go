@@ -3,6 +3,7 @@ package contents
 import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -30,11 +31,11 @@ func (b *Builder) Add(record snapshot.Record) error {
 	case snapshot.Links:
 		b.graph.AddLinks(r)
 	case snapshot.Blocks:
-		b.Blocks = append(b.Blocks, r...)
+		b.Blocks = append(lists.Grow(b.Blocks, len(r)), r...)
 	case snapshot.Roots:
 		b.Roots = append(b.Roots, r...)
 	case snapshot.Pins:
-		b.Pins = append(b.Pins, r...)
+		b.Pins = append(lists.Grow(b.Pins, len(r)), r...)
 	case snapshot.Annotations:
 		b.annotations = append(b.annotations, r...)
 	case snapshot.Remembered:

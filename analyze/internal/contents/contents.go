@@ -3,6 +3,7 @@
 package contents
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
@@ -100,4 +101,9 @@ func KeyOfPin(handle uint64, object snapshot.Address) PinKey {
 		object = 0
 	}
 	return PinKey{handle, object}
+}
+
+// Compare orders keys, so that a sorted list can be searched for one.
+func (k PinKey) Compare(other PinKey) int {
+	return cmp.Or(cmp.Compare(k.handle, other.handle), cmp.Compare(k.object, other.object))
 }

@@ -75,3 +75,12 @@ func TestOnlyOneOfTwoMovesArrivesAtAPlace(t *testing.T) {
 		}
 	}
 }
+
+// Each step is a collection that moves one of 100,000 objects.
+func BenchmarkSmallSteps(b *testing.B) {
+	tracker := NewTracker(0, 1)
+	for i := uint64(0); b.Loop(); i++ {
+		at := snapshot.Address(i % 100_000 * 64)
+		tracker.event(&snapshot.Event{Kind: snapshot.EventMove, Address: at, To: at + 1<<32, Size: 32})
+	}
+}

@@ -33,85 +33,120 @@ func newShift(start snapshot.Address, size uint64) shift {
 	return shift{start: start, end: start + snapshot.Address(size)}
 }
 
-// from returns the shifts that end after an address.
-func (r Relocation) from(address snapshot.Address) Relocation {
-	return r[sort.Search(len(r), func(i int) bool { return r[i].end > address }):]
+// search returns the place of the first shift that ends after an address.
+func (r Relocation) search(address snapshot.Address) int {
+	return sort.Search(len(r), func(i int) bool { return r[i].end > address })
+}
+
+// searchFrom is search with a guess. A collector moves neighbours to neighbouring
+// places, so the place where the last search ended is mostly right.
+func (r Relocation) searchFrom(guess int, address snapshot.Address) int {
+	if guess < len(r) && r[guess].end <= address {
+		guess++
+	}
+	if guess > 0 && r[guess-1].end > address || guess < len(r) && r[guess].end <= address {
+		return r.search(address)
+	}
+	return guess
 }
 
 // Follow returns where the object at an address went, or false if it died.
 func (r Relocation) Follow(address snapshot.Address) (snapshot.Address, bool) {
-	if rest := r.from(address); len(rest) > 0 && rest[0].start <= address {
-		return address + rest[0].by, !rest[0].dead
+	if i := r.search(address); i < len(r) && r[i].start <= address {
+		return address + r[i].by, !r[i].dead
 	}
 	return address, true
 }
 
-// split cuts a range at the borders of the shifts. It gives each part with the
-// shift that covers it, or with nil.
-func (r Relocation) split(start, end snapshot.Address, part func(start, end snapshot.Address, cover *shift)) {
-	for rest := r.from(start); len(rest) > 0 && rest[0].start < end && start < end; rest = rest[1:] {
-		if start < rest[0].start {
-			part(start, rest[0].start, nil)
-			start = rest[0].start
+// plus appends the part of a range that lies above the last shift, and joins the two if
+// they touch and act alike.
+func (r Relocation) plus(start, end, by snapshot.Address, dead bool) Relocation {
+	if dead {
+		by = 0
+	}
+	if n := len(r); n > 0 && start <= r[n-1].end {
+		last := &r[n-1]
+		if by == last.by && dead == last.dead {
+			last.end = max(last.end, end)
+			return r
 		}
-		part(start, min(end, rest[0].end), &rest[0])
-		start = rest[0].end
+		start = last.end
 	}
 	if start < end {
-		part(start, end, nil)
+		r = append(r, shift{start, end, by, dead})
 	}
+	return r
 }
 
-// appendUncovered adds the parts of some shifts that lie outside this relocation.
-func (r Relocation) appendUncovered(to []shift, shifts Relocation) []shift {
-	for _, s := range shifts {
-		r.split(s.start, s.end, func(start, end snapshot.Address, cover *shift) {
-			if cover == nil {
-				to = append(to, shift{start, end, s.by, s.dead})
-			}
-		})
+// fill appends the parts of some shifts that lie in a gap. It also returns the shifts that
+// may reach into later gaps.
+func (r Relocation) fill(start, end snapshot.Address, with Relocation) (filled, rest Relocation) {
+	for ; len(with) > 0 && with[0].start < end; with = with[1:] {
+		s := &with[0]
+		if from, to := max(s.start, start), min(s.end, end); from < to {
+			r = r.plus(from, to, s.by, s.dead)
+		}
+		if s.end > end {
+			break
+		}
 	}
-	return to
+	return r, with
 }
 
-// then returns the effect of this relocation and a later one.
-func (r Relocation) then(later Relocation) Relocation {
-	both := make([]shift, 0, len(r)+len(later))
+// over returns this relocation with another in its gaps. It overwrites room.
+func (r Relocation) over(other, room Relocation) Relocation {
+	both, gap := room[:0], snapshot.Address(0)
 	for _, s := range r {
+		both, other = both.fill(gap, s.start, other)
+		both, gap = both.plus(s.start, s.end, s.by, s.dead), s.end
+	}
+	both, _ = both.fill(gap, math.MaxUint64, other)
+	return both
+}
+
+// then returns the effect of this relocation and a later one. It overwrites room.
+//
+// What this one moved is followed to where the later one put it. In the gaps between,
+// the later one acts alone. Both come out in address order, so nothing needs sorting.
+func (r Relocation) then(later, room Relocation) Relocation {
+	both, rest, gap, next := room[:0], later, snapshot.Address(0), 0
+	for i := range r {
+		s := &r[i]
+		if len(rest) > 0 && rest[0].start < s.start {
+			both, rest = both.fill(gap, s.start, rest)
+		}
+		gap = s.end
 		if s.dead {
-			both = append(both, s)
+			both = both.plus(s.start, s.end, 0, true)
 			continue
 		}
-		later.split(s.start+s.by, s.end+s.by, func(start, end snapshot.Address, next *shift) {
-			part := shift{start: start - s.by, end: end - s.by, by: s.by}
-			if next != nil {
-				part.by, part.dead = s.by+next.by, next.dead
+		start, end := s.start+s.by, s.end+s.by
+		for next = later.searchFrom(next, start); start < end && next < len(later) && later[next].start < end; next++ {
+			step := &later[next]
+			if start < step.start {
+				both, start = both.plus(start-s.by, step.start-s.by, s.by, false), step.start
 			}
-			both = append(both, part)
-		})
+			both, start = both.plus(start-s.by, min(end, step.end)-s.by, s.by+step.by, step.dead), step.end
+			if step.end > end {
+				break
+			}
+		}
+		if start < end {
+			both = both.plus(start-s.by, s.end, s.by, false)
+		}
 	}
-	return tidy(r.appendUncovered(both, later))
+	both, _ = both.fill(gap, math.MaxUint64, rest)
+	return both
 }
 
-// tidy sorts shifts, joins those that act alike, and trims any that overlap.
+// tidy sorts shifts, joins those that act alike, and trims any that overlap, in place.
 func tidy(shifts []shift) Relocation {
-	slices.SortStableFunc(shifts, func(a, b shift) int { return cmp.Compare(a.start, b.start) })
-	tidied := shifts[:0]
+	if len(shifts) > 1 {
+		slices.SortStableFunc(shifts, func(a, b shift) int { return cmp.Compare(a.start, b.start) })
+	}
+	tidied := Relocation(shifts[:0])
 	for _, s := range shifts {
-		if s.dead {
-			s.by = 0
-		}
-		if n := len(tidied); n > 0 && s.start <= tidied[n-1].end {
-			last := &tidied[n-1]
-			if s.by == last.by && s.dead == last.dead {
-				last.end = max(last.end, s.end)
-				continue
-			}
-			s.start = last.end
-		}
-		if s.start < s.end {
-			tidied = append(tidied, s)
-		}
+		tidied = tidied.plus(s.start, s.end, s.by, s.dead)
 	}
 	return tidied
 }
@@ -133,34 +168,4 @@ func withoutCollisions(moves []shift) []shift {
 		kept, taken = append(kept, move), max(taken, to.end)
 	}
 	return kept
-}
-
-// A relocationChain composes many relocations like a binary counter, so that no
-// shift takes part in more than a logarithmic number of compositions.
-type relocationChain struct {
-	parts []Relocation
-	added int
-}
-
-func (c *relocationChain) add(r Relocation) {
-	c.parts = append(c.parts, r)
-	c.added++
-	for carry := c.added; carry%2 == 0; carry /= 2 {
-		c.joinLast()
-	}
-}
-
-func (c *relocationChain) joinLast() {
-	n := len(c.parts)
-	c.parts = append(c.parts[:n-2], c.parts[n-2].then(c.parts[n-1]))
-}
-
-func (c *relocationChain) total() Relocation {
-	for len(c.parts) > 1 {
-		c.joinLast()
-	}
-	if len(c.parts) == 0 {
-		return nil
-	}
-	return c.parts[0]
 }

@@ -1,8 +1,7 @@
 package moves
 
 import (
-	"slices"
-
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -16,16 +15,14 @@ type Tracker struct {
 	lossy     map[int]bool // by the snapshot before, like intervals
 
 	chain           relocationChain
-	collections     map[uint64]bool // that are open
+	collections     recent.Map[uint64, struct{}] // that are open
 	moves, reclaims []shift
+	step            Relocation // room for endStep to work in
 }
 
 // NewTracker returns a tracker that keeps the moves between two snapshots.
 func NewTracker(first, last int) *Tracker {
-	return &Tracker{
-		first: first, last: last,
-		intervals: make(map[int]Relocation), lossy: make(map[int]bool), collections: make(map[uint64]bool),
-	}
+	return &Tracker{first: first, last: last, intervals: make(map[int]Relocation), lossy: make(map[int]bool)}
 }
 
 // Write takes in a record.
@@ -49,10 +46,10 @@ func (t *Tracker) event(e *snapshot.Event) {
 	switch e.Kind {
 	case snapshot.EventCollectionStart:
 		t.endStep()
-		t.collections[e.ID] = true
+		t.collections.Set(e.ID, struct{}{})
 	case snapshot.EventCollectionEnd:
 		t.endStep()
-		delete(t.collections, e.ID)
+		t.collections.Take(e.ID)
 	case snapshot.EventMove, snapshot.EventReclaim:
 		if t.ended < t.first || t.ended >= t.last {
 			return
@@ -66,7 +63,7 @@ func (t *Tracker) event(e *snapshot.Event) {
 		}
 		gone.dead = true
 		t.reclaims = append(t.reclaims, gone)
-		if len(t.collections) == 0 {
+		if t.collections.Empty() {
 			t.endStep()
 		}
 	}
@@ -76,8 +73,12 @@ func (t *Tracker) endStep() {
 	if len(t.reclaims) == 0 {
 		return
 	}
-	moves := tidy(withoutCollisions(tidy(t.moves)))
-	t.chain.add(tidy(moves.appendUncovered(slices.Clone(moves), tidy(t.reclaims))))
+	moves := tidy(t.moves)
+	if len(moves) > 1 {
+		moves = tidy(withoutCollisions(moves))
+	}
+	t.step = moves.over(tidy(t.reclaims), t.step)
+	t.chain.add(t.step)
 	t.moves, t.reclaims = t.moves[:0], t.reclaims[:0]
 }
 

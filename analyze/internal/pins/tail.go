@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -13,11 +15,11 @@ import (
 // what became of them after a snapshot. It keeps only the pins that are open.
 type EventLog struct {
 	snapshots int // that have begun
-	open      map[snapshot.PinID]openedPin
+	open      recent.Map[snapshot.PinID, openedPin]
 	// olderEnded has the pins whose start was not recorded, with the number of
 	// snapshots that had begun by their end.
 	olderEnded map[contents.PinKey]int
-	releases   map[snapshot.StackID]int
+	releases   recent.Table[snapshot.StackID, int]
 	// listed is the lasting pins of the latest snapshot, and atExit those of a whole
 	// one that was taken during shutdown.
 	listed, atExit []snapshot.Pin
@@ -31,15 +33,15 @@ type openedPin struct {
 
 // Add takes in a record.
 func (l *EventLog) Add(record snapshot.Record) {
-	if l.open == nil {
-		l.open, l.olderEnded, l.releases = make(map[snapshot.PinID]openedPin), make(map[contents.PinKey]int), make(map[snapshot.StackID]int)
+	if l.olderEnded == nil {
+		l.olderEnded = make(map[contents.PinKey]int)
 	}
 	switch r := record.(type) {
 	case snapshot.SnapshotStart:
 		l.snapshots++
 	case snapshot.Pins:
 		if !l.hasEvents && l.snapshots > 1 {
-			l.listed = append(l.listed, r...)
+			l.listed = append(lists.Grow(l.listed, len(r)), r...)
 		}
 	case snapshot.SnapshotEnd:
 		l.atExit = nil
@@ -60,17 +62,18 @@ func (l *EventLog) event(e *snapshot.Event) {
 	}
 	l.hasEvents = true
 	id := snapshot.PinID(e.ID)
-	pin, isOpen := l.open[id]
-	switch {
-	case e.Kind == snapshot.EventPin && id != 0:
-		l.open[id] = openedPin{snapshot.Pin{
-			ID: id, Object: e.Address, Kind: e.PinKind, Handle: e.Handle, Stack: e.Stack, Thread: e.Thread, Since: e.Time, Timing: snapshot.StartExact,
-		}, l.snapshots}
-	case e.Kind == snapshot.EventPin:
-	case isOpen:
-		l.releases[pin.Stack]++
-		delete(l.open, id)
-	default:
+	if e.Kind == snapshot.EventPin {
+		if id != 0 {
+			l.open.Set(id, openedPin{snapshot.Pin{
+				ID: id, Object: e.Address, Kind: e.PinKind, Handle: e.Handle, Stack: e.Stack, Thread: e.Thread, Since: e.Time, Timing: snapshot.StartExact,
+			}, l.snapshots})
+		}
+		return
+	}
+	if pin, wasOpen := l.open.Take(id); wasOpen {
+		releases, _ := l.releases.At(pin.Stack)
+		*releases++
+	} else {
 		l.olderEnded[contents.KeyOfPin(e.Handle, e.Address)] = l.snapshots
 	}
 }
@@ -97,13 +100,15 @@ func (l *EventLog) Since(heap *contents.Snapshot, summary *snapshot.Summary) Tai
 	tail := Tail{Length: max(summary.Duration-heap.Start.Time, 0), released: make(map[*snapshot.Pin]bool)}
 	inSnapshot := make(map[snapshot.PinID]bool)
 	for i, pin := range heap.Pins {
-		_, isOpen := l.open[pin.ID]
-		inSnapshot[pin.ID] = true
+		isOpen := l.open.Has(pin.ID)
+		if isOpen {
+			inSnapshot[pin.ID] = true
+		}
 		if pin.ID != 0 && !isOpen || pin.ID == 0 && l.olderEnded[contents.KeyOfPin(pin.Handle, pin.Object)] >= heap.Number {
 			tail.released[&heap.Pins[i]] = true
 		}
 	}
-	for id, pin := range l.open {
+	for id, pin := range l.open.All() {
 		if pin.snapshots >= heap.Number && !inSnapshot[id] && pin.Kind != snapshot.PinStack {
 			tail.Late = append(tail.Late, Unplaced{Pin: pin.Pin, At: summary.Duration})
 		}
@@ -121,7 +126,7 @@ func (l *EventLog) markInUse(late []Unplaced) {
 		counts[p.Stack]++
 	}
 	for i, p := range late {
-		late[i].InUse = p.At-p.Since < briefAge && counts[p.Stack] <= mostBrief && l.releases[p.Stack] >= releasesForOne*counts[p.Stack]
+		late[i].InUse = p.At-p.Since < briefAge && counts[p.Stack] <= mostBrief && l.releases.Get(p.Stack) >= releasesForOne*counts[p.Stack]
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -21,15 +22,15 @@ const (
 
 // Turnover counts the pins that were released. The zero Turnover has seen none.
 type Turnover struct {
-	stacks   map[snapshot.PinID]snapshot.StackID // of the open pins
-	releases map[snapshot.StackID]int
+	stacks   recent.Map[snapshot.PinID, snapshot.StackID] // of the open pins
+	releases recent.Table[snapshot.StackID, int]
 	total    int
 
 	latest       time.Duration // of any event
 	snapshotTime time.Duration
 	hasSnapshot  bool
 	// endedSoon has the handles that were released just after a snapshot.
-	endedSoon map[endedHandle]bool
+	endedSoon recent.Table[endedHandle, bool]
 }
 
 type endedHandle struct {
@@ -49,22 +50,20 @@ func (t *Turnover) Event(e *snapshot.Event) {
 	if e.Kind != snapshot.EventPin && e.Kind != snapshot.EventUnpin || e.Flags&snapshot.ByRuntime != 0 {
 		return
 	}
-	if t.stacks == nil {
-		t.stacks, t.releases = make(map[snapshot.PinID]snapshot.StackID), make(map[snapshot.StackID]int)
-		t.endedSoon = make(map[endedHandle]bool)
-	}
 	id := snapshot.PinID(e.ID)
 	if e.Kind == snapshot.EventPin {
 		if e.Stack != 0 {
-			t.stacks[id] = e.Stack
+			t.stacks.Set(id, e.Stack)
 		}
 		return
 	}
-	t.releases[t.stacks[id]]++
+	stack, _ := t.stacks.Take(id)
+	releases, _ := t.releases.At(stack)
+	*releases++
 	t.total++
-	delete(t.stacks, id)
-	if t.hasSnapshot && e.Time-t.snapshotTime < briefAge && len(t.endedSoon) < mostEndedSoon {
-		t.endedSoon[endedHandle{e.Handle, t.snapshotTime}] = true
+	if t.hasSnapshot && e.Time-t.snapshotTime < briefAge && t.endedSoon.Len() < mostEndedSoon {
+		ended, _ := t.endedSoon.At(endedHandle{e.Handle, t.snapshotTime})
+		*ended = true
 	}
 }
 
@@ -77,8 +76,8 @@ type Releases struct {
 // Releases looks up the sites, once all names have come.
 func (t *Turnover) Releases(table *names.Table) Releases {
 	r := Releases{t, make(map[string]int)}
-	for stack, n := range t.releases {
-		r.bySite[table.Site(stack)] += n
+	for stack, n := range t.releases.All() {
+		r.bySite[table.Site(stack)] += *n
 	}
 	return r
 }
@@ -102,7 +101,7 @@ func (r Releases) like(list List) (released int) {
 func (r Releases) ByStacksOf(list List) (released int) {
 	stacks, _ := group.By(list.Where((*Pin).HasSite), func(p *Pin) snapshot.StackID { return p.Stack })
 	for _, stack := range stacks {
-		released += r.turnover.releases[stack]
+		released += r.turnover.releases.Get(stack)
 	}
 	return released
 }
@@ -123,10 +122,10 @@ func (t *Turnover) seemsBrief(p *Pin) bool {
 	switch {
 	case known && age >= briefAge:
 		return false
-	case p.Handle != 0 && t.endedSoon[endedHandle{p.Handle, now}]:
+	case p.Handle != 0 && t.endedSoon.Get(endedHandle{p.Handle, now}):
 		return true
 	}
-	wouldShowEnd := p.Handle != 0 && t.latest-now >= briefAge && len(t.endedSoon) < mostEndedSoon
+	wouldShowEnd := p.Handle != 0 && t.latest-now >= briefAge && t.endedSoon.Len() < mostEndedSoon
 	// A pin that is older than the recording may be of any age.
 	return p.Timing == snapshot.StartExact && !wouldShowEnd
 }

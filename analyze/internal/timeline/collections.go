@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -76,19 +75,24 @@ func (t *Collections) add(later Collections) {
 type collectionLog struct {
 	recent []*Collections // in the order of their starts
 	open   []*Collections // the innermost is last
+	spare  *Collections   // a retired one, to use again
 	// The blocks that came and went since a collection last ended.
 	blocksTaken, blocksFreed uint64
 
 	rows        []Collections
 	perRow      uint64
-	generations map[uint8]Collections
+	generations []Collections // by number; one that had no collection has no Count
 }
 
 func (c *collectionLog) begin(e *snapshot.Event, pinChange int64) *Collections {
 	for len(c.recent) > waitOpen || len(c.recent) > waitEnded && !c.recent[0].open {
 		c.retire()
 	}
-	tally := &Collections{Number: e.ID, Count: 1, Generation: e.Generation, Start: e.Time, PinChange: pinChange}
+	tally := c.spare
+	if tally == nil {
+		tally = new(Collections)
+	}
+	c.spare, *tally = nil, Collections{Number: e.ID, Count: 1, Generation: e.Generation, Start: e.Time, PinChange: pinChange}
 	c.recent = append(c.recent, tally)
 	return tally
 }
@@ -199,13 +203,14 @@ func (c *collectionLog) block(e *snapshot.Event) {
 // retire adds the oldest recent collection to the rows and totals.
 func (c *collectionLog) retire() {
 	tally := *c.recent[0]
-	c.recent = c.recent[1:]
-	if c.generations == nil {
-		c.generations, c.perRow = make(map[uint8]Collections), 1
+	if !tally.open {
+		c.spare = c.recent[0]
 	}
-	total := c.generations[tally.Generation]
-	total.add(tally)
-	c.generations[tally.Generation] = total
+	c.recent, c.perRow = c.recent[1:], max(c.perRow, 1)
+	for len(c.generations) <= int(tally.Generation) {
+		c.generations = append(c.generations, Collections{})
+	}
+	c.generations[tally.Generation].add(tally)
 
 	if last := len(c.rows) - 1; last >= 0 && c.rows[last].Count < c.perRow {
 		c.rows[last].add(tally)
@@ -235,8 +240,5 @@ func (c *collectionLog) result() (generations, rows []Collections) {
 	for len(c.recent) > 0 {
 		c.retire()
 	}
-	for _, generation := range slices.Sorted(maps.Keys(c.generations)) {
-		generations = append(generations, c.generations[generation])
-	}
-	return generations, c.rows
+	return slices.DeleteFunc(c.generations, func(sum Collections) bool { return sum.Count == 0 }), c.rows
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/median"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -47,13 +48,16 @@ type pinGroup[Name comparable] struct {
 	older, runtime bool
 }
 
-type pinGroups[Name comparable] map[pinGroup[Name]]*lifetimes
+type pinGroups[Name comparable] struct {
+	recent.Table[pinGroup[Name], lifetimes]
+}
 
-func (g pinGroups[Name]) of(group pinGroup[Name]) *lifetimes {
-	if g[group] == nil {
-		g[group] = &lifetimes{shortestUnsure: allSure}
+func (g *pinGroups[Name]) of(group pinGroup[Name]) *lifetimes {
+	l, isNew := g.At(group)
+	if isNew {
+		l.shortestUnsure = allSure
 	}
-	return g[group]
+	return l
 }
 
 type openPin struct {
@@ -67,8 +71,8 @@ type openPin struct {
 }
 
 type pinLog struct {
-	open        map[snapshot.PinID]openPin
-	openOlder   map[contents.PinKey]openPin
+	open        recent.Map[snapshot.PinID, openPin]
+	openOlder   olderPins
 	groups      pinGroups[snapshot.StackID]
 	collections uint64 // that have ended
 	snapshots   int    // likewise
@@ -76,20 +80,10 @@ type pinLog struct {
 	// without a start is no longer known to be older than the recording.
 	losses []uint64
 	// The application's pins by the snapshots that held them.
-	ended, unended map[pinSpan]Passed
+	ended, unended passedBySpan
 
 	// The application's open pins are those older than the recording plus the change since.
 	older, change, mostChange int64
-}
-
-func newPinLog() pinLog {
-	return pinLog{
-		open:      make(map[snapshot.PinID]openPin),
-		openOlder: make(map[contents.PinKey]openPin),
-		groups:    make(pinGroups[snapshot.StackID]),
-		ended:     make(map[pinSpan]Passed),
-		unended:   make(map[pinSpan]Passed),
-	}
 }
 
 func (p *pinLog) pin(e *snapshot.Event) {
@@ -98,10 +92,10 @@ func (p *pinLog) pin(e *snapshot.Event) {
 		runtime: e.Flags&snapshot.ByRuntime != 0, unsure: e.Flags&snapshot.Derived != 0,
 	}
 	id := snapshot.PinID(e.ID)
-	if _, twice := p.open[id]; twice || id == 0 {
+	if id == 0 || p.open.Has(id) {
 		return
 	}
-	p.open[id] = pin
+	p.open.Set(id, pin)
 	if !pin.runtime {
 		p.change++
 		p.mostChange = max(p.mostChange, p.change)
@@ -109,17 +103,16 @@ func (p *pinLog) pin(e *snapshot.Event) {
 }
 
 func (p *pinLog) unpin(e *snapshot.Event) {
-	id, key := snapshot.PinID(e.ID), contents.KeyOfPin(e.Handle, e.Address)
-	pin, isOpen := p.open[id]
-	older, isOlder := p.openOlder[key]
-	switch {
-	case isOpen:
-		delete(p.open, id)
-	case isOlder:
-		pin = older
-		delete(p.openOlder, key)
-	default:
-		pin = p.discover(e.Time, 0, e.Flags&snapshot.ByRuntime != 0)
+	pin, found := p.open.Take(snapshot.PinID(e.ID))
+	if !found {
+		pin, found = p.openOlder.take(contents.KeyOfPin(e.Handle, e.Address))
+	}
+	if !found {
+		pin = p.unseenStart(e.Time)
+		pin.runtime = e.Flags&snapshot.ByRuntime != 0
+		if !pin.runtime {
+			p.older++
+		}
 	}
 	if !pin.runtime {
 		p.change--
@@ -128,32 +121,13 @@ func (p *pinLog) unpin(e *snapshot.Event) {
 	p.notePassed(pin, false)
 }
 
-// discover returns a pin whose start was not seen.
-func (p *pinLog) discover(now time.Duration, stack snapshot.StackID, runtime bool) openPin {
-	pin := openPin{stack: stack, older: len(p.losses) == 0, runtime: runtime, unsure: true}
+// unseenStart returns a pin that has come to light now, and whose start was not seen.
+func (p *pinLog) unseenStart(now time.Duration) openPin {
+	pin := openPin{older: len(p.losses) == 0, unsure: true}
 	if !pin.older {
 		pin.since, pin.collections, pin.losses = now, p.collections, len(p.losses)
 	}
-	if !runtime {
-		p.older++
-	}
 	return pin
-}
-
-// addOlder adds the pins of a snapshot that no event told of.
-func (p *pinLog) addOlder(pins snapshot.Pins, now time.Duration) {
-	for _, listed := range pins {
-		key := contents.KeyOfPin(listed.Handle, listed.Object)
-		_, known := p.open[listed.ID]
-		_, twice := p.openOlder[key]
-		if !known && !twice && (listed.Kind == snapshot.PinHandle || listed.Kind == snapshot.PinFlag) {
-			pin := p.discover(now, listed.Stack, listed.Runtime)
-			if listed.Timing != snapshot.StartUnknown {
-				pin.since = listed.Since
-			}
-			p.openOlder[key] = pin
-		}
-	}
 }
 
 func (p *pinLog) tally(pin openPin, end time.Duration) *lifetimes {
@@ -170,10 +144,10 @@ func (p *pinLog) tally(pin openPin, end time.Duration) *lifetimes {
 }
 
 // bySite merges the stacks of each site, and all the runtime's pins.
-func (p *pinLog) bySite(table *names.Table) pinGroups[string] {
-	merged := pinGroups[string]{}
+func (p *pinLog) bySite(table *names.Table) *pinGroups[string] {
+	merged := new(pinGroups[string])
 	merged.of(pinGroup[string]{runtime: true})
-	for stack, ofStack := range p.groups {
+	for stack, ofStack := range p.groups.All() {
 		group := pinGroup[string]{runtime: stack.runtime}
 		if !stack.runtime {
 			group.site = table.Site(stack.site)
@@ -192,13 +166,11 @@ func (p *pinLog) sites(table *names.Table, end time.Duration) (sites []Site, run
 		p.tally(pin, end).open++
 		p.notePassed(pin, true)
 	}
-	for _, pin := range p.open {
+	for _, pin := range p.open.All() {
 		stillOpen(pin)
 	}
-	for _, pin := range p.openOlder {
-		stillOpen(pin)
-	}
-	for group, ofSite := range p.bySite(table) {
+	p.openOlder.visitOpen(stillOpen)
+	for group, ofSite := range p.bySite(table).All() {
 		if group.runtime {
 			runtime = ofSite.site(group)
 		} else {

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -19,13 +20,13 @@ type Reader struct {
 	inSnapshot bool
 	// What the open snapshot lists, until one has shown what is older than the recording.
 	knowsOlder   bool
-	listedPins   snapshot.Pins
+	listedPins   []olderPin
 	listedBlocks snapshot.Blocks
 }
 
 // NewReader returns a Reader, for a caller that sends the records itself.
 func NewReader() *Reader {
-	return &Reader{names: names.NewTable(), pins: newPinLog(), blocks: blockLog{sizes: make(map[snapshot.Address]uint64)}}
+	return &Reader{names: names.NewTable(), blocks: blockLog{sizes: make(map[snapshot.Address]uint64)}}
 }
 
 // Write takes in a record. It never fails.
@@ -41,11 +42,11 @@ func (r *Reader) Write(record snapshot.Record) error {
 		r.pins.losses = append(r.pins.losses, r.pins.collections)
 	case snapshot.Pins:
 		if needsOlder {
-			r.listedPins = append(r.listedPins, rec...)
+			r.listedPins = appendListed(r.listedPins, rec)
 		}
 	case snapshot.Blocks:
 		if needsOlder {
-			r.listedBlocks = append(r.listedBlocks, rec...)
+			r.listedBlocks = append(lists.Grow(r.listedBlocks, len(rec)), rec...)
 		}
 	case snapshot.SnapshotStart:
 		r.inSnapshot = true

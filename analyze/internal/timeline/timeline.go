@@ -31,7 +31,7 @@ type Recording struct {
 	// MostOpen is the most pins of the application's that were open at once.
 	MostOpen uint64
 
-	ended, unended map[pinSpan]Passed
+	ended, unended passedBySpan
 }
 
 // Coverage is what a stream turned out to record.

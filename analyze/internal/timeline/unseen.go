@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -17,6 +18,8 @@ type pinSpan struct {
 	stack                        snapshot.StackID
 	snapshotsBefore, snapshotsBy int
 }
+
+type passedBySpan = recent.Table[pinSpan, Passed]
 
 // Passed sums up some of the application's pins by what they lasted through.
 type Passed struct {
@@ -53,16 +56,15 @@ func (p *pinLog) notePassed(pin openPin, stillOpen bool) {
 	if one.Survived >= ManyCollections {
 		one.Lasting = 1
 	}
-	spans := p.ended
+	spans := &p.ended
 	if stillOpen {
-		spans = p.unended
+		spans = &p.unended
 	}
 	if stillOpen && whole {
 		one.StillOpen = one.Lasting
 	}
-	sum := spans[span]
+	sum, _ := spans.At(span)
 	sum.add(one)
-	spans[span] = sum
 }
 
 // Unseen returns, by site, the pins that no complete snapshot held, if any of them
@@ -91,13 +93,14 @@ func (r *Recording) Between(first, last int) (all Passed) {
 }
 
 // bySite returns its sums in the order of the sites' names.
-func (r *Recording) bySite(counts func(pinSpan) bool, from ...map[pinSpan]Passed) (sites []Passed) {
+func (r *Recording) bySite(counts func(pinSpan) bool, from ...passedBySpan) (sites []Passed) {
 	var chosen []Passed
 	for _, spans := range from {
-		for span, sum := range spans {
+		for span, sum := range spans.All() {
 			if counts(span) {
-				sum.Site = r.Names.Site(span.stack)
-				chosen = append(chosen, sum)
+				named := *sum
+				named.Site = r.Names.Site(span.stack)
+				chosen = append(chosen, named)
 			}
 		}
 	}

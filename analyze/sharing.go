@@ -71,9 +71,35 @@ func (m *mix) largestType() snapshot.TypeID {
 
 // ownerShares divides some live objects by their owners, most bytes first.
 func (h *Heap) ownerShares(objects iter.Seq[graph.Object], sharing *retain.Sharing) []OwnerShare {
-	mixes := make([]mix, sharing.Sets())
+	g, mixes := h.snapshot.Graph, make([]mix, sharing.Sets())
+	// A look-up in a mix's map for each object would be most of the work. So each type's
+	// objects are summed up here for as long as they have the same owners.
+	type run struct {
+		owners retain.OwnerSet
+		Totals
+	}
+	runs := make([]run, h.names.Types())
+	end := func(typ snapshot.TypeID) {
+		if r := runs[typ]; r.Objects > 0 {
+			mixes[r.owners].Objects += r.Objects
+			mixes[r.owners].addBytes(typ, r.Bytes)
+		}
+	}
 	for o := range objects {
-		mixes[sharing.Of(o)].add(h.snapshot.Graph, o)
+		typ, owners := g.Type(o), sharing.Of(o)
+		if int(typ) >= len(runs) { // it never got a name
+			mixes[owners].add(g, o)
+			continue
+		}
+		if runs[typ].owners != owners {
+			end(typ)
+			runs[typ] = run{owners: owners}
+		}
+		runs[typ].Objects++
+		runs[typ].Bytes += g.Size(o)
+	}
+	for typ := range runs {
+		end(snapshot.TypeID(typ))
 	}
 	shares := []OwnerShare{}
 	for set, m := range mixes {

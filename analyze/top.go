@@ -9,6 +9,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -106,7 +107,7 @@ func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
 // ctx ends, or if it cannot group by options.By.
 //
 // The first call finds the dominators, which takes several times as long as any
-// other question, and the Heap then keeps about 35 bytes more for each object.
+// other question, and the Heap then keeps about 28 bytes more for each object.
 // Every call makes a few passes over the objects.
 func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 	if !slices.Contains([]Key{"", KeyType, KeyOwner, KeyHolder}, options.By) {
@@ -157,7 +158,7 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 		return Top{}, err
 	}
 	for i, share := range d.ByType(among, len(groups.totals), groups.place) {
-		groups.totals[i].GarbageBytes, groups.totals[i].RetainedBytes = &share.Garbage, &share.Retained
+		groups.totals[i].GarbageBytes, groups.totals[i].RetainedBytes = new(groups.totals[i].Bytes-share.Live), &share.Retained
 	}
 	top.Types, top.Live = groups.sorted(), new(Totals(d.Live()))
 	if selects {
@@ -180,21 +181,20 @@ func (h *Heap) selectForTop(options TopOptions, top *Top) []graph.Object {
 
 func (h *Heap) listRetainers(top *Top, d *retain.Dominance, among graph.Set, dominators int) {
 	largest, leftOut := d.Largest(among, dominators)
-	top.Dominators, top.DominatorsLeftOut = h.retainers(d, largest), new(uint64(leftOut))
-	tables := d.Tables(h.claims())
-	for i, o := range largest {
-		top.Dominators[i].Table = tables.Has(o)
+	top.Dominators, top.DominatorsLeftOut = h.retainers(largest), new(uint64(leftOut))
+	for i, isTable := range d.Tables(largest, h.claims()) {
+		top.Dominators[i].Table = isTable
 	}
 	pinned := slices.DeleteFunc(h.placement().Objects(), func(o graph.Object) bool { return !among.Allows(o) })
-	slices.SortFunc(pinned, d.CompareRetained)
-	top.Pinned, top.PinnedRetain = h.retainers(d, pinned), new(Totals(d.RetainedTogether(pinned)))
+	top.Pinned, top.PinnedRetain = h.retainers(d.Ranked(pinned)), new(Totals(d.RetainedTogether(pinned)))
 }
 
-func (h *Heap) retainers(d *retain.Dominance, objects []graph.Object) []Retainer {
-	g, retainers := h.snapshot.Graph, make([]Retainer, len(objects))
-	ends, within := h.forest().PathEnds(objects), d.NearestAmong(objects)
-	for i, o := range objects {
-		r, retained := &retainers[i], d.Retained(o)
+func (h *Heap) retainers(list []retain.Retainer) []Retainer {
+	g, retainers := h.snapshot.Graph, make([]Retainer, len(list))
+	ends := h.forest().PathEnds(lists.Map(list, func(r retain.Retainer) graph.Object { return r.Object }))
+	within := retain.NearestAmong(list)
+	for i, retained := range list {
+		r, o := &retainers[i], retained.Object
 		*r = Retainer{
 			Address: g.Address(o), Type: h.names.Type(g.Type(o)), Size: g.Size(o), RetainedBytes: retained.Bytes, RetainedObjects: retained.Objects,
 			Owner: newOwner(h.names.Owner(ends[o].Owner)), Distance: ends[o].Distance,

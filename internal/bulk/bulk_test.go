@@ -22,3 +22,34 @@ func TestReleaseDropsOnlyItsOwnPages(t *testing.T) {
 	Release(values[:0])
 	Release[uint32](nil)
 }
+
+func TestGrowKeepsTheValues(t *testing.T) {
+	var values []int
+	for i := range releaseFrom {
+		values = Grow(values, 3)
+		if cap(values)-len(values) < 3 {
+			t.Fatalf("no room after %d values", i)
+		}
+		values = append(values, i)
+	}
+	for i, value := range values {
+		if value != i {
+			t.Fatalf("value %d became %d", i, value)
+		}
+	}
+}
+
+func TestInPartsCoversEachNumberOnce(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	for _, n := range []int{0, 1, leastPart, 5*leastPart + 1} {
+		visits := make([]int, n)
+		InParts(n, func(first, end int) {
+			for i := first; i < end; i++ {
+				visits[i]++
+			}
+		})
+		if slices.ContainsFunc(visits, func(count int) bool { return count != 1 }) {
+			t.Errorf("of %d numbers, some did not come once", n)
+		}
+	}
+}

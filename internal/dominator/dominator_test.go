@@ -4,9 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+)
+
+// These are the parents that are not nodes.
+const (
+	allRoots    = math.MaxUint32 // of a node that no single other node dominates
+	unreachable = math.MaxUint32 - 1
 )
 
 // flat builds a graph from a rule that gives each node's successors.
@@ -35,12 +42,12 @@ func reachableWithout(g Graph, removed uint32) []bool {
 // bruteForce goes by the definition: a node dominates what is lost without it,
 // and a node's nearest dominator is the one that dominates least.
 func bruteForce(g Graph) []uint32 {
-	all := reachableWithout(g, Roots)
+	all := reachableWithout(g, allRoots)
 	parent, fewest := make([]uint32, g.Nodes), make([]int, g.Nodes)
 	for node, reached := range all {
-		parent[node], fewest[node] = Unreachable, g.Nodes
+		parent[node], fewest[node] = unreachable, g.Nodes
 		if reached {
-			parent[node] = Roots
+			parent[node] = allRoots
 		}
 	}
 	for d := range uint32(g.Nodes) {
@@ -71,20 +78,8 @@ func compute(t testing.TB, g Graph) Tree {
 func checkAgainstBruteForce(t *testing.T, name string, g Graph) {
 	t.Helper()
 	tree := compute(t, g)
-	if want := bruteForce(g); !slices.Equal(parents(tree), want) {
-		t.Fatalf("%s: got parents %v, want %v", name, parents(tree), want)
-	}
-	listed := map[uint32]bool{Roots: true}
-	for _, node := range tree.Node[1:] {
-		if listed[node] || !listed[tree.Parent(node)] {
-			t.Fatalf("%s: node %d comes twice, or before its parent", name, node)
-		}
-		listed[node] = true
-	}
-	for node, parent := range parents(tree) {
-		if listed[uint32(node)] != (parent != Unreachable) {
-			t.Fatalf("%s: the order is wrong about node %d", name, node)
-		}
+	if got, want := parents(t, g, tree), bruteForce(g); !slices.Equal(got, want) {
+		t.Fatalf("%s: got parents %v, want %v", name, got, want)
 	}
 }
 
@@ -167,10 +162,26 @@ func TestHardShapes(t *testing.T) {
 	const n = 2_000_000
 	for _, s := range shapes {
 		checkAgainstBruteForce(t, s.name, s.graph(100))
-		for node, parent := range parents(compute(t, s.graph(n)))[1:] {
+		g := s.graph(n)
+		for node, parent := range parents(t, g, compute(t, g))[1:] {
 			if want := s.parent(uint32(node+1), n); parent != want {
 				t.Fatalf("%s: node %d has parent %d, want %d", s.name, node+1, parent, want)
 			}
+		}
+	}
+}
+
+// Brute force is too slow for a graph that fills several buckets of back edges. But the
+// dominators cannot depend on the order of the search, and the buckets' contents do.
+func TestLargeGraphInEitherOrder(t *testing.T) {
+	for _, g := range []Graph{heapLike(4*bucketTargets, true), crossedTree(4 * bucketTargets)} {
+		reversed := flat(g.Nodes, g.Roots, func(dst []uint32, node uint32) []uint32 {
+			all := g.AppendTargets(dst, node)
+			slices.Reverse(all[len(dst):])
+			return all
+		})
+		if !slices.Equal(parents(t, g, compute(t, g)), parents(t, g, compute(t, reversed))) {
+			t.Error("the order of the edges changed the dominators")
 		}
 	}
 }
@@ -209,6 +220,22 @@ func heapLike(n uint32, shuffled bool) Graph {
 	return flat(int(n), place[:1], func(dst []uint32, node uint32) []uint32 { return append(dst, targets[node]...) })
 }
 
+// crossedTree is a binary tree laid out level by level. A third of its nodes have a leaf,
+// and the others an edge to any earlier node, so the search seldom finds one in the cache.
+func crossedTree(n uint32) Graph {
+	r, inner := rand.New(rand.NewPCG(1, 2)), n/4*3
+	return flat(int(n), []uint32{0}, func(dst []uint32, node uint32) []uint32 {
+		if node >= inner {
+			return dst
+		}
+		dst = span(dst, min(2*node+1, inner), min(2*node+3, inner))
+		if node%3 == 0 {
+			return append(dst, inner+node/3)
+		}
+		return append(dst, r.Uint32N(node))
+	})
+}
+
 func BenchmarkCompute(b *testing.B) {
 	run := func(name string, build func() Graph) {
 		b.Run(name, func(b *testing.B) {
@@ -219,6 +246,7 @@ func BenchmarkCompute(b *testing.B) {
 			}
 		})
 	}
+	run("crossed tree/5M", func() Graph { return crossedTree(5_000_000) })
 	run("heap/5M", func() Graph { return heapLike(5_000_000, false) })
 	run("shuffled heap/5M", func() Graph { return heapLike(5_000_000, true) })
 	for _, s := range shapes {
@@ -228,10 +256,21 @@ func BenchmarkCompute(b *testing.B) {
 	}
 }
 
-func parents(tree Tree) []uint32 {
-	all := make([]uint32, len(tree.Vertex))
-	for node := range all {
-		all[node] = tree.Parent(uint32(node))
+// parents reads each node's immediate dominator off the row, and checks the row's form.
+func parents(t *testing.T, g Graph, tree Tree) []uint32 {
+	t.Helper()
+	all := slices.Repeat([]uint32{unreachable}, g.Nodes)
+	type stretch struct{ node, end uint32 }
+	open := []stretch{{allRoots, uint32(len(tree.Nodes))}}
+	for place, node := range tree.Nodes {
+		for open[len(open)-1].end == uint32(place) {
+			open = open[:len(open)-1]
+		}
+		above, end := open[len(open)-1], tree.Ends[place]
+		if all[node] != unreachable || end <= uint32(place) || end > above.end {
+			t.Fatalf("node %d comes twice, or its stretch does not lie within its parent's", node)
+		}
+		all[node], open = above.node, append(open, stretch{node, end})
 	}
 	return all
 }

@@ -2,7 +2,6 @@ package dominator
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/heapsnap/heapsnap/internal/bulk"
@@ -11,159 +10,125 @@ import (
 // A search numbers the nodes depth first, and sorts the edges as it goes. An
 // edge to a later vertex is a candidate for that vertex's semidominator, and is
 // used at once. Only the edges to earlier vertices need to be kept.
+//
+// Each step down has to wait for memory. So that nothing else does, the search steers
+// by a set that fits the cache, and leaves the edges to visited nodes for a batch.
 type search struct {
-	cards []card // by node
+	graph   Graph
+	cards   cards
+	visited nodeSet
+	// pending has the nodes that wait for a visit. When the search goes down from a
+	// vertex that has more of them, it puts that vertex on top, marked with isVertex.
+	pending []uint32
+	met     []edge // from a vertex to a visited node, whose vertex is yet to be looked up
+	fetched uint32 // only keeps the compiler from dropping a load
 
-	// By vertex.
-	node   []uint32
-	parent []vertex
-	semi   []vertex
-
-	backEdges edgeList
-	pending   []uint32 // nodes that wait for a visit
-	frames    []frame
+	// links has each vertex's parent, and its semidominator so far.
+	links     []link
+	backEdges *backEdges
 }
 
-// A card has all that a visit needs of most nodes, in one cache line.
-type card struct {
-	number  vertex    // 0 until the node is met
-	targets [3]uint32 // filled up with noTarget, or starting with manyTargets
-}
+const metBatch = 256
 
-const (
-	noTarget    = math.MaxUint32
-	manyTargets = math.MaxUint32 - 1
-)
+type nodeSet []uint64
 
-// A frame is a vertex whose successors are in pending, from start on.
-type frame struct {
-	from  vertex
-	start uint32
-}
+func (s nodeSet) has(node uint32) bool { return s[node/64]&(1<<(node%64)) != 0 }
+func (s nodeSet) add(node uint32)      { s[node/64] |= 1 << (node % 64) }
 
 func newSearch(g Graph) *search {
-	byVertex := func(first uint32) []uint32 { return append(bulk.Make[uint32](g.Nodes + 1)[:0], first) }
-	s := &search{cards: bulk.Make[card](g.Nodes), node: byVertex(Roots), parent: byVertex(0), semi: byVertex(0)}
-	var targets []uint32
-	for node := range s.cards {
-		c := card{targets: [3]uint32{noTarget, noTarget, noTarget}}
-		if targets = g.AppendTargets(targets[:0], uint32(node)); len(targets) > len(c.targets) {
-			c.targets[0] = manyTargets
-		} else {
-			for i, target := range targets { //nolint:staticcheck // copy would be a call for at most three words
-				c.targets[i] = target
-			}
-		}
-		s.cards[node] = c
+	return &search{
+		graph: g, cards: newCards(g), visited: bulk.Make[uint64](g.Nodes/64 + 1), pending: slices.Clone(g.Roots),
+		links: bulk.Make[link](g.Nodes + 1)[:1], backEdges: newBackEdges(g.Nodes + 1),
 	}
-	return s
 }
 
-func (s *search) run(ctx context.Context, g Graph) error {
-	s.pending = slices.Clone(g.Roots)
-	s.sortSuccessors(0, 0)
+func (s *search) run(ctx context.Context) error {
+	var from vertex
 	for step := 0; len(s.pending) > 0; step++ {
 		if step%pollEvery == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		from, node := s.pop()
-		c := &s.cards[node]
-		if c.number != 0 {
-			s.semi[c.number] = min(s.semi[c.number], from)
-			continue
+		last := len(s.pending) - 1
+		node := s.pending[last]
+		s.pending = s.pending[:last]
+		switch {
+		case node >= isVertex:
+			from = node - isVertex
+		case s.visited.has(node):
+			s.meet(from, node)
+		default:
+			// The search need not come back for nothing, so a long list makes no deep stack.
+			if last > 0 && s.pending[last-1] < isVertex {
+				s.pending = append(bulk.Grow(s.pending, 1+cardWords), from+isVertex)
+			}
+			from = s.visit(from, node)
 		}
-		c.number = vertex(len(s.node))
-		s.node, s.parent, s.semi = append(s.node, node), append(s.parent, from), append(s.semi, from)
-		start := len(s.pending)
-		if c.targets[0] == manyTargets {
-			s.pending = g.AppendTargets(s.pending, node)
-		}
-		for i := 0; i < len(c.targets) && c.targets[i] < manyTargets; i++ {
-			s.pending = append(s.pending, c.targets[i])
-		}
-		s.sortSuccessors(c.number, start)
 	}
-	s.pending, s.frames = nil, nil
+	s.sortMet()
+	bulk.Release(s.pending[:cap(s.pending)])
+	s.pending = nil
 	return nil
 }
 
-// pop drops a frame with its last successor, so a long list needs no deep stack.
-func (s *search) pop() (from vertex, node uint32) {
-	top, last := s.frames[len(s.frames)-1], len(s.pending)-1
-	node, s.pending = s.pending[last], s.pending[:last]
-	if int(top.start) == last {
-		s.frames = s.frames[:len(s.frames)-1]
+// visit gives a node its vertex, and leaves pending those of its successors that have none.
+// Heaps are mostly laid out first field first, so the first goes on top.
+func (s *search) visit(parent vertex, node uint32) vertex {
+	v, c := vertex(len(s.links)), s.cards.of(node)
+	s.links = append(s.links, link{ancestor: parent, label: parent})
+	s.visited.add(node)
+	overflows, targets := c.overflows(), [...]uint32{c[2], c[1], c[0]}
+	c[0] = v + isVertex
+	if overflows {
+		s.takeMany(v, node)
+		return v
 	}
-	return top.from, node
-}
-
-// sortSuccessors goes through the successors of v, which are pending from start
-// on, and leaves only those that have not been met.
-func (s *search) sortSuccessors(v vertex, start int) {
-	end := start
-	for _, node := range s.pending[start:] {
-		switch w := s.cards[node].number; w {
-		case 0:
-			s.pending[end] = node
-			end++
-		case v:
+	for _, target := range &targets {
+		switch {
+		case target == noTarget:
+		case s.visited.has(target):
+			s.meet(v, target)
 		default:
-			s.backEdges.add(edge{v, w})
+			s.pending = append(s.pending, target)
+			s.fetched += s.cards.of(target)[0] // so that the siblings' cache misses overlap
 		}
 	}
-	if s.pending = s.pending[:end]; end > start {
-		// Heaps are mostly laid out first field first, so that order is kindest to the cache.
-		slices.Reverse(s.pending[start:])
-		s.frames = append(s.frames, frame{v, uint32(start)})
-	}
+	return v
 }
 
-// numbers returns each node's vertex, and lets the cards go.
-func (s *search) numbers() []vertex {
-	numbers := bulk.Make[vertex](len(s.cards))
-	for node := range s.cards {
-		numbers[node] = s.cards[node].number
-	}
-	s.cards = nil
-	return numbers
-}
-
-type edge struct{ from, to vertex }
-
-// An edgeList grows by chunks, so that it is never copied.
-type edgeList struct {
-	chunks [][]edge
-	count  int
-}
-
-const chunkEdges = 1 << 13
-
-func (l *edgeList) add(e edge) {
-	if l.count%chunkEdges == 0 {
-		l.chunks = append(l.chunks, make([]edge, 0, chunkEdges))
-	}
-	last := &l.chunks[len(l.chunks)-1]
-	*last = append(*last, e)
-	l.count++
-}
-
-// byTarget empties the list. The edges to w come from sources[ends[w-1]:ends[w]].
-func (l *edgeList) byTarget(vertices int) (sources []vertex, ends []uint32) {
-	sources, ends = bulk.Make[vertex](l.count), bulk.Make[uint32](vertices+1)
-	for _, chunk := range l.chunks {
-		for _, e := range chunk {
-			ends[e.to+1]++
+// takeMany is the rest of a visit whose card overflows.
+func (s *search) takeMany(v vertex, node uint32) {
+	start := len(s.pending)
+	all := s.graph.AppendTargets(s.pending, node)
+	s.pending = all[:start]
+	for _, target := range all[start:] {
+		if s.visited.has(target) {
+			s.meet(v, target)
+		} else {
+			s.pending = append(s.pending, target)
 		}
 	}
-	for w := range vertices {
-		ends[w+1] += ends[w]
+	slices.Reverse(s.pending[start:])
+}
+
+// meet notes an edge to a node that has been visited.
+func (s *search) meet(from vertex, node uint32) {
+	s.met = append(s.met, edge{from, node})
+	if len(s.met) == metBatch {
+		s.sortMet()
 	}
-	for _, chunk := range l.chunks {
-		for _, e := range chunk {
-			sources[ends[e.to]] = e.from
-			ends[e.to]++
+}
+
+func (s *search) sortMet() {
+	for i, e := range s.met {
+		s.met[i].to = s.cards.vertex(e.to)
+	}
+	for _, e := range s.met {
+		switch {
+		case e.to < e.from:
+			s.backEdges.add(e)
+		case e.to > e.from:
+			s.links[e.to].label = min(s.links[e.to].label, e.from)
 		}
 	}
-	*l = edgeList{}
-	return sources, ends
+	s.met = s.met[:0]
 }

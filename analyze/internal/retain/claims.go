@@ -158,38 +158,3 @@ func (c *Claims) appendKept(dst []graph.Object, o graph.Object) []graph.Object {
 	}
 	return dst
 }
-
-// A holdWalk visits what one owner holds, breadth first. Its buffers serve many walks.
-type holdWalk struct {
-	*Claims
-	queue, kept []graph.Object
-}
-
-// run offers enter each object with the one that it is reached from, which for the
-// first of a path is itself. It goes on below those for which enter is true.
-func (w *holdWalk) run(owner OwnerID, enter func(from, o graph.Object) bool) {
-	w.queue = w.queue[:0]
-	for _, claim := range w.byOwner[owner] {
-		switch o := claim.object; {
-		case w.named.Has(o) && claim.kind != namedClaim:
-		case claim.kind == belowPinClaim:
-			w.queue = append(w.queue, o)
-		case enter(o, o) && claim.kind != pinClaim:
-			w.queue = append(w.queue, o)
-		}
-	}
-	w.spread(enter)
-}
-
-// spread goes on from the objects in the queue.
-func (w *holdWalk) spread(enter func(from, o graph.Object) bool) {
-	for next := 0; next < len(w.queue); next++ {
-		from := w.queue[next]
-		w.kept = w.appendKept(w.kept[:0], from)
-		for _, o := range w.kept {
-			if !w.named.Has(o) && enter(from, o) {
-				w.queue = append(w.queue, o)
-			}
-		}
-	}
-}

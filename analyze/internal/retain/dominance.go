@@ -14,15 +14,20 @@ import (
 
 // A Dominance is a heap's dominator tree, with what each object retains: itself,
 // and all that would be collected without it. It never changes.
+//
+// The live objects stand in a row, each followed by those that it retains. So what an
+// object retains is a stretch of the row, and a question about all of them runs through
+// memory in order. That takes 20 bytes for each live object.
 type Dominance struct {
 	graph *graph.Graph
-	tree  dominator.Tree
 	roots []graph.Object
+	row   dominator.Tree
 
-	// These are by vertex, where a pass over the tree runs through memory in order.
-	bytes   []uint64
-	count   []uint32
-	typeIDs []snapshot.TypeID // hiddenType for a hidden object
+	// These are by place in the row.
+	typeIDs     []snapshot.TypeID // hiddenType for a hidden object
+	bytesBefore []uint64          // of all earlier places, and one more for the end
+
+	hidden []uint32 // the places of the hidden objects, in order
 }
 
 const hiddenType snapshot.TypeID = math.MaxUint32
@@ -31,7 +36,7 @@ const hiddenType snapshot.TypeID = math.MaxUint32
 type Amount struct{ Objects, Bytes uint64 }
 
 // Dominate finds the dominators of a complete snapshot. That takes a few times as
-// long as Search, and about 60 bytes an object. It fails only if ctx ends.
+// long as Search. It fails only if ctx ends.
 func Dominate(ctx context.Context, heap *contents.Snapshot) (*Dominance, error) {
 	g := heap.Graph
 	d := &Dominance{graph: g, roots: allRoots(heap)}
@@ -42,45 +47,54 @@ func Dominate(ctx context.Context, heap *contents.Snapshot) (*Dominance, error) 
 	for _, root := range d.roots {
 		input.Roots = append(input.Roots, uint32(root))
 	}
-	tree, err := dominator.Compute(ctx, input)
+	row, err := dominator.Compute(ctx, input)
 	if err != nil {
 		return nil, err
 	}
-	d.tree = tree
+	d.row = row
 	d.addUp()
 	return d, nil
 }
 
-// addUp gives each vertex its own size, and then passes the sums up the tree.
+// addUp gives each place its object's type and size, and then sums the sizes up.
 func (d *Dominance) addUp() {
-	g, vertices := d.graph, len(d.tree.Node)
-	d.bytes, d.count, d.typeIDs = bulk.Make[uint64](vertices), bulk.Make[uint32](vertices), bulk.Make[snapshot.TypeID](vertices)
-	for o := range g.Objects() {
-		v := d.tree.Vertex[o]
-		if v == 0 || g.Is(o, snapshot.Hidden) {
-			d.typeIDs[v] = hiddenType
-		} else {
-			d.typeIDs[v], d.bytes[v] = g.Type(o), g.Size(o)
+	g, places := d.graph, len(d.row.Nodes)
+	d.typeIDs, d.bytesBefore = bulk.Make[snapshot.TypeID](places), bulk.Make[uint64](places+1)
+	bulk.InParts(places, func(first, end int) {
+		for place := first; place < end; place++ {
+			if o := graph.Object(d.row.Nodes[place]); g.Is(o, snapshot.Hidden) {
+				d.typeIDs[place] = hiddenType
+			} else {
+				d.typeIDs[place], d.bytesBefore[place+1] = g.Type(o), g.Size(o)
+			}
+		}
+	})
+	for place, typeID := range d.typeIDs {
+		d.bytesBefore[place+1] += d.bytesBefore[place]
+		if typeID == hiddenType {
+			d.hidden = append(d.hidden, uint32(place))
 		}
 	}
-	for v := vertices - 1; v > 0; v-- {
-		if d.typeIDs[v] != hiddenType {
-			d.count[v]++
-		}
-		above := d.tree.Above[v]
-		d.bytes[above] += d.bytes[v]
-		d.count[above] += d.count[v]
-	}
+}
+
+func (d *Dominance) places() uint32 { return uint32(len(d.row.Nodes)) }
+
+func (d *Dominance) objectAt(place uint32) graph.Object { return graph.Object(d.row.Nodes[place]) }
+
+// retainedAt returns the bytes that the object at a place retains.
+func (d *Dominance) retainedAt(place uint32) uint64 {
+	return d.bytesBefore[d.row.Ends[place]] - d.bytesBefore[place]
+}
+
+// amountIn returns what lies in a stretch of the row.
+func (d *Dominance) amountIn(first, end uint32) Amount {
+	hiddenBefore, _ := slices.BinarySearch(d.hidden, first)
+	hidden, _ := slices.BinarySearch(d.hidden[hiddenBefore:], end)
+	return Amount{uint64(end-first) - uint64(hidden), d.bytesBefore[end] - d.bytesBefore[first]}
 }
 
 // Live returns all the live objects.
-func (d *Dominance) Live() Amount { return Amount{uint64(d.count[0]), d.bytes[0]} }
-
-// Retained returns what a live object retains.
-func (d *Dominance) Retained(o graph.Object) Amount {
-	v := d.tree.Vertex[o]
-	return Amount{uint64(d.count[v]), d.bytes[v]}
-}
+func (d *Dominance) Live() Amount { return d.amountIn(0, d.places()) }
 
 // allRoots returns the objects that live whether or not another refers to them.
 func allRoots(heap *contents.Snapshot) (roots []graph.Object) {
@@ -100,9 +114,10 @@ func allRoots(heap *contents.Snapshot) (roots []graph.Object) {
 	return slices.DeleteFunc(roots, func(o graph.Object) bool { return o == graph.None })
 }
 
-// appendHeld appends the objects that an object keeps alive.
+// appendHeld appends the objects that an object keeps alive. It may release dst.
 func appendHeld[Node ~uint32](dst []Node, g *graph.Graph, o graph.Object) []Node {
-	for e, end := g.Edges(o); e < end; e++ {
+	e, end := g.Edges(o)
+	for dst = bulk.Grow(dst, int(end-e)); e < end; e++ {
 		if target := g.Target(e); target != graph.None && g.Kind(e) != snapshot.Weak {
 			dst = append(dst, Node(target))
 		}
@@ -110,40 +125,25 @@ func appendHeld[Node ~uint32](dst []Node, g *graph.Graph, o graph.Object) []Node
 	return dst
 }
 
-// A TypeShare is what the objects of some types come to.
-type TypeShare struct{ Garbage, Retained uint64 }
+// A TypeShare is the bytes of some types' live objects, and what those retain.
+type TypeShare struct{ Live, Retained uint64 }
 
 // ByType returns the share of each group of types, with no byte retained twice. It
 // counts only the objects among some, unless that set is nil.
 //
-// It lays the live objects out in a row, each followed by those that it retains.
-// An object counts for its group unless it lies in the stretch of an earlier one.
+// What an object retains counts for its group, unless the object lies in the stretch
+// of an earlier one.
 func (d *Dominance) ByType(among graph.Set, groups int, groupOf func(snapshot.TypeID) int) []TypeShare {
-	g, vertices := d.graph, len(d.tree.Node)
-	row, next := bulk.Make[uint32](int(d.count[0])), bulk.Make[uint32](vertices)
-	for v := 1; v < vertices; v++ {
-		cursor := &next[d.tree.Above[v]]
-		next[v] = *cursor
-		*cursor += d.count[v]
-		if d.typeIDs[v] != hiddenType {
-			row[next[v]] = uint32(v)
-			next[v]++
-		}
-	}
-
-	shares, stretchEnds := make([]TypeShare, groups), make([]int, groups)
-	for o := range g.Objects() {
-		if d.tree.Vertex[o] == 0 && !g.Is(o, snapshot.Hidden) && among.Allows(o) {
-			shares[groupOf(g.Type(o))].Garbage += g.Size(o)
-		}
-	}
-	for place, v := range row {
-		if among != nil && !among.Has(graph.Object(d.tree.Node[v])) {
+	shares, stretchEnds := make([]TypeShare, groups), make([]uint32, groups)
+	for place := range d.places() {
+		if d.typeIDs[place] == hiddenType || !among.Allows(d.objectAt(place)) {
 			continue
 		}
-		if group := groupOf(d.typeIDs[v]); place >= stretchEnds[group] {
-			shares[group].Retained += d.bytes[v]
-			stretchEnds[group] = place + int(d.count[v])
+		group := groupOf(d.typeIDs[place])
+		shares[group].Live += d.bytesBefore[place+1] - d.bytesBefore[place]
+		if place >= stretchEnds[group] {
+			shares[group].Retained += d.retainedAt(place)
+			stretchEnds[group] = d.row.Ends[place]
 		}
 	}
 	return shares

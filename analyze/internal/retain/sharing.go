@@ -38,7 +38,7 @@ func (c *Claims) Share() *Sharing { return c.share(nil) }
 // share leaves out what a loss has taken, if it is given one.
 func (c *Claims) share(loss *Loss) *Sharing {
 	s := &Sharing{setOf: bulk.Make[OwnerSet](c.forest.graph.Len()), sets: []setNode{{last: -1}}}
-	walk := holdWalk{Claims: c}
+	walk := holdWalk{Claims: c, sideTable: s.setOf}
 	for owner := range OwnerID(len(c.Owners)) {
 		if loss != nil && loss.owners[owner] {
 			continue
@@ -55,6 +55,7 @@ func (c *Claims) share(loss *Loss) *Sharing {
 			return true
 		})
 	}
+	walk.release()
 	return s
 }
 

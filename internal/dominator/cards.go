@@ -1,0 +1,59 @@
+package dominator
+
+import "github.com/heapsnap/heapsnap/internal/bulk"
+
+// cards has a card for each node. A card has all that a visit needs of most nodes, so
+// that it costs one cache miss, where asking the graph would cost several in a row.
+type cards []uint32
+
+// A card has a node's successors, filled up with noTarget. Once the node has been
+// visited they are of no more use, and the first makes way for the node's vertex.
+type card [cardWords]uint32
+
+const (
+	cardWords = 3
+	// isVertex marks a vertex where a node could stand too. No node has this bit.
+	isVertex = 1 << 31
+	noTarget = isVertex - 1
+)
+
+// A node whose successors do not fit has noTarget first, and this last.
+const tooMany = 0
+
+func (c *card) overflows() bool { return c[0] == noTarget && c[cardWords-1] == tooMany }
+
+func newCards(g Graph) cards {
+	all := cards(bulk.Make[uint32](g.Nodes * cardWords))
+	bulk.InParts(g.Nodes, func(first, end int) {
+		var targets []uint32
+		for node := uint32(first); node < uint32(end); node++ {
+			c := all.of(node)
+			*c = card{noTarget, noTarget, noTarget}
+			if targets = g.AppendTargets(targets[:0], node); len(targets) > cardWords {
+				c[cardWords-1] = tooMany
+				continue
+			}
+			for i, target := range targets { //nolint:staticcheck // copy would be a call for at most three words
+				c[i] = target
+			}
+		}
+		bulk.Release(targets[:cap(targets)])
+	})
+	return all
+}
+
+func (c cards) of(node uint32) *card { return (*card)(c[int(node)*cardWords:]) }
+
+// vertex returns 0 for a node that has not been visited.
+func (c cards) vertex(node uint32) vertex { return max(c[int(node)*cardWords], isVertex) - isVertex }
+
+// vertices returns each node's vertex in the first part of the cards' memory, and
+// releases the rest.
+func (c cards) vertices() []vertex {
+	nodes := len(c) / cardWords
+	for node := range uint32(nodes) {
+		c[node] = c.vertex(node)
+	}
+	bulk.Release(c[nodes:])
+	return c[:nodes]
+}

@@ -69,12 +69,5 @@ func totalsOf(heap *contents.Snapshot) *Totals {
 	if !heap.Exists() {
 		return nil
 	}
-	totals := new(Totals)
-	for o := range heap.Graph.Objects() {
-		if !heap.Graph.Is(o, snapshot.Hidden) {
-			totals.Objects++
-			totals.Bytes += heap.Graph.Size(o)
-		}
-	}
-	return totals
+	return new(Totals(heap.Graph.Visible()))
 }

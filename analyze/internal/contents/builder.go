@@ -29,7 +29,7 @@ func (b *Builder) Add(record snapshot.Record) error {
 	case snapshot.Objects:
 		return b.graph.AddObjects(r)
 	case snapshot.Links:
-		b.graph.AddLinks(r)
+		return b.graph.AddLinks(r)
 	case snapshot.Blocks:
 		b.Blocks = append(lists.Grow(b.Blocks, len(r)), r...)
 	case snapshot.Roots:

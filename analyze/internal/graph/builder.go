@@ -2,44 +2,42 @@ package graph
 
 import (
 	"errors"
-	"math"
 	"sync"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // A Builder collects one snapshot's objects and edges. The zero Builder is empty.
 type Builder struct {
-	addresses column[snapshot.Address]
-	sizes     column[uint32]
-	hugeSizes map[snapshot.Address]uint64
-	types     column[snapshot.TypeID]
-	flags     column[snapshot.Flags]
-	firstEdge column[Edge]
-	edges     edgeTable
-	links     snapshot.Links
+	objects arrivals
+	shapes  shapeTable
+	edges   edgeTable
+	links   snapshot.Links
 
-	// The columns are filled from a copy of each batch, on another core, while
+	// The tables are filled from a copy of each batch, on another core, while
 	// the producer makes the next.
 	batch   snapshot.Objects
 	filling sync.WaitGroup
 }
 
-// hugeSize stands for a size that needs more than 32 bits.
-const hugeSize = math.MaxUint32
+var errHeapTooLarge = errors.New("a snapshot has more than 2 billion objects or references, and is too large to be analyzed")
 
-var errHeapTooLarge = errors.New("a snapshot has more than 2 billion objects or 4 billion references, which is more than can be analyzed")
-
-// AddLinks takes in edges that came apart from their objects.
-func (b *Builder) AddLinks(links snapshot.Links) { b.links = append(b.links, links...) }
+// AddLinks takes in edges that came apart from their objects. It fails if the heap is
+// too large to be numbered.
+func (b *Builder) AddLinks(links snapshot.Links) error {
+	b.filling.Wait()
+	b.links = append(b.links, links...)
+	return b.checkRoom(0, 0)
+}
 
 // AddObjects takes in a batch, and keeps no part of it. It fails if the heap is
 // too large to be numbered.
 func (b *Builder) AddObjects(batch snapshot.Objects) error {
 	b.filling.Wait()
-	if uint64(b.addresses.rows+len(batch.Addresses)) > limit.Objects || uint64(b.edges.targets.rows+len(batch.Targets)) > limit.Edges {
-		return errHeapTooLarge
+	if err := b.checkRoom(len(batch.Addresses), len(batch.Targets)); err != nil {
+		return err
 	}
 	old := b.batch
 	b.batch = snapshot.Objects{
@@ -53,87 +51,86 @@ func (b *Builder) AddObjects(batch snapshot.Objects) error {
 	return nil
 }
 
+// checkRoom makes sure that more objects and edges can be numbered. An object with links
+// has its edges stored a second time, so each link may cost as many as any object has.
+func (b *Builder) checkRoom(objects, edges int) error {
+	twice := min(int64(len(b.links))*(int64(b.shapes.mostEdges)+int64(edges)), int64(b.edges.targets.rows)+int64(edges))
+	if uint64(b.objects.shapes.rows)+uint64(objects) > limit.Objects || !b.edges.hasRoomFor(int64(edges)+int64(len(b.links))+twice) {
+		return errHeapTooLarge
+	}
+	return nil
+}
+
+func (b *Builder) fill(batch snapshot.Objects) {
+	b.objects.add(batch, Edge(b.edges.targets.rows), &b.shapes)
+	b.edges.add(batch.Addresses, batch.Targets, batch.Kinds, batch.Labels)
+}
+
 // Build sorts the objects, gives them the flags of their annotations, and finds
-// each edge's target. It empties the builder column by column, so that the memory
-// can be used again.
+// each edge's target. It empties the builder.
 func (b *Builder) Build(annotations snapshot.Annotations) *Graph {
 	b.filling.Wait()
-	n, order := b.addresses.rows, addressOrder(b)
-	g := &Graph{hugeSizes: b.hugeSizes, edges: b.edges}
-	b.firstEdge.push(Edge(b.edges.targets.rows))
-	b.batch, b.edges = snapshot.Objects{}, edgeTable{}
-	g.addresses, b.addresses = b.addresses.gather(order, n, 0), column[snapshot.Address]{}
-	g.sizes, b.sizes = b.sizes.gather(order, n, 0), column[uint32]{}
-	g.types, b.types = b.types.gather(order, n, 0), column[snapshot.TypeID]{}
-	g.flags, b.flags = b.flags.gather(order, n, 0), column[snapshot.Flags]{}
-	g.firstEdge = b.firstEdge.gather(order, n, 0)
-	g.endEdge, b.firstEdge = b.firstEdge.gather(order, n, 1), column[Edge]{}
-	g.index = newAddressIndex(g.addresses)
+	g := &Graph{edges: b.edges}
+	g.place(&b.objects, b.shapes.all)
+	b.objects.shapes.release()
+	b.objects.gaps.release()
+	g.addresses.finish()
+
 	for _, annotation := range annotations {
-		if o := g.At(annotation.Object); o != None {
-			g.flags[o] |= annotation.Flags
+		if o := g.At(annotation.Object); o != None && annotation.Flags != 0 {
+			g.addFlags(o, annotation.Flags, &b.shapes)
 		}
 	}
-	g.attachLinks(b.links)
-	b.links = nil
+	g.attachLinks(b.links, &b.shapes)
+	g.shapes = b.shapes.all
+	for _, s := range g.shapes {
+		g.allFlags |= s.flags
+	}
+	*b = Builder{}
 	g.resolveEdges()
 	return g
 }
 
-func (b *Builder) fill(batch snapshot.Objects) {
-	objects, edges := b.addresses.rows, b.edges.targets.rows
-	b.addTargets(batch)
-	b.edges.kinds.pushSparse(edges, batch.Kinds...)
-	b.edges.labels.pushSparse(edges, batch.Labels...)
-
-	next := Edge(edges) + Edge(batch.Continued)
-	for counts := batch.EdgeCounts; len(counts) > 0; {
-		firsts := b.firstEdge.extend(len(counts))
-		for i := range firsts {
-			firsts[i] = next
-			next += Edge(counts[i])
-		}
-		counts = counts[len(firsts):]
-	}
-	b.addSizes(batch)
-	b.addresses.pushAll(batch.Addresses)
-	b.types.pushAll(batch.Types)
-	b.flags.pushSparse(objects, batch.Flags...)
-}
-
-func (b *Builder) addSizes(batch snapshot.Objects) {
-	for row := 0; row < len(batch.Sizes); {
-		sizes := b.sizes.extend(len(batch.Sizes) - row)
-		for i := range sizes {
-			size := batch.Sizes[row+i]
-			sizes[i] = uint32(min(size, hugeSize))
-			if size >= hugeSize {
-				if b.hugeSizes == nil {
-					b.hugeSizes = make(map[snapshot.Address]uint64)
+// place lays the objects out in address order. One core writes their rows, and
+// another their addresses.
+func (g *Graph) place(objects *arrivals, shapes []shape) {
+	order := objects.inAddressOrder(shapes)
+	placeRows := func() {
+		rows, o := bulk.Make[objectRow](objects.shapes.rows), 0
+		var visible Total
+		for _, r := range order {
+			for row := range objects.objectsOf(r, shapes) {
+				rows[o] = row
+				o++
+				if s := &shapes[row.shape]; s.flags&snapshot.Hidden == 0 {
+					visible.Objects, visible.Bytes = visible.Objects+1, visible.Bytes+s.size
 				}
-				b.hugeSizes[batch.Addresses[row+i]] = size
 			}
 		}
-		row += len(sizes)
+		g.objects, g.visible = rows, visible
 	}
+	var other sync.WaitGroup
+	other.Go(placeRows)
+	defer other.Wait()
+
+	addresses, o := newAddressTable(objects.shapes.rows), Object(0)
+	var end snapshot.Address
+	for _, r := range order {
+		// Objects that overlap are never in one run.
+		g.overlaps = g.overlaps || end > r.first
+		for _, address := range objects.objectsOf(r, shapes) {
+			addresses.add(o, address)
+			o++
+		}
+		end = Past(r.last, shapes[objects.shapes.at(r.row+r.rows-1)].size)
+	}
+	g.addresses = addresses
 }
 
-func (b *Builder) addTargets(batch snapshot.Objects) {
-	var source snapshot.Address
-	if batch.Continued > 0 {
-		source = b.addresses.at(uint32(b.addresses.rows - 1))
+func (g *Graph) addFlags(o Object, flags snapshot.Flags, shapes *shapeTable) {
+	row := &g.objects[o]
+	if old := shapes.all[row.shape]; flags&^old.flags&snapshot.Hidden != 0 {
+		g.visible.Objects, g.visible.Bytes = g.visible.Objects-1, g.visible.Bytes-old.size
 	}
-	nextObject, left := 0, batch.Continued
-	for targets := batch.Targets; len(targets) > 0; {
-		codes := b.edges.targets.extend(len(targets))
-		for i := range codes {
-			for left == 0 {
-				source, left = batch.Addresses[nextObject], batch.EdgeCounts[nextObject]
-				nextObject++
-			}
-			left--
-			codes[i] = b.edges.encode(source, targets[i])
-		}
-		targets = targets[len(codes):]
-	}
+	row.shape = shapes.with(row.shape, 0, flags)
 }

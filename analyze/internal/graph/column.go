@@ -44,12 +44,16 @@ func (c *column[T]) pushAll(values []T) {
 	}
 }
 
-// pushSparse puts values at a row of a column that stays empty while it would
-// hold only zeros.
+// pushSparse puts values at a row of a column that is mostly zeros. The chunks that it
+// passes over take no memory.
 func (c *column[T]) pushSparse(row int, values ...T) {
-	for len(values) > 0 && c.rows < row {
-		c.extend(row - c.rows)
+	if len(values) == 0 {
+		return
 	}
+	for len(c.chunks) <= row>>chunkBits {
+		c.chunks, c.rows = append(c.chunks, nil), len(c.chunks)*chunkRows
+	}
+	c.extend(row - c.rows)
 	c.pushAll(values)
 }
 
@@ -59,27 +63,22 @@ func (c *column[T]) at(row uint32) T { return *c.cell(row) }
 
 // sparseAt reads a column filled by pushSparse.
 func (c *column[T]) sparseAt(row uint32) (value T) {
-	if int(row) < c.rows {
-		value = c.at(row)
+	if chunk, i := int(row>>chunkBits), int(row%chunkRows); chunk < len(c.chunks) && i < len(c.chunks[chunk]) {
+		value = c.chunks[chunk][i]
 	}
 	return value
 }
 
-// A rowRange is consecutive rows of a column.
-type rowRange struct{ first, count uint32 }
+// slice returns up to n rows from a first one, as many as lie in its chunk.
+func (c *column[T]) slice(first, n int) []T {
+	rows := c.chunks[first>>chunkBits][first%chunkRows:]
+	return rows[:min(n, len(rows))]
+}
 
-// gather returns the rows of the ranges, each shifted by offset, as one slice.
-// Rows past the column's end are zero.
-func (c *column[T]) gather(ranges []rowRange, total int, offset uint32) []T {
-	flat := bulk.Make[T](total)
-	rest := flat
-	for _, r := range ranges {
-		row, part := r.first+offset, rest[:r.count]
-		for len(part) > 0 && int(row) < c.rows {
-			copied := copy(part, c.chunks[row>>chunkBits][row%chunkRows:])
-			row, part = row+uint32(copied), part[copied:]
-		}
-		rest = rest[r.count:]
+// release empties the column, and gives its memory back at once.
+func (c *column[T]) release() {
+	for _, chunk := range c.chunks {
+		bulk.Release(chunk)
 	}
-	return flat
+	*c = column[T]{}
 }

@@ -1,6 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"iter"
+	"math/bits"
+	"slices"
+)
 
 // A Set is some of a graph's objects, at one bit for each object of the graph.
 type Set []uint64
@@ -12,6 +16,19 @@ func (g *Graph) NewSet(objects ...Object) Set {
 		set.Add(o)
 	}
 	return set
+}
+
+// Outside visits, in order, the objects that are not in a set.
+func (g *Graph) Outside(set Set) iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		for i, word := range set {
+			for missing := ^word; missing != 0; missing &= missing - 1 {
+				if o := Object(i*64 + bits.TrailingZeros64(missing)); o >= g.Objects() || !yield(o) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Has reports whether an object is in the set.

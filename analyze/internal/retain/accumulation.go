@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
-	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -21,95 +20,162 @@ type Accumulation struct {
 }
 
 // Accumulations divides the live bytes among the places where they accumulate, in the order
-// of their pieces, which all differ. It is a quick way to say what a heap is: it takes a few
-// passes over the objects, and needs no dominators. What several owners share counts for
+// of their pieces, which all differ. It is a quick way to say what a heap is: it takes one
+// pass over the objects, and needs no dominators. What several owners share counts for
 // the nearest.
 //
 // It adds up the bytes below each object of the forest. Each heavy object, and each
 // root, then keeps what does not lie below a heavy child.
-func (f *Forest) Accumulations() (found []Accumulation) {
-	below, live := f.bytesBelow()
-	g, heavy := f.graph, max(live/heavyShare, 1)
-	counted := g.NewSet() // a parent may have several edges to one child
-	for o := range g.Objects() {
-		if below[o] == 0 || below[o] < heavy && f.parents[o] != o {
-			continue
-		}
-		here, largest := Accumulation{o, below[o]}, uint64(0)
-		for e, end := g.Edges(o); e < end && below[o] >= heavy; e++ {
-			child := g.Target(e)
-			switch {
-			case child == graph.None || child == o || f.parents[child] != o || counted.Has(child):
-			case below[child] >= heavy:
-				counted.Add(child)
-				here.Bytes -= below[child]
-			case below[child] > largest:
-				here.Piece, largest = child, below[child]
-			}
-		}
-		if below[o] >= heavy {
-			here.Piece = f.typicalPiece(o, here.Piece, below, heavy)
-		}
-		found = append(found, here)
+func (f *Forest) Accumulations() []Accumulation {
+	g := f.graph
+	w := weigher{
+		Forest: f, heavy: max((g.Visible().Bytes-f.Garbage())/heavyShare, 1), open: family{parent: graph.None},
+		late: make(map[graph.Object]family), isLate: g.NewSet(f.byEphemeron...), hasLate: g.NewSet(),
 	}
-	slices.SortFunc(found, func(a, b Accumulation) int { return cmp.Compare(a.Piece, b.Piece) })
-	return found
+	// The objects of a batch are loaded before any is weighed, so that their cache misses overlap.
+	var batch [expandBatch]weighed
+	for left := f.order; len(left) > 0; {
+		n := min(len(left), len(batch))
+		for i := range n {
+			o := left[len(left)-1-i]
+			batch[i] = weighed{object: o, parent: f.parents[o], bytes: g.VisibleSize(o)}
+		}
+		for _, loaded := range batch[:n] {
+			w.weigh(loaded)
+		}
+		left = left[:len(left)-n]
+	}
+	slices.SortFunc(w.found, func(a, b Accumulation) int { return cmp.Compare(a.Piece, b.Piece) })
+	return w.found
+}
+
+// A weigher goes through the search's order backwards. It then meets an object's children
+// side by side, before the object, and it meets parents in the order of their families.
+// So the sums can wait in a queue, and need no array with a row for each object.
+type weigher struct {
+	*Forest
+	heavy uint64
+	found []Accumulation
+
+	// The open family is that of the latest object. The others wait for their parents.
+	open     family
+	largest  uint64    // below the open family's piece
+	children []weighed // of the open family, up to mostChildren
+	waiting  queue[family]
+
+	// An ephemeron's value is reached long after its siblings, so it waits apart.
+	late            map[graph.Object]family
+	isLate, hasLate graph.Set
+}
+
+type weighed struct {
+	object, parent graph.Object
+	bytes          uint64
+}
+
+// A family is what is known of an object's children.
+type family struct {
+	parent, piece graph.Object
+	bytes         uint64 // below those that are not heavy
+	hasHeavy      bool
+}
+
+// mostChildren is enough of a collection's elements to tell their usual type.
+const mostChildren = 1 << 16
+
+func (w *weigher) weigh(o weighed) {
+	if o.parent != w.open.parent || o.parent == o.object {
+		w.closeFamily()
+	}
+	own := family{piece: o.object}
+	if next := w.waiting.front(); next != nil && next.parent == o.object {
+		own = *next
+		w.waiting.pop()
+	}
+	if len(w.late) > 0 && w.hasLate.Has(o.object) {
+		own = own.with(w.late[o.object])
+	}
+	o.bytes += own.bytes
+
+	isHeavy, isRoot := own.hasHeavy || o.bytes >= w.heavy, o.parent == o.object
+	if isHeavy {
+		w.found = append(w.found, Accumulation{own.piece, o.bytes})
+	} else if isRoot && o.bytes > 0 {
+		w.found = append(w.found, Accumulation{o.object, o.bytes})
+	}
+	switch {
+	case isRoot:
+	case len(w.byEphemeron) > 0 && w.isLate.Has(o.object):
+		w.addLate(o, isHeavy)
+	default:
+		w.addChild(o, isHeavy)
+	}
+}
+
+func (w *weigher) addChild(child weighed, isHeavy bool) {
+	if w.open.parent != child.parent {
+		w.open, w.largest, w.children = family{parent: child.parent, piece: child.parent}, 1, w.children[:0]
+	}
+	if isHeavy {
+		w.open.hasHeavy = true
+		return
+	}
+	w.open.bytes += child.bytes
+	if child.bytes >= w.largest {
+		w.open.piece, w.largest = child.object, child.bytes
+	}
+	if len(w.children) < mostChildren {
+		w.children = append(w.children, child)
+	}
+}
+
+func (w *weigher) addLate(child weighed, isHeavy bool) {
+	one := family{piece: child.object, bytes: child.bytes}
+	if isHeavy {
+		one = family{piece: child.parent, hasHeavy: true}
+	}
+	if w.hasLate.Has(child.parent) {
+		one = w.late[child.parent].with(one)
+	}
+	w.hasLate.Add(child.parent)
+	w.late[child.parent] = one
+}
+
+// with joins two parts of a family, and takes the piece of the larger.
+func (f family) with(other family) family {
+	if other.bytes > f.bytes {
+		f.piece = other.piece
+	}
+	f.bytes, f.hasHeavy = f.bytes+other.bytes, f.hasHeavy || other.hasHeavy
+	return f
+}
+
+func (w *weigher) closeFamily() {
+	if w.open.parent == graph.None {
+		return
+	}
+	const fewestElements = 64
+	if len(w.children) >= fewestElements && w.open.bytes >= w.heavy/10 {
+		w.open.piece = w.typicalPiece(w.open.piece)
+	}
+	w.waiting.push(w.open)
+	w.open.parent = graph.None
 }
 
 // typicalPiece returns a piece of the type that has most of the bytes below a collection.
 // Its largest piece can be a stray, as in a list of all that must be disposed.
-func (f *Forest) typicalPiece(o, largest graph.Object, below []uint64, heavy uint64) graph.Object {
-	const fewestElements = 64
-	g := f.graph
-	e, end := g.Edges(o)
-	if end-e < fewestElements {
-		return largest
-	}
+func (w *weigher) typicalPiece(largest graph.Object) graph.Object {
+	g := w.graph
 	typical, byType := largest, make(map[snapshot.TypeID]uint64)
-	for ; e < end; e++ {
-		child := g.Target(e)
-		if child == graph.None || child == o || f.parents[child] != o || below[child] >= heavy {
-			continue
-		}
-		typ := g.Type(child)
-		byType[typ] += below[child]
+	for _, child := range slices.Backward(w.children) {
+		typ := g.Type(child.object)
+		byType[typ] += child.bytes
 		if typ != g.Type(typical) && byType[typ] > byType[g.Type(typical)] {
-			typical = child
+			typical = child.object
 		}
 	}
 	if g.Type(typical) == g.Type(largest) {
 		return largest
 	}
 	return typical
-}
-
-// bytesBelow returns, for each live object, its size and that of all below it in the
-// forest. It climbs from each leaf for as long as it is the last child to arrive.
-func (f *Forest) bytesBelow() (below []uint64, live uint64) {
-	const done = ^uint32(0)
-	g := f.graph
-	below, waiting := bulk.Make[uint64](g.Len()), bulk.Make[uint32](g.Len())
-	for o := range g.Objects() {
-		if !f.Live(o) {
-			waiting[o] = done
-			continue
-		}
-		if !g.Is(o, snapshot.Hidden) {
-			below[o] = g.Size(o)
-			live += below[o]
-		}
-		if parent := f.parents[o]; parent != o {
-			waiting[parent]++
-		}
-	}
-	for leaf := range g.Objects() {
-		for o := leaf; waiting[o] == 0; o = f.parents[o] {
-			waiting[o] = done
-			if parent := f.parents[o]; parent != o {
-				below[parent] += below[o]
-				waiting[parent]--
-			}
-		}
-	}
-	return below, live
 }

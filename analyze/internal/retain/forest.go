@@ -24,6 +24,9 @@ type Forest struct {
 	reached graph.Set
 	parents []graph.Object                  // of the objects reached. The root of a tree is its own parent
 	owners  map[graph.Object]names.OwnerRef // of the trees' roots, except orphans
+
+	order       []graph.Object // the live objects, as the search reached them
+	byEphemeron []graph.Object // those that it reached along an ephemeron's edge
 }
 
 // Live reports whether anything keeps an object alive.
@@ -32,6 +35,14 @@ func (f *Forest) Live(o graph.Object) bool { return f.reached.Has(o) }
 // Survives reports whether a collection would keep an object. Hidden objects are
 // the runtime's own, and never garbage.
 func (f *Forest) Survives(o graph.Object) bool { return f.Live(o) || f.graph.Is(o, snapshot.Hidden) }
+
+// Garbage returns the size of the objects that do not survive. Its cost follows their number.
+func (f *Forest) Garbage() (bytes uint64) {
+	for o := range f.graph.Outside(f.reached) {
+		bytes += f.graph.VisibleSize(o)
+	}
+	return bytes
+}
 
 // ownerAt returns the owner of an object in the tree that has a given root.
 func (f *Forest) ownerAt(root, o graph.Object) names.OwnerRef {

@@ -29,6 +29,7 @@ func Search(heap *contents.Snapshot) *Forest {
 	g := heap.Graph
 	s := &search{Forest: Forest{
 		heap: heap, graph: g, reached: g.NewSet(), parents: bulk.Make[graph.Object](g.Len()), owners: make(map[graph.Object]names.OwnerRef),
+		order: bulk.Make[graph.Object](g.Len())[:0],
 	}}
 	s.run(heap, nil)
 	if len(heap.Named) > 0 {
@@ -41,6 +42,7 @@ func Search(heap *contents.Snapshot) *Forest {
 		}
 		clear(s.reached)
 		clear(s.owners)
+		s.order, s.expanded, s.byEphemeron = s.order[:0], 0, nil
 		s.run(heap, living)
 	}
 	return new(s.Forest)
@@ -49,15 +51,15 @@ func Search(heap *contents.Snapshot) *Forest {
 // A search is a Forest in the making.
 type search struct {
 	Forest
-	frontier, spare []graph.Object
-	ephemerons      []reference
-	ahead           [expandBatch]struct {
+	expanded   int // how much of the order
+	ephemerons []reference
+	ahead      [expandBatch]struct {
 		first, end graph.Edge
 		target     graph.Object
 	}
 }
 
-// expandBatch is how many objects of the frontier are expanded at a time.
+// expandBatch is how many objects are expanded at a time.
 const expandBatch = 128
 
 type reference struct{ from, to graph.Object }
@@ -133,8 +135,8 @@ func runtimeOwner(text string) names.OwnerRef {
 }
 
 func (s *search) permanent() (starts []start) {
-	for o := range s.graph.Objects() {
-		if s.graph.Is(o, snapshot.Permanent) && !s.Live(o) {
+	for o := range s.graph.Having(snapshot.Permanent) {
+		if !s.Live(o) {
 			starts = append(starts, start{o, permanentOwner})
 		}
 	}
@@ -169,10 +171,11 @@ func (s *search) fromOrphans(handles []graph.Object) {
 		return roots
 	}
 	if slices.ContainsFunc(handles, s.graph.HasEdges) {
-		before := s.reached.Clone()
+		before := *s
+		before.reached = s.reached.Clone()
 		handles = inTurn(handles)
 		slices.Reverse(handles)
-		s.reached = before
+		*s = before
 	}
 	inTurn(handles)
 }
@@ -181,17 +184,14 @@ func (s *search) fromOrphans(handles []graph.Object) {
 func (s *search) reach(parent, o graph.Object) {
 	s.reached.Add(o)
 	s.parents[o] = parent
-	s.frontier = append(s.frontier, o)
+	s.order = append(s.order, o)
 }
 
 func (s *search) spread() {
-	for len(s.frontier) > 0 {
-		level := s.frontier
-		s.frontier = s.spare[:0]
-		for first := 0; first < len(level); first += expandBatch {
-			s.expand(level[first:min(first+expandBatch, len(level))])
-		}
-		s.spare = level
+	for s.expanded < len(s.order) {
+		batch := s.order[s.expanded:min(s.expanded+expandBatch, len(s.order))]
+		s.expanded += len(batch)
+		s.expand(batch)
 	}
 }
 
@@ -231,6 +231,7 @@ func (s *search) followEphemerons() {
 		for _, r := range s.ephemerons {
 			if !s.Live(r.to) {
 				s.reach(r.from, r.to)
+				s.byEphemeron = append(s.byEphemeron, r.to)
 			}
 		}
 		s.ephemerons = s.ephemerons[:0]

@@ -101,12 +101,7 @@ func UnknownSpace(blocks snapshot.Blocks, table *names.Table) (snapshot.SpaceID,
 // objects are in address order. It takes a few passes over the objects.
 func Measure(heap *contents.Snapshot, table *names.Table, forest *retain.Forest, immovable []Immovable) *Layout {
 	g := heap.Graph
-	l := &Layout{graph: g, forest: forest, extents: Place(g, heap.Blocks), Blame: make([]uint64, len(immovable))}
-	for o := range g.Objects() {
-		if !forest.Survives(o) {
-			l.Garbage += g.Size(o)
-		}
-	}
+	l := &Layout{graph: g, forest: forest, extents: Place(g, heap.Blocks), Blame: make([]uint64, len(immovable)), Garbage: forest.Garbage()}
 	all := make([]pinned, len(immovable))
 	for i := range all {
 		all[i] = pinned{immovable[i], i}
@@ -149,8 +144,8 @@ func (l *Layout) measure(b *Block) {
 		}
 	}
 	b.survivorsEnd = b.Address
-	for o := b.First; o < b.End; o++ {
-		start, size := g.Start(o), g.Size(o)
+	for o, start := range g.Starts(b.First, b.End) {
+		size := g.Size(o)
 		holeUpTo(start)
 		cursor = max(cursor, graph.Past(start, size))
 		b.objectBytes += size

@@ -1,0 +1,92 @@
+package graph
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// benchObjects is enough for the graph to outgrow the processor's nearer caches.
+const benchObjects = 4_000_000
+
+func heapBytes() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+// BenchmarkBuild has the time from records to a graph, and the graph's size, with 1.25
+// labelled edges to an object.
+func BenchmarkBuild(b *testing.B) {
+	batches := batchesOf(blocksOfObjects(benchObjects), 1<<16)
+	before := heapBytes()
+	var g *Graph
+	for b.Loop() {
+		g = filled(batches).Build(nil)
+	}
+	b.ReportMetric((heapBytes()-before)/float64(g.Len()), "bytes/object")
+	runtime.KeepAlive(batches)
+}
+
+// BenchmarkAt looks up addresses at random: by the bitmaps, by a search within the zone,
+// and by a search of a plain list of addresses.
+func BenchmarkAt(b *testing.B) {
+	g := builderOf(blocksOfObjects(benchObjects), 1<<16).Build(nil)
+	var sorted []snapshot.Address
+	for _, start := range g.Starts(0, g.Objects()) {
+		sorted = append(sorted, start)
+	}
+	asked := slices.Clone(sorted)
+	rand.Shuffle(len(asked), func(i, j int) { asked[i], asked[j] = asked[j], asked[i] })
+	run := func(name string, at func(snapshot.Address) Object) {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				at(asked[i%benchObjects])
+			}
+		})
+	}
+	run("bitmap", g.At)
+	run("zone", g.addresses.search)
+	run("list", func(address snapshot.Address) Object {
+		i, _ := slices.BinarySearch(sorted, address)
+		return Object(i)
+	})
+}
+
+// BenchmarkShapes numbers objects' shapes with the cache, and with the map alone.
+func BenchmarkShapes(b *testing.B) {
+	const count = 1 << 16
+	objects := blocksOfObjects(count)
+	var table shapeTable
+	b.Run("cache", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			o := &objects[i%count]
+			table.id(o.size, o.typ, uint32(len(o.edges)), o.flags)
+		}
+	})
+	b.Run("map", func(b *testing.B) {
+		table.id(0, 0, 0, 0)
+		for i := 0; b.Loop(); i++ {
+			o := &objects[i%count]
+			table.find(shape{o.size, o.typ, uint32(len(o.edges)), o.flags})
+		}
+	})
+}
+
+// BenchmarkLabel has the time to read a label, and its size. A plain one takes 4 bytes.
+func BenchmarkLabel(b *testing.B) {
+	before := heapBytes()
+	var table labelTable
+	for i := range benchObjects {
+		table.push(i, snapshot.OffsetLabel(16+8*rand.Uint64N(3)))
+	}
+	for i := Edge(0); b.Loop(); i++ {
+		table.at(i * 7919 % benchObjects)
+	}
+	b.ReportMetric((heapBytes()-before)/float64(table.rows), "bytes/label")
+	runtime.KeepAlive(table)
+}

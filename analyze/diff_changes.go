@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
+	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // A GroupChange is the pinned objects of one source and type. An object counts
@@ -25,11 +27,11 @@ type TypeChange struct {
 }
 
 func (d *Difference) addChanges(before, after *side, where Selector) {
-	kept := uint64(len(after.kept))
+	kept := after.pairs
 	d.Pins = &PinChanges{Before: uint64(len(before.objects)), After: uint64(len(after.objects)), Kept: kept}
 	d.Pins.Added, d.Pins.Released = d.Pins.After-kept, d.Pins.Before-kept
 	d.Groups = groupChanges(before, after)
-	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On] == nil }))
+	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On.Index] == nil }))
 	d.Types = typeChanges(before.Heap, after.Heap)
 	d.Holders, d.HoldersEstimated = holdingChanges(before.Heap, after.Heap, d.Types)
 
@@ -44,8 +46,7 @@ func groupChanges(before, after *side) []GroupChange {
 	}
 	var groups []*GroupChange
 	index := make(map[groupKey]*GroupChange)
-	groupOf := func(list pins.List) *GroupChange {
-		first := list[max(slices.IndexFunc(list, (*pins.Pin).Lasting), 0)]
+	byName := func(first *pins.Pin) *GroupChange {
 		key := groupKey{sourceOf(first), first.On.Type()}
 		if index[key] == nil {
 			index[key] = &GroupChange{Source: key.Source, Type: key.typ, TrappedBefore: before.tally(nil).TrappedBytes, TrappedAfter: after.tally(nil).TrappedBytes}
@@ -53,27 +54,43 @@ func groupChanges(before, after *side) []GroupChange {
 		}
 		return index[key]
 	}
+	// Names are looked up once for each source and type. Each side has sources of its own.
+	type ids struct {
+		source *pins.Source
+		typ    snapshot.TypeID
+	}
+	var known recent.Table[ids, *GroupChange]
+	groupOf := func(list pins.List) *GroupChange {
+		first := list[max(slices.IndexFunc(list, (*pins.Pin).Lasting), 0)]
+		g, isNew := known.At(ids{first.Source, first.On.TypeID()})
+		if isNew {
+			*g = byName(first)
+		}
+		return *g
+	}
 	addBlame := func(to *uint64, list pins.List) {
 		if to != nil {
 			*to += list.Trapped()
 		}
 	}
 	// A kept object stays in one group, even if its source has changed.
-	laterGroup := make(map[*pins.Object]*GroupChange, len(after.kept))
+	laterGroup := make([]*GroupChange, len(after.kept))
 	for _, list := range after.objects {
 		g := groupOf(list)
 		addBlame(g.TrappedAfter, list)
 		g.After++
-		if after.kept[list[0].On] == nil {
+		if after.kept[list[0].On.Index] == nil {
 			g.Added++
 		} else {
-			laterGroup[list[0].On] = g
+			laterGroup[list[0].On.Index] = g
 			g.Kept++
 		}
 	}
 	for _, list := range before.objects {
-		g := laterGroup[before.kept[list[0].On]]
-		if g == nil {
+		var g *GroupChange
+		if later := before.kept[list[0].On.Index]; later != nil {
+			g = laterGroup[later.Index]
+		} else {
 			g = groupOf(list)
 			g.Released++
 		}

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -8,7 +9,10 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/moves"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -32,14 +36,20 @@ type side struct {
 	*Heap
 	list    pins.List
 	objects []pins.List
-	kept    map[*pins.Object]*pins.Object // to the same object on the other side
+	// kept has the same object on the other side, by the index of each object of the table.
+	kept  []*pins.Object
+	pairs uint64
 }
 
 func newSide(h *Heap, list pins.List) *side {
-	return &side{h, list, slices.Collect(list.ByObject()), make(map[*pins.Object]*pins.Object)}
+	objects := slices.AppendSeq(make([]pins.List, 0, list.Count()), list.ByObject())
+	return &side{Heap: h, list: list, objects: objects, kept: make([]*pins.Object, len(h.table().Objects))}
 }
 
-func pair(a, b *side, x, y pins.List) { a.kept[x[0].On], b.kept[y[0].On] = y[0].On, x[0].On }
+func pair(a, b *side, x, y pins.List) {
+	a.kept[x[0].On.Index], b.kept[y[0].On.Index] = y[0].On, x[0].On
+	a.pairs, b.pairs = a.pairs+1, b.pairs+1
+}
 
 // A follower follows objects from an earlier snapshot to a later one.
 type follower struct {
@@ -50,7 +60,8 @@ type follower struct {
 // successor returns what an object has become, or graph.None.
 func (f follower) successor(o graph.Object) graph.Object {
 	from, to := f.earlier.snapshot.Graph, f.later.snapshot.Graph
-	address, alive := f.relocation.Follow(from.Start(o))
+	start := from.Start(o)
+	address, alive := f.relocation.Follow(start)
 	if !alive {
 		return graph.None
 	}
@@ -59,7 +70,7 @@ func (f follower) successor(o graph.Object) graph.Object {
 		return graph.None
 	}
 	// Where deaths are not recorded, a reused address mostly shows in the size.
-	if address == from.Start(o) && !f.later.has(snapshot.HasReclaimEvents) && to.Size(next) != from.Size(o) {
+	if address == start && !f.later.has(snapshot.HasReclaimEvents) && to.Size(next) != from.Size(o) {
 		return graph.None
 	}
 	return next
@@ -67,19 +78,20 @@ func (f follower) successor(o graph.Object) graph.Object {
 
 // matchWithin pairs the pinned objects of two snapshots of one recording.
 func matchWithin(earlier, later *side, follow follower, by Matching) {
-	byLater := make(map[graph.Object]pins.List, len(later.objects))
-	for _, list := range later.objects {
-		byLater[list[0].On.ID] = list
-	}
+	// The objects mostly keep their order, so the next is tried before a search.
+	targets, i := later.list.Objects(), -1
 	for _, x := range earlier.objects {
-		y, ok := byLater[follow.successor(x[0].On.ID)]
-		if !ok || later.kept[y[0].On] != nil {
+		successor, found := follow.successor(x[0].On.ID), true
+		if i++; i >= len(targets) || targets[i] != successor {
+			i, found = slices.BinarySearch(targets, successor)
+		}
+		if !found || later.kept[later.objects[i][0].On.Index] != nil {
 			continue
 		}
+		y := later.objects[i]
 		// A nursery fills the same addresses with like objects again and again. With
 		// no word of deaths, only a pin that lasted shows that this one is the same.
-		stayed := x[0].On.Address() == y[0].On.Address()
-		doubtful := by == ByAddress || stayed && !later.has(snapshot.HasReclaimEvents) && x[0].On.InNursery()
+		doubtful := by == ByAddress || x[0].On.InNursery() && !later.has(snapshot.HasReclaimEvents) && x[0].On.Address() == y[0].On.Address()
 		if !doubtful || sharePin(x[0].On.Pins, y[0].On.Pins) {
 			pair(earlier, later, x, y)
 		}
@@ -117,18 +129,55 @@ func matchByAttributes(a, b *side) {
 	useSites, useValues := hasSites(a) && hasSites(b), len(a.snapshot.Previews) > 0 && len(b.snapshot.Previews) > 0
 	for _, round := range []struct{ size, qualifiers bool }{{true, true}, {false, true}, {true, false}, {false, false}} {
 		use := comparison{useSites, useValues, a.names.Marked() && b.names.Marked(), round.size, round.qualifiers}
-		like := func(s *side, list pins.List) attributes { return s.attributes(list, use) }
-		waiting := make(map[attributes][]pins.List)
-		for _, x := range a.objects {
-			if a.kept[x[0].On] == nil {
-				key := like(a, x)
-				waiting[key] = append(waiting[key], x)
+		waiting := make(map[attributes]*queue)
+		for x, alike := range a.unpaired(use, waiting) {
+			*alike = append(lists.Grow(*alike, 1), x)
+		}
+		for y, alike := range b.unpaired(use, waiting) {
+			if len(*alike) > 0 {
+				pair(a, b, a.objects[(*alike)[0]], b.objects[y])
+				*alike = (*alike)[1:]
 			}
 		}
-		for _, y := range b.objects {
-			if key := like(b, y); b.kept[y[0].On] == nil && len(waiting[key]) > 0 {
-				pair(a, b, waiting[key][0], y)
-				waiting[key] = waiting[key][1:]
+	}
+}
+
+// A queue is like objects that wait for a partner, by their places in a side's objects.
+type queue []int
+
+// unpaired yields the place of each object that has no partner yet, and the queue for
+// its attributes.
+func (s *side) unpaired(use comparison, queues map[attributes]*queue) iter.Seq2[int, *queue] {
+	// Attributes are dear to spell out. These few ids settle those of nearly every object.
+	type ids struct {
+		custody *retain.Custody
+		call    *pins.Call
+		size    uint64
+		typ     snapshot.TypeID
+	}
+	lookUp := func(list pins.List) *queue {
+		key := s.attributes(list, use)
+		if queues[key] == nil {
+			queues[key] = new(queue)
+		}
+		return queues[key]
+	}
+	var known recent.Table[ids, *queue]
+	queueOf := func(list pins.List) *queue {
+		on := list[0].On
+		if len(list) > 1 || on.Literal() {
+			return lookUp(list)
+		}
+		alike, isNew := known.At(ids{on.Custody, list[0].Call, on.Size(), on.TypeID()})
+		if isNew {
+			*alike = lookUp(list)
+		}
+		return *alike
+	}
+	return func(yield func(int, *queue) bool) {
+		for i, list := range s.objects {
+			if s.kept[list[0].On.Index] == nil && !yield(i, queueOf(list)) {
+				return
 			}
 		}
 	}

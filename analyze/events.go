@@ -3,7 +3,6 @@ package analyze
 import (
 	"slices"
 
-	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/timeline"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -80,12 +79,17 @@ func spread[T any](all []T, most int) []T {
 // lastingPins passes over a site whose pins merely turn over: the snapshot holds
 // half as many as were ever open at once, and so tells what they cost.
 func (h *Heap) lastingPins() []LastingPins {
-	held := make(map[string]uint64)
-	for _, p := range h.table().Pins.Lasting().Where(func(p *pins.Pin) bool { return p.Kind != snapshot.PinHeap }) {
-		held[p.Site()]++
+	lasting, unseen := []LastingPins{}, h.events.Unseen()
+	if len(unseen) == 0 {
+		return lasting
 	}
-	lasting := []LastingPins{}
-	for _, site := range h.events.Unseen() {
+	held := make(map[string]uint64)
+	for _, p := range h.table().Pins {
+		if p.Lasting() && p.Kind != snapshot.PinHeap {
+			held[p.Site()]++
+		}
+	}
+	for _, site := range unseen {
 		if 2*held[site.Site] < min(site.Lasting, h.events.MostOpen) {
 			lasting = append(lasting, LastingPins{optional(site.Site), site.Lasting, site.StillOpen, site.Survived})
 		}
@@ -112,7 +116,7 @@ func passingPins(earlier, later *Heap) *PassingPins {
 		between := r.Between(first, last)
 		return &PassingPins{between.Pins, between.Met, optional(between.Site), len(r.Summary.Losses) > 0}
 	}
-	atEnds := uint64(len(earlier.placement().Objects()) + len(later.placement().Objects()))
+	atEnds := earlier.placement().Count() + later.placement().Count()
 	var most uint64
 	for _, c := range later.history {
 		if first < c.number && c.number < last {

@@ -49,12 +49,12 @@ func (f finder) predict(found *Finding) {
 // lastingHeirs returns all the pins of the sources that take over a good part of the
 // holes of some released pins. It leaves out stack pins.
 func (f finder) lastingHeirs(released pins.List) pins.List {
-	isReleased := make(map[*pins.Pin]bool, len(released))
+	isReleased := make([]bool, len(f.table().Pins))
 	for _, p := range released {
-		isReleased[p] = true
+		isReleased[p.Index] = true
 	}
 	blame := f.layout().Predict(f.table().Without(released)).Blame
-	remaining := f.table().Pins.Where(func(p *pins.Pin) bool { return !isReleased[p] })
+	remaining := f.table().Pins.Where(func(p *pins.Pin) bool { return !isReleased[p.Index] })
 	inherited := make(map[*pins.Source]uint64)
 	var all uint64
 	for same := range remaining.ByObject() {

@@ -77,7 +77,7 @@ func (f finder) describePins(kind FindingKind, list pins.List) Finding {
 	if kind != PinnedLiteral {
 		found.Holders, found.EachHeld = commonHolders(list, f.names)
 	}
-	found.Orphans = uint64(len(list.Orphans().Objects()))
+	found.Orphans = list.Orphans().Count()
 	if pending := list.Where(func(p *pins.Pin) bool { return p.PendingIO != "" }); 2*len(pending) > len(list) {
 		found.PendingIO = pending[0].PendingIO
 		found.Operation, found.OperationPins = f.commonOperation(list)

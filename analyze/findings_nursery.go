@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
 // Pins that take a twentieth of the nursery are worth knowing of, and a fifth
@@ -71,17 +72,18 @@ func (f finder) nurseryOf(list pins.List) *Nursery {
 	return n
 }
 
-// nurseryTrouble takes the pins that crowd the nursery. If they take little of it,
-// orphans are the greater trouble, and are left.
-func (f finder) nurseryTrouble(list pins.List) (found []trouble, left pins.List) {
+// nurseryTrouble takes the pins that crowd the nursery from some sources. If they take
+// little of it, orphans are the greater trouble, and are left.
+func (f finder) nurseryTrouble(sources []pins.List) (found []trouble, left []pins.List) {
+	young := pins.Join(lists.Map(sources, func(source pins.List) pins.List { return source.Where(inNursery) })...)
 	crowds := inNursery
-	if n := f.nurseryOf(list); n != nil && !n.serious() {
+	if n := f.nurseryOf(young); n != nil && !n.serious() {
 		crowds = func(p *pins.Pin) bool { return inNursery(p) && !p.On.Orphan() }
 	}
-	young, left := list.Split(crowds)
-	if f.nurseryOf(young) == nil {
-		return nil, list
+	if young = young.Where(crowds); f.nurseryOf(young) == nil {
+		return nil, sources
 	}
+	left = lists.Map(sources, func(source pins.List) pins.List { return source.Where(func(p *pins.Pin) bool { return !crowds(p) }) })
 	t := trouble{kind: NurseryPressure, list: young}
 	if len(byMaker(young)) == 1 {
 		t = troubleOf(NurseryPressure, young)

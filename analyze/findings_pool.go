@@ -29,7 +29,7 @@ type Pool struct {
 
 // sitsTogether reports whether some pins are placed as a pool's are.
 func sitsTogether(list pins.List) bool {
-	return uint64(len(list.Objects())) >= poolObjects*max(list.Holes(), 1) && list.Trapped() <= poolSlack*list.Bytes()
+	return list.Count() >= poolObjects*max(list.Holes(), 1) && list.Trapped() <= poolSlack*list.Bytes()
 }
 
 func (f finder) isLargePool(source pins.List) bool {

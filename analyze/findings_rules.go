@@ -6,6 +6,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -66,11 +67,11 @@ func (f finder) troubles(list pins.List) []trouble {
 		found = append(found, trouble{kind: PinnedLiteral, list: same})
 	}
 	var rest []pins.List
-	for _, source := range byMaker(others) {
+	for _, source := range costliestFirst(byMaker(others)) {
 		troubles, left := f.troubleOfUse(source)
 		found, rest = append(found, troubles...), append(rest, left)
 	}
-	crowding, left := f.nurseryTrouble(pins.Join(rest...))
+	crowding, left := f.nurseryTrouble(rest)
 	found = slices.Concat(found, crowding, f.troubleOfCost(left))
 	for i, t := range found {
 		if f.dropsSome(t) {
@@ -80,16 +81,29 @@ func (f finder) troubles(list pins.List) []trouble {
 	return f.withoutAsides(joinCauses(found))
 }
 
-// byMaker splits pins by their source, the costliest first. Those that are older than
-// the recording go with the site whose pins look like them.
+// byMaker splits pins by their source. Those that are older than the recording go with
+// the site whose pins look like them.
 func byMaker(list pins.List) []pins.List {
 	_, parts := group.By(list, (*pins.Pin).Maker)
-	costs := make(map[*pins.Pin]uint64, len(parts))
-	for _, part := range parts {
-		costs[part[0]] = part.Cost()
-	}
-	slices.SortStableFunc(parts, func(a, b pins.List) int { return cmp.Compare(costs[b[0]], costs[a[0]]) })
 	return parts
+}
+
+// costliestFirst sorts sources, and leaves out the empty ones. Those that cost the same
+// go by their lowest object.
+func costliestFirst(sources []pins.List) []pins.List {
+	type costed struct {
+		pins   pins.List
+		cost   uint64
+		lowest int
+	}
+	var all []costed
+	for _, source := range sources {
+		if len(source) > 0 {
+			all = append(all, costed{source, source.Cost(), source[0].On.Index})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b costed) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.lowest, b.lowest)) })
+	return lists.Map(all, func(c costed) pins.List { return c.pins })
 }
 
 func troubleOf(kind FindingKind, list pins.List) trouble {
@@ -116,10 +130,10 @@ func (f finder) troubleOfUse(source pins.List) (found []trouble, left pins.List)
 
 // troubleOfCost gives each source that has orphans, or traps much, a trouble of its
 // own. The other sources that trap something share one.
-func (f finder) troubleOfCost(list pins.List) (found []trouble) {
+func (f finder) troubleOfCost(sources []pins.List) (found []trouble) {
 	var minor, brief, steady []pins.List
 	orphanCallers := make(map[string]int)
-	for _, source := range byMaker(list) {
+	for _, source := range costliestFirst(sources) {
 		inUse, source := f.splitBrief(source)
 		brief = append(brief, inUse)
 		orphans, held := source.Split(func(p *pins.Pin) bool { return p.On.Orphan() })

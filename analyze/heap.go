@@ -49,6 +49,8 @@ type stages struct {
 	// forest is nil for a partial snapshot.
 	forest    func() *retain.Forest
 	placement func() *pins.Placement
+	// custodies are those of the application's pinned objects. They are nil without a forest.
+	custodies func() []*retain.Custody
 	// layout is nil unless hasLayout.
 	layout    func() *space.Layout
 	hasLayout bool
@@ -74,6 +76,12 @@ func newStages(heap *contents.Snapshot, table *names.Table) stages {
 		// In a partial snapshot any object may be alive.
 		return pins.Place(heap, func(o graph.Object) bool { return !heap.Whole() || s.forest().Survives(o) })
 	})
+	s.custodies = sync.OnceValue(func() []*retain.Custody {
+		if s.forest() == nil {
+			return nil
+		}
+		return s.forest().Custodies(table, s.placement().Objects())
+	})
 	s.layout = sync.OnceValue(func() *space.Layout {
 		if !s.hasLayout {
 			return nil
@@ -81,7 +89,7 @@ func newStages(heap *contents.Snapshot, table *names.Table) stages {
 		return space.Measure(heap, table, s.forest(), s.placement().Immovable)
 	})
 	s.table = sync.OnceValue(func() *pins.Table {
-		return pins.Describe(&pins.Stages{Heap: heap, Names: table, Forest: s.forest(), Layout: s.layout()}, s.placement())
+		return pins.Describe(&pins.Stages{Heap: heap, Names: table, Forest: s.forest(), Layout: s.layout(), Custodies: s.custodies()}, s.placement())
 	})
 	s.stacks = sync.OnceValue(func() map[*pins.Call]Stack { return stacksByCall(s.table().Pins) })
 	s.dominance = onceUnlessCanceled(func(ctx context.Context) (*retain.Dominance, error) { return retain.Dominate(ctx, heap) })

@@ -25,11 +25,11 @@ type historyLog struct {
 }
 
 func (r *historyLog) add(heap *contents.Snapshot, s stages, table *names.Table, level History) {
-	c := census{number: heap.Number, time: heap.Start.Time, pinnedObjects: uint64(len(s.placement().Objects()))}
+	c := census{number: heap.Number, time: heap.Start.Time, pinnedObjects: s.placement().Count()}
 	if level == FullHistory {
 		c.usage = usageOf(s.layout())
 	}
-	r.tracker.Add(heap, table, s.placement(), s.forest)
+	r.tracker.Add(heap, table, s.placement(), s.custodies)
 	r.censuses = append(r.censuses, c)
 }
 
@@ -44,7 +44,7 @@ type TrendPoint struct {
 }
 
 func trendPointOf(h *Heap, position int) TrendPoint {
-	point := TrendPoint{Snapshot: position, PinnedObjects: uint64(len(h.placement().Objects()))}
+	point := TrendPoint{Snapshot: position, PinnedObjects: h.placement().Count()}
 	if usage := usageOf(h.layout()); usage != nil {
 		point.FootprintBytes, point.TrappedBytes = &usage.FootprintBytes, &usage.TrappedBytes
 	}

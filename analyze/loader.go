@@ -124,6 +124,7 @@ func (l *loader) heap() (*Heap, error) {
 	l.held = nil
 	events := l.events()
 	h := l.newHeap(chosen, true)
+	l.history.tracker.End()
 	h.status = l.status(h.snapshot, err)
 	h.events, h.worst = events, l.worst
 	// A recorder that stops at its last snapshot has nothing to tell of what came after.

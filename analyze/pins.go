@@ -114,14 +114,33 @@ func (h *Heap) Pins(where Selector) PinList {
 
 // describeAll describes the costliest objects of some pins.
 func (h *Heap) describeAll(list pins.List, most int) []PinnedObject {
-	perObject := slices.Collect(list.ByObject())
-	slices.SortFunc(perObject, func(a, b pins.List) int {
-		x, y := a[0].On, b[0].On
-		return cmp.Or(cmp.Compare(b.Cost(), a.Cost()), cmp.Compare(y.Size(), x.Size()), cmp.Compare(x.ID, y.ID))
-	})
-	objects := make([]PinnedObject, min(len(perObject), most))
+	type ranked struct {
+		pins       pins.List
+		cost, size uint64
+	}
+	costlier := func(a, b ranked) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(b.size, a.size)) }
+	// Whenever there are twice too many, the cheaper half goes. The best that went is a
+	// bar for the rest, so a few examples of a million objects take one pass.
+	var best []ranked
+	var bar *ranked
+	trim := func() {
+		slices.SortFunc(best, func(a, b ranked) int { return cmp.Or(costlier(a, b), cmp.Compare(a.pins[0].Index, b.pins[0].Index)) })
+		if len(best) > most {
+			bar, best = new(best[most]), best[:most]
+		}
+	}
+	for same := range list.ByObject() {
+		if next := (ranked{same, same.Cost(), same[0].On.Size()}); bar == nil || costlier(next, *bar) < 0 {
+			best = append(best, next)
+		}
+		if len(best)/2 > most {
+			trim()
+		}
+	}
+	trim()
+	objects := make([]PinnedObject, len(best))
 	for i := range objects {
-		objects[i] = h.describe(perObject[i])
+		objects[i] = h.describe(best[i].pins)
 	}
 	return objects
 }

@@ -22,15 +22,21 @@ type Fix struct {
 func (h *Heap) plan() (fixes []Fix, left []Heir) {
 	table := h.table()
 	suspects := h.makers(table.Pins.Lasting())
-	pinnedBy := make([][]int, len(table.Objects))
-	for i, on := range table.Objects {
-		if on.ByRuntime || len(on.Pins.Passing()) > 0 {
-			pinnedBy[i] = []int{space.NeverFixed}
+	// Most objects have one source. They share a list of it, which append will copy.
+	pinnedBy, neverFixed := make([][]int, len(table.Objects)), []int{space.NeverFixed}
+	for i := range table.Objects {
+		if on := &table.Objects[i]; on.ByRuntime || on.Pins.Any(func(p *pins.Pin) bool { return !p.Lasting() }) {
+			pinnedBy[i] = neverFixed
 		}
 	}
 	for i, suspect := range suspects {
+		alone := []int{i}
 		for same := range suspect.list.ByObject() {
-			pinnedBy[same[0].On.Index] = append(pinnedBy[same[0].On.Index], i)
+			if sources := &pinnedBy[same[0].On.Index]; *sources == nil {
+				*sources = alone
+			} else {
+				*sources = append(*sources, i)
+			}
 		}
 	}
 	steps, blame := h.layout().Plan(len(suspects), pinnedBy)
@@ -46,5 +52,5 @@ func (h *Heap) plan() (fixes []Fix, left []Heir) {
 		}
 		fixes = append(fixes, fix)
 	}
-	return fixes, heirsAmong(table.Pins, func(same pins.List) uint64 { return blame[same[0].On.Index] })
+	return fixes, h.heirsAmong(table.Pins, func(same pins.List) uint64 { return blame[same[0].On.Index] })
 }

@@ -27,11 +27,16 @@ func (t Tally) Trapped() uint64 {
 }
 
 func (h *Heap) tally(list pins.List) Tally {
-	tally := Tally{Pins: uint64(len(list)), TrappedBytes: onlyIf(h.hasLayout, list.Trapped()), NurseryBytes: list.Room()}
-	for same := range list.ByObject() {
-		tally.Objects++
-		tally.Bytes += same[0].On.Size()
+	tally := Tally{Pins: uint64(len(list))}
+	var trapped uint64
+	var latest *pins.Object
+	for _, p := range list {
+		trapped, tally.NurseryBytes = trapped+p.Trapped, tally.NurseryBytes+p.Room
+		if p.On != latest {
+			latest, tally.Objects, tally.Bytes = p.On, tally.Objects+1, tally.Bytes+p.On.Size()
+		}
 	}
+	tally.TrappedBytes = onlyIf(h.hasLayout, trapped)
 	return tally
 }
 

@@ -40,7 +40,7 @@ type Heir struct {
 
 func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
 	result, all := new(WhatIf), h.table().Pins
-	isReleased := make(map[*pins.Pin]bool)
+	isReleased := make([]bool, len(all))
 	for _, where := range selectors {
 		result.Selectors = append(result.Selectors, where.String())
 		chosen, warned := where.choose(all, status)
@@ -48,15 +48,15 @@ func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
 			status.warn("%q matches no pin", where.String())
 		}
 		for _, p := range chosen {
-			isReleased[p] = true
+			isReleased[p.Index] = true
 		}
 	}
-	released := all.Where(func(p *pins.Pin) bool { return isReleased[p] })
+	released := all.Where(func(p *pins.Pin) bool { return isReleased[p.Index] })
 	after := h.layout().Predict(h.table().Without(released))
 	result.Released, result.GainBytes, result.RecoveredBytes = h.tally(released), after.Gain, uint64(max(after.Gain, 0))
 	result.CompactedBytes, result.FootprintBytes = after.Compacted, after.Footprint
 	result.LargestHoleBytes, result.BlocksReleased = after.LargestHole, after.BlocksReleased
-	result.StillHeldBy = heirsAmong(all.Where(func(p *pins.Pin) bool { return !isReleased[p] }), func(same pins.List) uint64 {
+	result.StillHeldBy = h.heirsAmong(all.Where(func(p *pins.Pin) bool { return !isReleased[p.Index] }), func(same pins.List) uint64 {
 		blame := after.Blame[same[0].On.Index]
 		return blame - min(same.Trapped(), blame)
 	})
@@ -64,21 +64,22 @@ func (h *Heap) whatIf(selectors []Selector, status *Status) *WhatIf {
 }
 
 // heirsAmong sums up by source what each object's pins inherit.
-func heirsAmong(remaining pins.List, inherits func(same pins.List) uint64) []Heir {
-	inherited := make(map[*pins.Pin]uint64)
+func (h *Heap) heirsAmong(remaining pins.List, inherits func(same pins.List) uint64) []Heir {
+	inherited := make([]uint64, len(h.table().Pins)) // by the pin's index
+	var inheriting pins.List
 	for same := range remaining.ByObject() {
 		bytes := inherits(same)
 		for i, p := range same {
 			if share := group.Share(bytes, i, len(same)); share > 0 {
-				inherited[p] = share
+				inherited[p.Index], inheriting = share, append(inheriting, p)
 			}
 		}
 	}
 	heirs := []Heir{}
-	for _, part := range remaining.Where(func(p *pins.Pin) bool { return inherited[p] > 0 }).BySource() {
-		heir := Heir{Source: sourceOf(part[0]), Objects: uint64(len(part.Objects())), Kinds: part.Distinct(selector.Kind)}
+	for _, part := range inheriting.BySource() {
+		heir := Heir{Source: sourceOf(part[0]), Objects: part.Count(), Kinds: part.Distinct(selector.Kind)}
 		for _, p := range part {
-			heir.Bytes += inherited[p]
+			heir.Bytes += inherited[p.Index]
 		}
 		heirs = append(heirs, heir)
 	}

@@ -56,7 +56,7 @@ func worseOf(worst *WorseSnapshot, h *Heap) *WorseSnapshot {
 	return &WorseSnapshot{
 		Number: h.snapshot.Number, Time: timeOf(h.summary.Origin, h.snapshot.Start.Time), FootprintBytes: layout.Footprint,
 		TrappedBytes: list.Trapped(), NurseryBytes: list.Room(),
-		Culprit: sourceOf(culprit[0]), Objects: uint64(len(culprit.Objects())), stack: culprit[0].Stack,
+		Culprit: sourceOf(culprit[0]), Objects: culprit.Count(), stack: culprit[0].Stack,
 	}
 }
 

@@ -27,6 +27,8 @@ type Hole struct {
 type Slider struct {
 	AcrossBlocks bool
 	MinGap       uint64
+	// OnHole, if set, is given each hole in turn, and Finish returns none.
+	OnHole func(Hole)
 
 	blocks []Span
 	used   []uint64
@@ -45,6 +47,13 @@ type obstacle struct {
 	endsBlock bool
 }
 
+// Reset makes the slider ready for another compaction, in the memory that it has. That
+// overwrites what Finish returned.
+func (s *Slider) Reset() {
+	s.blocks, s.used, s.holes, s.waiting = s.blocks[:0], s.used[:0], s.holes[:0], s.waiting[:0]
+	s.block, s.cursor, s.passed = 0, 0, 0
+}
+
 // Enter starts the next block, given with its reserved size.
 func (s *Slider) Enter(block Span) {
 	s.blocks = append(s.blocks, block)
@@ -60,9 +69,10 @@ func (s *Slider) Enter(block Span) {
 func (s *Slider) Pin(object Span) { s.meet(obstacle{Span: object}) }
 
 func (s *Slider) meet(o obstacle) {
-	s.waiting = append(s.waiting, o)
-	if !s.AcrossBlocks {
-		s.pass()
+	if s.AcrossBlocks {
+		s.waiting = append(s.waiting, o)
+	} else {
+		s.passOver(o)
 	}
 }
 
@@ -127,17 +137,25 @@ func (s *Slider) advance(size uint64) uint64 {
 
 // pass moves the cursor beyond the next obstacle.
 func (s *Slider) pass() {
-	next, gap := s.waiting[s.passed], s.gap()
+	next := s.waiting[s.passed]
 	if s.passed++; s.passed == len(s.waiting) {
 		s.waiting, s.passed = s.waiting[:0], 0
 	}
+	s.passOver(next)
+}
+
+func (s *Slider) passOver(next obstacle) {
 	if next.endsBlock {
 		s.block++
 		s.cursor = s.blocks[s.block].Start
 		return
 	}
-	if gap > 0 {
-		s.holes = append(s.holes, Hole{Span{s.cursor, gap}, s.block})
+	if next.Start > s.cursor {
+		if hole := (Hole{Span{s.cursor, next.Start - s.cursor}, s.block}); s.OnHole != nil {
+			s.OnHole(hole)
+		} else {
+			s.holes = append(s.holes, hole)
+		}
 	}
 	s.advance(max(next.End(), s.cursor) - s.cursor)
 }

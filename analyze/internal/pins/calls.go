@@ -7,6 +7,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/internal/spelling"
@@ -25,8 +26,9 @@ type Call struct {
 	// Forked means that other pins of the site have another caller.
 	Forked bool
 
-	stack *stack
-	site  selector.Property
+	stack  *stack
+	site   selector.Property
+	source *Source // of those of its pins that are named by their site
 }
 
 // A stack is a recorded stack, with what is worked out from it alone.
@@ -125,19 +127,19 @@ func (c *Call) ApplicationFrames() []names.Frame {
 
 // findCalls gives each pin that has a site its Call.
 func findCalls(all List, reader *stackReader) {
-	samples := make(map[callKey]*sample)
+	var samples recent.Table[callKey, sample]
 	var order []*sample
 	for _, p := range all {
-		if reader.read(p.Stack) == nil {
-			continue
-		}
 		key := callKey{p.Stack, p.On.TypeID(), p.Kind}
-		if samples[key] == nil {
-			samples[key] = &sample{callKey: key, call: &Call{stack: reader.read(p.Stack)}}
-			order = append(order, samples[key])
+		s, isNew := samples.At(key)
+		if isNew && reader.read(p.Stack) != nil {
+			s.callKey, s.call = key, &Call{stack: reader.read(p.Stack)}
+			order = append(order, s)
 		}
-		samples[key].add(p.Pin, p.On.Size())
-		p.Call = samples[key].call
+		if s.call != nil {
+			s.add(p.Pin, p.On.Size())
+			p.Call = s.call
+		}
 	}
 	for i, path := range restoreInlined(order, reader) {
 		call := order[i].call

@@ -1,7 +1,6 @@
 package pins
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
@@ -18,7 +17,10 @@ type Stages struct {
 	Names  *names.Table
 	Forest *retain.Forest // nil for a partial snapshot
 	Layout *space.Layout  // nil if it is not known
+	// Custodies has one for each of the placement's Objects. It goes with the Forest.
+	Custodies []*retain.Custody
 
+	hasNursery bool
 	spellings
 }
 
@@ -38,36 +40,12 @@ type Table struct {
 	classes func() classTable
 }
 
-// Describe makes the table. It walks the paths to the pinned objects once.
+// Describe makes the table.
 func Describe(stages *Stages, placement *Placement) *Table {
 	stages.spellings = newSpellings()
-	targets := placement.Objects()
+	stages.hasNursery = stages.Layout != nil && stages.Layout.HasNursery()
 	unknown := new(retain.Custody)
-	custodies, survives := slices.Repeat([]*retain.Custody{unknown}, len(targets)), func(graph.Object) bool { return true }
-	if stages.Forest != nil {
-		custodies, survives = stages.Forest.Custodies(stages.Names, targets), stages.Forest.Survives
-	}
-	literalOf := retain.LiteralOf(stages.Heap, survives, targets)
-
-	t := &Table{Objects: make([]Object, len(placement.Immovable)), stages: stages}
-	target := 0
-	for i, immovable := range placement.Immovable {
-		on := &t.Objects[i]
-		*on = Object{ID: immovable.Object, Index: i, ByRuntime: immovable.ByRuntime, Custody: unknown, stages: stages}
-		if stages.Layout != nil {
-			on.Trapped = stages.Layout.Blame[i]
-		}
-		if immovable.ByApplication {
-			on.Custody, on.LiteralOf = custodies[target], literalOf[target]
-			target++
-		}
-		for j, pin := range placement.Pins[i] {
-			t.Pins = append(t.Pins, &Pin{Pin: pin, On: on, Trapped: group.Share(on.Trapped, j, len(placement.Pins[i])), place: j})
-		}
-	}
-	for same := range t.Pins.ByObject() {
-		same[0].On.Pins = slices.Clip(same)
-	}
+	t := newTable(stages, placement, unknown)
 	for _, placed := range placement.Collectable {
 		t.Collectable = append(t.Collectable, &Pin{Pin: placed.Pin, On: &Object{ID: placed.Object, Custody: unknown, stages: stages}})
 	}
@@ -84,6 +62,40 @@ func Describe(stages *Stages, placement *Placement) *Table {
 	nameOtherSources(t.Pins, stages.Names)
 	chargeNursery(t.Pins, stages.Layout)
 	t.classes = sync.OnceValue(t.findClasses)
+	return t
+}
+
+// newTable joins the pins to their objects, and those to their custody and blame.
+func newTable(stages *Stages, placement *Placement, unknown *retain.Custody) *Table {
+	survives := func(graph.Object) bool { return true }
+	if stages.Forest != nil {
+		survives = stages.Forest.Survives
+	}
+	literalOf := retain.LiteralOf(stages.Heap, survives, placement.Objects())
+
+	t := &Table{Objects: make([]Object, len(placement.Immovable)), Pins: make(List, len(placement.Pins)), stages: stages}
+	all, target := make([]Pin, len(placement.Pins)), 0
+	for i, immovable := range placement.Immovable {
+		on := &t.Objects[i]
+		on.ID, on.Index, on.ByRuntime, on.Custody, on.stages = immovable.Object, i, immovable.ByRuntime, unknown, stages
+		if stages.Layout != nil {
+			on.Trapped = stages.Layout.Blame[i]
+		}
+		if !immovable.ByApplication {
+			continue
+		}
+		if stages.Forest != nil {
+			on.Custody = stages.Custodies[target]
+		}
+		first, end := placement.pinsOn(i)
+		on.Pins, on.LiteralOf = t.Pins[first:end:end], literalOf[target]
+		for j := first; j < end; j++ {
+			p := &all[j]
+			p.Pin, p.On, p.Index, p.Trapped = placement.Pins[j], on, j, group.Share(on.Trapped, j-first, end-first)
+			t.Pins[j] = p
+		}
+		target++
+	}
 	return t
 }
 

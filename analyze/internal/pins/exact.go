@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/internal/lists"
@@ -52,10 +53,10 @@ type classKey struct {
 }
 
 type classTable struct {
+	// examples has the first pin of each class, and sizes how many pins it stands for.
 	examples List
-	byKey    map[classKey]*Pin
-	// sizes is how many pins each example stands for.
-	sizes map[*Pin]int
+	sizes    []int
+	ofPin    []int // by the pin's index
 }
 
 func (p *Pin) classKey() classKey {
@@ -67,13 +68,16 @@ func (p *Pin) classKey() classKey {
 }
 
 func (t *Table) findClasses() classTable {
-	classes := classTable{byKey: make(map[classKey]*Pin), sizes: make(map[*Pin]int)}
-	for _, p := range t.Pins {
-		key := p.classKey()
-		if classes.byKey[key] == nil {
-			classes.byKey[key], classes.examples = p, append(classes.examples, p)
+	classes := classTable{ofPin: make([]int, len(t.Pins))}
+	var byKey recent.Table[classKey, int]
+	for i, p := range t.Pins {
+		class, isNew := byKey.At(p.classKey())
+		if isNew {
+			*class = len(classes.examples)
+			classes.examples, classes.sizes = append(classes.examples, p), append(classes.sizes, 0)
 		}
-		classes.sizes[classes.byKey[key]]++
+		classes.ofPin[i] = *class
+		classes.sizes[*class]++
 	}
 	return classes
 }
@@ -89,20 +93,21 @@ type Choice struct{ Recorded, Written string }
 // leading term if there is one. If the pins are only a part of their groups, they are
 // taken to be the part that within chooses.
 func (t *Table) Exactly(list List, leading selector.Key, within selector.Selector) Choice {
-	classes, isInside := t.classes(), make(map[*Pin]bool)
+	classes, isInside := t.classes(), make(map[int]bool)
 	var inside List
 	var inClasses int
-	for _, p := range list {
-		if example := classes.byKey[p.classKey()]; !isInside[example] {
-			isInside[example], inside = true, append(inside, example)
-			inClasses += classes.sizes[example]
+	classOf := func(p *Pin) int { return classes.ofPin[p.Index] }
+	for same := range group.Runs(list, classOf) {
+		if class := classOf(same[0]); !isInside[class] {
+			isInside[class], inside = true, append(inside, classes.examples[class])
+			inClasses += classes.sizes[class]
 		}
 	}
 	build := func(written bool) string {
 		var terms []string
 		exact := false
 		if len(classes.examples) <= mostClasses {
-			outside := classes.examples.Where(func(p *Pin) bool { return !isInside[p] })
+			outside := classes.examples.Where(func(p *Pin) bool { return !isInside[classOf(p)] })
 			terms, exact = narrow(inside, outside, candidateTerms(inside[0], leading, written))
 		}
 		if !exact {

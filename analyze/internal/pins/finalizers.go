@@ -74,11 +74,11 @@ func findFinalizers(all List, stages *Stages, queue finalizerQueue) (unmatched s
 		case p.Kind != snapshot.PinHandle:
 		case p.On.Owner.Is(snapshot.OwnerFinalizer):
 			p.Finalizer = stages.Names.Type(p.On.Owner.Type)
-		case p.On.Orphan():
+		case len(queue.types) > 0 && p.On.Orphan():
 			orphans = append(orphans, p)
 		}
 	}
-	if len(orphans) == 0 || len(queue.types) == 0 {
+	if len(orphans) == 0 {
 		return ""
 	}
 	for o := range stages.Heap.Graph.Objects() {

@@ -100,10 +100,14 @@ func nameBranch(forkedAt int, strands []strand, sources sourceTable) {
 	source := Source{
 		SourceName: name, Forked: forkedAt > 0, identity: fmt.Sprint(keepers), Cause: fmt.Sprint(keepers[:min(len(keepers), namedKeepers)]),
 	}
+	var shared *Source
 	for _, s := range strands {
 		for _, p := range s.pins {
-			source.like = p.Like
-			p.Source = sources.share(source)
+			if shared == nil || p.Like != source.like {
+				source.like = p.Like
+				shared = sources.share(source)
+			}
+			p.Source = shared
 		}
 	}
 }

@@ -34,11 +34,11 @@ func (t *Tracker) History(now *Table) *History {
 	for i, path := range restoreInlined(samples, reader) {
 		h.paths[samples[i].callKey] = path
 	}
-	if len(t.released) == 0 {
+	if t.released.Len() == 0 {
 		return h
 	}
 	sure := now.Pins.Where(func(p *Pin) bool { return p.Lasting() && p.Like == nil })
-	profiles, parts := group.By(sure, func(p *Pin) profile { return t.open[identityOf(p.Pin, p.place)].profile })
+	profiles, parts := group.By(sure, func(p *Pin) profile { return t.latest[p.Index].profile })
 	known := make(prefixTable)
 	for i, like := range profiles {
 		known.add(h.describe(like, table), parts[i])
@@ -53,10 +53,10 @@ func (t *Tracker) History(now *Table) *History {
 	for i, like := range profiles {
 		alike.add(h.describe(like, table), parts[i])
 	}
-	for s, pins := range t.released {
+	for s, pins := range t.released.All() {
 		words := h.describe(s.profile, table)
 		if source := cmp.Or(known.closest(words), alike.closest(words)); source != nil {
-			h.released[source] = append(h.released[source], releasedPins{s.first, s.end, pins})
+			h.released[source] = append(h.released[source], releasedPins{s.first, s.end, *pins})
 		}
 	}
 	return h
@@ -119,7 +119,7 @@ func (t prefixTable) closest(words []string) *Source {
 // snapshot before were gone.
 type Series struct{ Held, Released []uint64 }
 
-// SeriesOf returns the series of some pins, with the released pins of their sources.
+// SeriesOf returns the series of some lasting pins, with the released pins of their sources.
 func (h *History) SeriesOf(list List) Series {
 	var released []releasedPins
 	for _, same := range list.BySource() {
@@ -128,7 +128,7 @@ func (h *History) SeriesOf(list List) Series {
 	return h.series(list, released)
 }
 
-// Survivors returns the series of some pins alone.
+// Survivors returns the series of some lasting pins alone.
 func (h *History) Survivors(list List) Series { return h.series(list, nil) }
 
 func (h *History) series(list List, released []releasedPins) Series {
@@ -138,7 +138,7 @@ func (h *History) series(list List, released []releasedPins) Series {
 		return s
 	}
 	for _, p := range list {
-		began[h.tracker.open[identityOf(p.Pin, p.place)].first]++
+		began[h.tracker.latest[p.Index].first]++
 	}
 	for _, r := range released {
 		began[r.first] += r.pins
@@ -161,7 +161,7 @@ func (h *History) PathOf(p *Pin) []names.Frame {
 	return p.Call.Path
 }
 
-// InEverySnapshot reports whether a pin has been there since the first snapshot.
+// InEverySnapshot reports whether a lasting pin has been there since the first snapshot.
 func (h *History) InEverySnapshot(p *Pin) bool {
-	return h.tracker.open[identityOf(p.Pin, p.place)].first == 0
+	return h.tracker.latest[p.Index].first == 0
 }

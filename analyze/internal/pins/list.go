@@ -11,6 +11,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -27,7 +28,7 @@ func (l List) Where(keep func(*Pin) bool) List {
 	kept := slices.Clone(l[:first])
 	for _, p := range l[first+1:] {
 		if keep(p) {
-			kept = append(kept, p)
+			kept = append(lists.Grow(kept, 1), p)
 		}
 	}
 	return kept
@@ -54,18 +55,30 @@ func (l List) Literals() List { return l.Where(func(p *Pin) bool { return p.On.L
 func (l List) Orphans() List { return l.Where(func(p *Pin) bool { return p.On.Orphan() }) }
 
 // Join merges lists that share no pin.
-func Join(lists ...List) List {
-	lists = slices.DeleteFunc(slices.Clone(lists), func(l List) bool { return len(l) == 0 })
-	if len(lists) == 1 {
-		return lists[0]
+func Join(parts ...List) List {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(l List) bool { return len(l) == 0 })
+	if len(parts) == 1 {
+		return parts[0]
 	}
-	all := slices.Concat(lists...)
-	slices.SortStableFunc(all, func(a, b *Pin) int { return cmp.Compare(a.On.ID, b.On.ID) })
-	return all
+	// The keys are copied out, since following two pointers at each comparison waits for memory.
+	type key struct {
+		object graph.Object
+		place  int
+	}
+	all := slices.Concat(parts...)
+	keys := make([]key, len(all))
+	for i, p := range all {
+		keys[i] = key{p.On.ID, i}
+	}
+	slices.SortFunc(keys, func(a, b key) int { return cmp.Or(cmp.Compare(a.object, b.object), cmp.Compare(a.place, b.place)) })
+	return lists.Map(keys, func(k key) *Pin { return all[k.place] })
 }
 
 // ByObject yields the pins object by object.
 func (l List) ByObject() iter.Seq[List] { return group.Runs(l, func(p *Pin) *Object { return p.On }) }
+
+// firstOnObject reports whether the pin at a place is the list's first on its object.
+func (l List) firstOnObject(i int) bool { return i == 0 || l[i].On != l[i-1].On }
 
 // BySource splits the pins by their source, in the order in which those first occur.
 func (l List) BySource() []List {
@@ -81,9 +94,22 @@ func (l List) Of(o graph.Object) List {
 }
 
 // Objects returns the objects that the pins are on.
-func (l List) Objects() (objects []graph.Object) {
-	for same := range l.ByObject() {
-		objects = append(objects, same[0].On.ID)
+func (l List) Objects() []graph.Object {
+	objects := slices.Grow([]graph.Object(nil), len(l))
+	for i, p := range l {
+		if l.firstOnObject(i) {
+			objects = append(objects, p.On.ID)
+		}
+	}
+	return objects
+}
+
+// Count returns how many objects the pins are on.
+func (l List) Count() (objects uint64) {
+	for i := range l {
+		if l.firstOnObject(i) {
+			objects++
+		}
 	}
 	return objects
 }
@@ -105,19 +131,32 @@ func (l List) Room() (bytes uint64) {
 }
 
 // Cost returns the bytes that the pins keep from the program.
-func (l List) Cost() uint64 { return l.Trapped() + l.Room() }
+func (l List) Cost() (bytes uint64) {
+	for _, p := range l {
+		bytes += p.Trapped + p.Room
+	}
+	return bytes
+}
 
 // Bytes returns the size of the objects.
 func (l List) Bytes() (bytes uint64) {
-	for same := range l.ByObject() {
-		bytes += same[0].On.Size()
+	for i, p := range l {
+		if l.firstOnObject(i) {
+			bytes += p.On.Size()
+		}
 	}
 	return bytes
 }
 
 // Split returns the pins that pass a test, and the others.
 func (l List) Split(test func(*Pin) bool) (passed, others List) {
-	return l.Where(test), l.Where(func(p *Pin) bool { return !test(p) })
+	switch passed = l.Where(test); len(passed) {
+	case 0:
+		return passed, slices.Clip(l)
+	case len(l):
+		return passed, List{}
+	}
+	return passed, l.Where(func(p *Pin) bool { return !test(p) })
 }
 
 // Holes returns how many of the objects end a hole that they are blamed for.
@@ -138,7 +177,10 @@ func (l List) Knows(key selector.Key) bool {
 // Distinct returns the known values of a key, sorted.
 func (l List) Distinct(key selector.Key) []string {
 	values := []string{}
-	for _, p := range l {
+	for i, p := range l {
+		if i > 0 && surelyAlike(p, l[i-1], key) {
+			continue
+		}
 		if value := p.Property(key); value.Text != "" && (len(values) == 0 || values[len(values)-1] != value.Text) {
 			values = append(values, value.Text)
 		}
@@ -147,13 +189,28 @@ func (l List) Distinct(key selector.Key) []string {
 	return slices.Compact(values)
 }
 
+// surelyAlike spares working out a property of each of a million pins. It is false if
+// it cannot tell.
+func surelyAlike(a, b *Pin, key selector.Key) bool {
+	switch key {
+	case selector.Kind:
+		return a.Kind == b.Kind
+	case selector.Type:
+		return a.On.TypeID() == b.On.TypeID()
+	case selector.Site:
+		return a.Call == b.Call
+	}
+	return false
+}
+
 // Oldest returns the age of the oldest pin, or nil if no age was recorded.
 func (l List) Oldest() (oldest *time.Duration, atLeast bool) {
 	for _, p := range l {
 		if age, known := p.Age(); known {
-			if oldest == nil || age > *oldest {
+			if oldest == nil {
 				oldest = new(age)
 			}
+			*oldest = max(*oldest, age)
 			atLeast = atLeast || p.Timing == snapshot.StartBefore
 		}
 	}
@@ -178,9 +235,10 @@ func (l List) Methods() []string {
 
 // Without returns which objects stay pinned once some pins are released.
 func (t *Table) Without(released List) space.Stays {
-	gone := make([]int, len(t.Objects))
-	for _, p := range released {
-		gone[p.On.Index]++
+	free := make([]bool, len(t.Objects))
+	for same := range released.ByObject() {
+		on := same[0].On
+		free[on.Index] = !on.ByRuntime && len(same) >= len(on.Pins)
 	}
-	return func(index int) bool { return t.Objects[index].ByRuntime || gone[index] < len(t.Objects[index].Pins) }
+	return func(index int) bool { return !free[index] }
 }

@@ -28,6 +28,7 @@ type Object struct {
 type Pin struct {
 	*snapshot.Pin
 	On      *Object
+	Index   int // in the table
 	Trapped uint64
 	// Room is what the pin takes from a nursery, if pins take enough of it to matter.
 	Room   uint64
@@ -39,8 +40,6 @@ type Pin struct {
 	PendingIO string
 	// Like is set for a pin without a site if the pins of one site look just like it.
 	Like *Source
-
-	place int // among the pins of its object
 }
 
 // Address returns the address that the runtime knows the object by.
@@ -82,6 +81,9 @@ func (o *Object) Space() string {
 
 // InNursery reports whether the object is in a space that copies its survivors out.
 func (o *Object) InNursery() bool {
+	if !o.stages.hasNursery {
+		return false
+	}
 	space, known := o.space()
 	return known && space.Policy == snapshot.Copies
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -72,31 +73,47 @@ func (p *Pin) namedBySite() bool {
 
 // nameSites gives its Source to each pin that is named by its site.
 func nameSites(all List) {
-	sources, byCall := make(sourceTable), make(map[*Call]*Source)
-	for _, p := range all.Where((*Pin).namedBySite) {
-		if byCall[p.Call] == nil {
-			byCall[p.Call] = sources.share(siteSource(p))
+	sources := make(sourceTable)
+	for _, p := range all {
+		if !p.namedBySite() {
+			continue
 		}
-		p.Source = byCall[p.Call]
+		if p.Call.source == nil {
+			p.Call.source = sources.share(siteSource(p))
+		}
+		p.Source = p.Call.source
 	}
 }
 
 // nameOtherSources gives the other pins their Source.
 func nameOtherSources(all List, table *names.Table) {
-	sources := make(sourceTable)
-	var held List
-	for _, p := range all {
-		switch {
-		case p.namedBySite():
-		case !p.Lasting() && table.Thread(p.Thread) != "":
-			p.Source = sources.share(Source{SourceName: SourceName{Key: selector.Thread, Name: table.Thread(p.Thread), Kind: p.Kind}})
-		case namedByHolders(p.On.Custody, table):
-			held = append(held, p)
-		default:
-			p.Source = sources.share(Source{SourceName: ownerOrType(p, table), like: p.Like})
-		}
+	// A clue is all that the name of a pin without a site depends on.
+	type clue struct {
+		custody   *retain.Custody
+		like      *Source
+		thread    snapshot.ThreadID
+		typ       snapshot.TypeID
+		kind      snapshot.PinKind
+		literal   bool
+		finalizer string
 	}
-	splitByHolders(held, table, sources)
+	sources := make(sourceTable)
+	var named recent.Table[clue, *Source]
+	for _, p := range all {
+		if p.namedBySite() {
+			continue
+		}
+		source, isNew := named.At(clue{p.On.Custody, p.Like, p.Thread, p.On.TypeID(), p.Kind, p.On.Literal(), p.Finalizer})
+		switch {
+		case !isNew:
+		case !p.Lasting() && table.Thread(p.Thread) != "":
+			*source = sources.share(Source{SourceName: SourceName{Key: selector.Thread, Name: table.Thread(p.Thread), Kind: p.Kind}})
+		case !namedByHolders(p.On.Custody, table):
+			*source = sources.share(Source{SourceName: ownerOrType(p, table), like: p.Like})
+		}
+		p.Source = *source
+	}
+	splitByHolders(all.Where(func(p *Pin) bool { return p.Source == nil }), table, sources)
 }
 
 func siteSource(p *Pin) Source {

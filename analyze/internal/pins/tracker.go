@@ -1,11 +1,13 @@
 package pins
 
 import (
+	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
+	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -17,10 +19,14 @@ import (
 // that it has then. One that was released counts for the source that is most like it.
 type Tracker struct {
 	snapshots int
-	open      map[identity]tracked
-	released  map[stay]uint64
-	samples   map[callKey]*sample
-	order     []*sample
+	// latest has what is known of each pin of the latest snapshot, by its index in the
+	// table. Pins that are alike share one. A stack pin has none.
+	latest []*tracked
+	// open is the lasting pins of that snapshot, sorted by identity.
+	open     []identified
+	released recent.Table[stay, uint64]
+	samples  recent.Table[callKey, sample]
+	order    []*sample
 }
 
 // An identity tells a pin from all others, in any snapshot: its object cannot move.
@@ -32,11 +38,37 @@ type identity struct {
 	place int
 }
 
-func identityOf(pin *snapshot.Pin, place int) identity {
-	if pin.Handle != 0 || pin.ID != 0 {
-		place = 0
+// An identified is a pin's identity, with its index in its snapshot's table.
+type identified struct {
+	identity
+	index int
+}
+
+func (a identity) compare(b identity) int {
+	if a.object != b.object {
+		return cmp.Compare(a.object, b.object)
 	}
-	return identity{pin.Object, pin.Handle, pin.ID, place}
+	return cmp.Or(cmp.Compare(a.handle, b.handle), cmp.Compare(a.id, b.id), cmp.Compare(a.place, b.place))
+}
+
+// identify returns a snapshot's lasting pins, sorted by identity. They mostly are
+// already, since the objects are in address order.
+func identify(placement *Placement) []identified {
+	all := make([]identified, 0, len(placement.Pins))
+	for i := range placement.Immovable {
+		first, end := placement.pinsOn(i)
+		for place, pin := range placement.Pins[first:end] {
+			id := identity{object: pin.Object, handle: pin.Handle, id: pin.ID}
+			if pin.Handle == 0 && pin.ID == 0 {
+				id.place = place
+			}
+			if pin.Kind != snapshot.PinStack {
+				all = append(all, identified{id, first + place})
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b identified) int { return cmp.Or(a.compare(b.identity), cmp.Compare(a.index, b.index)) })
+	return all
 }
 
 // A profile is what is kept of a pin to find its like once all names have come.
@@ -53,45 +85,79 @@ type tracked struct {
 
 // A stay is pins that were alike, and in the same snapshots.
 type stay struct {
-	tracked
+	*tracked
 	end int
 }
 
-// Add takes in the next snapshot. It calls for the forest only if a pin has no site.
-func (t *Tracker) Add(heap *contents.Snapshot, table *names.Table, placement *Placement, forest func() *retain.Forest) {
-	if t.snapshots == 0 {
-		t.released, t.samples = make(map[stay]uint64), make(map[callKey]*sample)
-	}
-	objects := placement.Objects()
-	custodies := sync.OnceValue(func() []*retain.Custody { return forest().Custodies(table, objects) })
-	open := make(map[identity]tracked, len(t.open))
+// Add takes in the next snapshot. It calls for the custodies of the placement's objects
+// only if a pin has no site.
+func (t *Tracker) Add(heap *contents.Snapshot, table *names.Table, placement *Placement, custodies func() []*retain.Custody) {
+	open := identify(placement)
+	latest := t.carryOver(open, len(placement.Pins))
+	var alike recent.Table[tracked, tracked]
+	var sites recent.Table[snapshot.StackID, bool]
+	target := -1
 	for i, immovable := range placement.Immovable {
-		for j, pin := range placement.Pins[i] {
+		if !immovable.ByApplication {
+			continue
+		}
+		target++
+		typ, size := heap.Graph.Type(immovable.Object), heap.Graph.Size(immovable.Object)
+		for j, end := placement.pinsOn(i); j < end; j++ {
+			pin := placement.Pins[j]
 			if pin.Kind == snapshot.PinStack {
 				continue
 			}
-			size := heap.Graph.Size(immovable.Object)
-			now := tracked{profile{callKey: callKey{pin.Stack, heap.Graph.Type(immovable.Object), pin.Kind}}, t.snapshots}
-			if !table.HasSite(pin.Stack) {
-				place, _ := slices.BinarySearch(objects, immovable.Object)
-				now.profile = withoutSite(now.callKey, custodies()[place], size)
+			now := tracked{profile{callKey: callKey{pin.Stack, typ, pin.Kind}}, t.snapshots}
+			hasSite, isNew := sites.At(pin.Stack)
+			if isNew {
+				*hasSite = table.HasSite(pin.Stack)
 			}
-			if before, kept := t.open[identityOf(pin, j)]; kept {
+			if !*hasSite {
+				now.profile = withoutSite(now.callKey, custodies()[target], size)
+			}
+			if before := latest[j]; before != nil {
 				now.first = before.first
-			} else if now.custody == nil {
+			} else if *hasSite {
 				t.sampleOf(now.callKey).add(pin, size)
 			}
-			open[identityOf(pin, j)] = now
+			if latest[j], isNew = alike.At(now); isNew {
+				*latest[j] = now
+			}
 		}
 	}
-	for id, pin := range t.open {
-		if _, kept := open[id]; !kept {
-			t.released[stay{pin, t.snapshots}]++
+	// A pin that is listed twice counts once, as it was listed last.
+	t.open, t.latest = open[:0], latest
+	for same := range group.Runs(open, func(pin identified) identity { return pin.identity }) {
+		for _, pin := range same {
+			latest[pin.index] = latest[same[len(same)-1].index]
 		}
+		t.open = append(t.open, same[0])
 	}
-	t.open = open
 	t.snapshots++
 }
+
+// carryOver returns what is known of each of the next snapshot's pins, which is nil for a
+// new one. It counts the pins that are gone as released.
+func (t *Tracker) carryOver(next []identified, pins int) []*tracked {
+	known := make([]*tracked, pins)
+	for _, pin := range t.open {
+		kept := false
+		for ; len(next) > 0 && next[0].compare(pin.identity) <= 0; next = next[1:] {
+			if next[0].identity == pin.identity {
+				known[next[0].index], kept = t.latest[pin.index], true
+			}
+		}
+		if !kept {
+			released, _ := t.released.At(stay{t.latest[pin.index], t.snapshots})
+			*released++
+		}
+	}
+	return known
+}
+
+// End drops what only another snapshot would need. No more may be added.
+func (t *Tracker) End() { t.open = nil }
 
 func withoutSite(key callKey, custody *retain.Custody, size uint64) profile {
 	like := profile{callKey: key, custody: custody}
@@ -102,9 +168,9 @@ func withoutSite(key callKey, custody *retain.Custody, size uint64) profile {
 }
 
 func (t *Tracker) sampleOf(key callKey) *sample {
-	if t.samples[key] == nil {
-		t.samples[key] = &sample{callKey: key}
-		t.order = append(t.order, t.samples[key])
+	s, isNew := t.samples.At(key)
+	if isNew {
+		s.callKey, t.order = key, append(t.order, s)
 	}
-	return t.samples[key]
+	return s
 }

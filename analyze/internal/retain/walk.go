@@ -44,7 +44,10 @@ func walkTo[S any](f *Forest, targets []graph.Object, begin func(root graph.Obje
 					}
 					if kind := f.graph.Kind(e); kind != snapshot.Weak && (kind == snapshot.Ephemeron) == ephemeral {
 						onPath.Remove(o)
-						stack = append(stack, descent[S]{o, step(at.state, e, o)})
+						state := step(at.state, e, o)
+						if first, end := f.graph.Edges(o); first < end { // an array's million leaves need not wait here
+							stack = append(stack, descent[S]{o, state})
+						}
 					}
 				}
 			}

@@ -3,46 +3,20 @@ package space
 import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
-	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/internal/compact"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
-
-// A unit is a set of blocks whose compaction depends on nothing outside it: a
-// space that slides across blocks, one size class, or else a single block.
-type unit struct {
-	graph  *graph.Graph
-	forest *retain.Forest
-	space  snapshot.Space
-	blocks []*Block
-	pieces []piece // if it slides
-
-	withPins, withoutPins compacted
-}
-
-// A piece is a step of a sliding compaction: a block's start, a pinned object,
-// or a run of survivors. Runs let a what-if cost far less than a pass over the heap.
-type piece struct {
-	enters     *Block
-	pinned     *pinned
-	first, end graph.Object
-	size       uint64
-}
-
-// maxRun bounds the objects that are placed singly when a run meets a pin.
-const maxRun = 256
 
 // compacted is a unit after a compaction.
 type compacted struct {
 	footprint   uint64
 	emptied     uint64 // blocks
 	largestHole uint64
-	claims      []claim
 }
 
-// A claim is the free space that a pinned object is answerable for.
+// A claim is the free space that the Immovable at an index is answerable for.
 type claim struct {
-	by    *pinned
+	index int
 	bytes uint64
 }
 
@@ -51,127 +25,98 @@ type Stays func(index int) bool
 
 func allStay(int) bool { return true }
 
-func (u *unit) trapped() uint64 { return u.trappedIn(u.withPins) }
+// A compactor compacts units on paper, one after another in the same memory. A plan tries
+// dozens of compactions, and each may meet a million holes or a million units.
+type compactor struct {
+	*Layout
+	stays Stays
+	// claims are those of the latest unit. They are made only if wantsClaims is set.
+	claims      []claim
+	wantsClaims bool
 
-func (u *unit) trappedIn(after compacted) uint64 {
-	return after.footprint - min(u.withoutPins.footprint, after.footprint)
+	unit        *unit
+	slider      compact.Slider
+	largestHole uint64
+	// claimants are the pinned objects of one block that lie above the holes so far.
+	claimants      []pinned
+	claimantsBlock int
 }
 
-func (l *Layout) formUnits(immovable []Immovable) []*unit {
-	type sharedUnit struct {
-		space    snapshot.SpaceID
-		slotSize uint32
-	}
-	var units []*unit
-	shared := make(map[sharedUnit]*unit)
-	for i := range l.Blocks {
-		b := &l.Blocks[i]
-		space := b.space
-		key := sharedUnit{space: b.Space}
-		if space.Policy == snapshot.SizeClasses {
-			key.slotSize = b.SlotSize
-		}
-		u := shared[key]
-		if u == nil {
-			u = &unit{graph: l.graph, forest: l.forest, space: space}
-			units = append(units, u)
-			if space.Policy == snapshot.SlidesAcrossBlocks || space.Policy == snapshot.SizeClasses {
-				shared[key] = u
-			}
-		}
-		u.blocks = append(u.blocks, b)
-		if u.slides() {
-			u.addPieces(b)
-		}
-	}
-	onlyRuntimeStays := func(index int) bool { return immovable[index].ByRuntime }
-	for _, u := range units {
-		u.withPins, u.withoutPins = u.compact(allStay), u.compact(onlyRuntimeStays)
-	}
-	return units
+func (l *Layout) newCompactor(stays Stays) *compactor {
+	c := &compactor{Layout: l, stays: stays}
+	c.slider.OnHole = c.meetHole
+	return c
 }
 
-func (u *unit) slides() bool {
-	return u.space.Policy == snapshot.SlidesAcrossBlocks || u.space.Policy == snapshot.SlidesWithinBlock
-}
-
-func (u *unit) addPieces(b *Block) {
-	u.pieces = append(u.pieces, piece{enters: b})
-	addRuns := func(first, end graph.Object) {
-		for ; first < end; first += maxRun {
-			run := piece{first: first, end: min(first+maxRun, end)}
-			for o := run.first; o < run.end; o++ {
-				if u.forest.Survives(o) {
-					run.size += u.graph.Size(o)
-				}
-			}
-			if run.size > 0 {
-				u.pieces = append(u.pieces, run)
-			}
-		}
-	}
-	next := b.First
-	for i := range b.pinned {
-		p := &b.pinned[i]
-		addRuns(next, p.Object)
-		u.pieces = append(u.pieces, piece{pinned: p, size: u.graph.Size(p.Object)})
-		next = p.Object + 1
-	}
-	addRuns(next, b.End)
-}
-
-// compact predicts the unit after a compacting collection, by its space's policy.
-func (u *unit) compact(stays Stays) compacted {
+// compact predicts a unit after a compacting collection, by its space's policy.
+func (c *compactor) compact(u *unit) compacted {
+	c.unit, c.claims = u, c.claims[:0]
 	switch {
 	case u.slides():
-		return u.slide(stays)
+		return c.slide()
 	case u.space.Policy == snapshot.SizeClasses:
-		return u.evacuate(stays)
+		return c.evacuate()
 	case u.space.Policy == snapshot.Copies:
-		return u.copyOut(stays)
+		return c.copyOut()
 	}
 	b := u.blocks[0]
-	result := compacted{footprint: min(uint64(b.survivorsEnd-b.Address), b.Used), largestHole: b.LargestHole}
 	if b.survivors == 0 {
-		result = compacted{emptied: 1}
+		return compacted{emptied: 1}
 	}
-	return result
+	return compacted{footprint: min(uint64(b.survivorsEnd-b.Address), b.Used), largestHole: b.LargestHole}
 }
 
-func (u *unit) slide(stays Stays) compacted {
-	slider := compact.Slider{AcrossBlocks: u.space.Policy == snapshot.SlidesAcrossBlocks, MinGap: uint64(u.space.MinGap)}
-	for _, p := range u.pieces {
-		switch {
-		case p.enters != nil:
-			slider.Enter(p.enters.span())
-		case p.pinned != nil && stays(p.pinned.index):
-			slider.Pin(compact.Span{Start: uint64(u.graph.Start(p.pinned.Object)), Size: p.size})
-		case p.pinned != nil:
-			slider.Place(p.size)
-		default:
-			u.placeRun(&slider, p)
+func (c *compactor) slide() compacted {
+	u, slider := c.unit, &c.slider
+	slider.Reset()
+	slider.AcrossBlocks, slider.MinGap = u.space.Policy == snapshot.SlidesAcrossBlocks, uint64(u.space.MinGap)
+	c.largestHole, c.claimantsBlock = 0, -1
+	runs := u.runs
+	placeRunsBelow := func(o graph.Object) {
+		for ; len(runs) > 0 && runs[0].first < o; runs = runs[1:] {
+			c.placeRun(runs[0])
 		}
 	}
-	used, holes := slider.Finish()
-	result := summarize(used, holes)
-	for same := range group.Runs(holes, func(hole compact.Hole) int { return hole.Block }) {
-		spans := make([]compact.Span, len(same))
-		for i, hole := range same {
-			spans[i] = hole.Span
+	for _, b := range u.blocks {
+		slider.Enter(b.span())
+		for i := range b.pinned {
+			p := &b.pinned[i]
+			placeRunsBelow(p.Object)
+			if c.stays(p.index) {
+				slider.Pin(p.span)
+			} else {
+				slider.Place(p.span.Size)
+			}
 		}
-		result.claims = u.claimHoles(result.claims, spans, aboveRuntimePins(u.blocks[same[0].Block].pinned))
+		placeRunsBelow(b.End)
 	}
+	result := summarize(slider.Finish())
+	result.largestHole = c.largestHole
 	return result
 }
 
 // placeRun places a run whole if it fits below the next pin, or else object by object.
-func (u *unit) placeRun(slider *compact.Slider, run piece) {
-	fitted := slider.PlaceRun(run.size)
-	for o := run.first; o < run.end && !fitted; o++ {
-		if u.forest.Survives(o) {
-			slider.Place(u.graph.Size(o))
+func (c *compactor) placeRun(r run) {
+	if c.slider.PlaceRun(r.size) {
+		return
+	}
+	for o := r.first; o < r.end; o++ {
+		if c.forest.Survives(o) {
+			c.slider.Place(c.graph.Size(o))
 		}
 	}
+}
+
+// meetHole takes in a hole that sliding leaves. Holes come in address order.
+func (c *compactor) meetHole(hole compact.Hole) {
+	c.largestHole = max(c.largestHole, hole.Size)
+	if !c.wantsClaims {
+		return
+	}
+	if hole.Block != c.claimantsBlock {
+		c.claimants, c.claimantsBlock = aboveRuntimePins(c.unit.blocks[hole.Block].pinned), hole.Block
+	}
+	c.claimHole(hole.Span)
 }
 
 // aboveRuntimePins leaves out the pins whose holes would stay without them,
@@ -185,35 +130,35 @@ func aboveRuntimePins(inBlock []pinned) []pinned {
 	return inBlock
 }
 
-// claimHoles gives each hole to the candidate that ends it. Both are in address order.
-func (u *unit) claimHoles(claims []claim, holes []compact.Span, candidates []pinned) []claim {
-	startOf := func(p *pinned) uint64 { return uint64(u.graph.Start(p.Object)) }
-	for _, hole := range holes {
-		for len(candidates) > 0 && startOf(&candidates[0]) < hole.End() {
-			candidates = candidates[1:]
-		}
-		if len(candidates) > 0 && startOf(&candidates[0]) == hole.End() && !candidates[0].ByRuntime {
-			claims = append(claims, claim{&candidates[0], hole.Size})
-		}
+// claimHole gives a hole to the claimant that ends it.
+func (c *compactor) claimHole(hole compact.Span) {
+	rest, end := c.claimants, hole.End()
+	for len(rest) > 0 && rest[0].span.Start < end {
+		rest = rest[1:]
 	}
-	return claims
+	if len(rest) > 0 && rest[0].span.Start == end && !rest[0].ByRuntime {
+		c.claims = append(c.claims, claim{rest[0].index, hole.Size})
+	}
+	c.claimants = rest
 }
 
-func (u *unit) evacuate(stays Stays) (result compacted) {
+func (c *compactor) evacuate() (result compacted) {
+	u := c.unit
 	slotBlocks := make([]compact.SlotBlock, len(u.blocks))
+	var staying []int
 	for i, b := range u.blocks {
 		result.footprint += b.Used
-		var staying []*pinned
+		staying = staying[:0]
 		byRuntime := false
-		for j := range b.pinned {
-			if p := &b.pinned[j]; stays(p.index) {
-				staying, byRuntime = append(staying, p), byRuntime || p.ByRuntime
+		for _, p := range b.pinned {
+			if c.stays(p.index) {
+				staying, byRuntime = append(staying, p.index), byRuntime || p.ByRuntime
 			}
 		}
 		slotBlocks[i] = compact.SlotBlock{Live: b.survivors, Pinned: len(staying) > 0}
-		if !byRuntime {
-			for j, p := range staying {
-				result.claims = append(result.claims, claim{p, group.Share(b.Free()+b.GarbageBytes, j, len(staying))})
+		if c.wantsClaims && !byRuntime {
+			for j, index := range staying {
+				c.claims = append(c.claims, claim{index, group.Share(b.Free()+b.GarbageBytes, j, len(staying))})
 			}
 		}
 	}
@@ -228,27 +173,31 @@ func (u *unit) evacuate(stays Stays) (result compacted) {
 
 // copyOut counts a copying block as its present extent, less the gaps that
 // become large enough to use.
-func (u *unit) copyOut(stays Stays) (result compacted) {
-	b := u.blocks[0]
-	_, wastedNow := u.fragments(allStay)
-	usable, wasted := u.fragments(stays)
+func (c *compactor) copyOut() (result compacted) {
+	b := c.unit.blocks[0]
+	_, wastedNow := b.fragments(allStay)
+	usable, wasted := b.fragments(c.stays)
 	result.footprint = b.Used - min(totalSize(wastedNow), b.Used) + totalSize(wasted)
 	for _, gap := range usable {
 		result.largestHole = max(result.largestHole, gap.Size)
 	}
-	result.claims = u.claimHoles(nil, wasted, b.pinned)
+	if c.wantsClaims {
+		c.claimants = b.pinned
+		for _, gap := range wasted {
+			c.claimHole(gap)
+		}
+	}
 	return result
 }
 
-func (u *unit) fragments(stays Stays) (usable, wasted []compact.Span) {
-	b := u.blocks[0]
-	var spans []compact.Span
-	for i := range b.pinned {
-		if p := &b.pinned[i]; stays(p.index) {
-			spans = append(spans, compact.Span{Start: uint64(u.graph.Start(p.Object)), Size: u.graph.Size(p.Object)})
+func (b *Block) fragments(stays Stays) (usable, wasted []compact.Span) {
+	spans := make([]compact.Span, 0, len(b.pinned))
+	for _, p := range b.pinned {
+		if stays(p.index) {
+			spans = append(spans, p.span)
 		}
 	}
-	return compact.Fragments(b.span(), spans, uint64(u.space.MinGap))
+	return compact.Fragments(b.span(), spans, uint64(b.space.MinGap))
 }
 
 func totalSize(spans []compact.Span) (bytes uint64) {

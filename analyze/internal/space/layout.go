@@ -33,10 +33,11 @@ type Immovable struct {
 	ByApplication bool
 }
 
-// pinned is an Immovable with its index.
+// pinned is an Immovable with its index, and where it lies.
 type pinned struct {
 	Immovable
 	index int
+	span  compact.Span
 }
 
 // A Layout is where a heap's objects lie, and what the pins among them cost. It
@@ -104,24 +105,23 @@ func Measure(heap *contents.Snapshot, table *names.Table, forest *retain.Forest,
 	l := &Layout{graph: g, forest: forest, extents: Place(g, heap.Blocks), Blame: make([]uint64, len(immovable)), Garbage: forest.Garbage()}
 	all := make([]pinned, len(immovable))
 	for i := range all {
-		all[i] = pinned{immovable[i], i}
+		o := immovable[i].Object
+		all[i] = pinned{immovable[i], i, compact.Span{Start: uint64(g.Start(o)), Size: g.Size(o)}}
 	}
+	l.Blocks = slices.Grow(l.Blocks, len(l.extents))
 	for _, extent := range l.extents {
 		b := Block{Extent: extent, pinned: all[firstFrom(all, extent.First):firstFrom(all, extent.End)]}
 		b.space, _ = table.Space(b.Space)
 		l.measure(&b)
 		l.Blocks, l.Footprint = append(l.Blocks, b), l.Footprint+b.Used
 	}
-	l.units, l.rankedHeaps = l.formUnits(immovable), sync.OnceValue(l.rankHeaps)
-	for _, u := range l.units {
-		l.Trapped += u.trapped()
-		u.addBlame(l.Blame, u.withPins)
-	}
+	l.units, l.rankedHeaps = l.formUnits(), sync.OnceValue(l.rankHeaps)
+	l.findTrapped(immovable)
 	for i := range l.Blocks {
 		b := &l.Blocks[i]
 		for _, p := range b.pinned {
 			if p.ByApplication {
-				b.PinnedBytes += g.Size(p.Object)
+				b.PinnedBytes += p.span.Size
 				b.TrappedBytes += l.Blame[p.index]
 			}
 		}

@@ -1,6 +1,10 @@
 package space
 
-import "github.com/heapsnap/heapsnap/snapshot"
+import (
+	"slices"
+
+	"github.com/heapsnap/heapsnap/snapshot"
+)
 
 // A Nursery is all the blocks whose survivors are copied out.
 type Nursery struct {
@@ -20,4 +24,9 @@ func (l *Layout) Nursery() (n Nursery) {
 		}
 	}
 	return n
+}
+
+// HasNursery reports whether any block is in a copying space.
+func (l *Layout) HasNursery() bool {
+	return slices.ContainsFunc(l.units, func(u *unit) bool { return u.space.Policy == snapshot.Copies })
 }

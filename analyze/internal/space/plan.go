@@ -15,7 +15,7 @@ const (
 	singleTries = 12
 	blockTries  = 6
 	cutTries    = 3
-	// planWork bounds a step's tries on a heap with very many pins, in pieces slid.
+	// planWork bounds a step's tries on a heap with very many pins, in steps of compactions.
 	planWork = 8 << 20
 )
 
@@ -76,7 +76,7 @@ func newPlanner(l *Layout, sources int, pinnedBy [][]int) *planner {
 	for _, u := range l.units {
 		if u.trapped() > 0 {
 			p.units = append(p.units, u)
-			work += len(u.pieces) + len(u.blocks) + len(u.withPins.claims)
+			work += u.work()
 		}
 	}
 	for _, heap := range l.rankedHeaps() {
@@ -102,7 +102,12 @@ func (p *planner) bestStep(recovered uint64) (best Step) {
 const NeverFixed = -1
 
 func (p *planner) stays(index int) bool {
-	return slices.ContainsFunc(p.pinnedBy[index], func(i int) bool { return i == NeverFixed || !p.fixed[i] })
+	for _, source := range p.pinnedBy[index] {
+		if source == NeverFixed || !p.fixed[source] {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *planner) recoveredWith(candidate []int) (bytes uint64) {
@@ -123,9 +128,9 @@ type blamedBlock struct {
 
 // blame returns what each immovable object traps after the fixes so far.
 func (p *planner) blame() []uint64 {
-	blame := make([]uint64, len(p.pinnedBy))
+	blame, c := make([]uint64, len(p.pinnedBy)), p.layout.newBlamer(p.stays)
 	for _, u := range p.units {
-		u.addBlame(blame, u.compact(p.stays))
+		c.addBlame(blame, c.compact(u))
 	}
 	return blame
 }
@@ -190,7 +195,7 @@ func (p *planner) mostBlamed(blame []uint64) (ranked []int) {
 func (p *planner) topSets(b *Block, blame []uint64) (sets [][]int) {
 	var met, byLargest, byLast []int
 	var largest uint64
-	seen := make(map[int]bool)
+	seen := make([]bool, len(p.fixed))
 	for i := len(b.pinned) - 1; i >= 0 && !slices.Contains(p.pinnedBy[b.pinned[i].index], NeverFixed); i-- {
 		index := b.pinned[i].index
 		for _, source := range p.pinnedBy[index] {

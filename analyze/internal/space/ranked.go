@@ -68,7 +68,7 @@ func (h *rankedHeap) gain(after compacted) int64 {
 	return min(shrinkage(h.withPins, after), int64(heldToday))
 }
 
-// summarize adds up what a sliding compaction leaves. It makes no claims.
+// summarize adds up what a sliding compaction leaves.
 func summarize(used []uint64, holes []compact.Hole) (result compacted) {
 	for _, extent := range used {
 		result.footprint += extent

@@ -25,9 +25,10 @@ func (l *Layout) Predict(stays Stays) Prediction {
 		p.LargestHole = max(p.LargestHole, after.largestHole)
 		p.BlocksReleased += after.emptied - min(withPins.emptied, after.emptied)
 	}
+	c := l.newBlamer(stays)
 	for _, u := range l.units {
-		after := u.compact(stays)
-		u.addBlame(p.Blame, after)
+		after := c.compact(u)
+		c.addBlame(p.Blame, after)
 		if !u.blocks[0].ranked() {
 			add(u.withPins, after, u.gain(after))
 			p.Footprint += uint64(int64(u.withPins.footprint) - u.gain(after))
@@ -44,9 +45,10 @@ func (l *Layout) Predict(stays Stays) Prediction {
 // Recovered is Predict's gain, or 0 for a loss. It passes over what traps nothing.
 func (l *Layout) Recovered(stays Stays) uint64 {
 	var gain int64
+	c := l.newCompactor(stays)
 	for _, u := range l.units {
 		if u.trapped() > 0 && !u.blocks[0].ranked() {
-			gain += u.gain(u.compact(stays))
+			gain += u.gain(c.compact(u))
 		}
 	}
 	for _, heap := range l.rankedHeaps() {

@@ -2,7 +2,7 @@ package snapshot
 
 // contents holds the batches of the open snapshot.
 type contents struct {
-	objects     Objects
+	objects     objectColumns
 	hasObject   bool
 	blocks      Blocks
 	links       Links
@@ -49,65 +49,6 @@ func (r *Recorder) open() *contents {
 		r.fail("heap contents were recorded outside a snapshot")
 	}
 	return &r.contents
-}
-
-// Object adds an object. The edges that follow are its own.
-func (r *Recorder) Object(address Address, size uint64, typ TypeID, flags Flags) {
-	c := r.open()
-	o := &c.objects
-	if len(o.Addresses) == objectBatch {
-		r.flushObjects()
-	}
-	o.Flags = appendSparse(o.Flags, len(o.Addresses), flags)
-	o.Addresses = append(o.Addresses, address)
-	o.Sizes = append(o.Sizes, size)
-	o.Types = append(o.Types, typ)
-	o.EdgeCounts = append(o.EdgeCounts, 0)
-	c.hasObject = true
-}
-
-// Edge adds a reference to the latest object.
-func (r *Recorder) Edge(target Address, kind EdgeKind, label Label) {
-	if !r.contents.hasObject {
-		r.fail("an edge was recorded before any object")
-		return
-	}
-	o := &r.contents.objects
-	if len(o.Targets) == edgeBatch {
-		r.flushObjects()
-	}
-	o.Kinds = appendSparse(o.Kinds, len(o.Targets), kind)
-	o.Labels = appendSparse(o.Labels, len(o.Targets), label)
-	o.Targets = append(o.Targets, target)
-	if last := len(o.EdgeCounts) - 1; last >= 0 {
-		o.EdgeCounts[last]++
-	} else {
-		o.Continued++
-	}
-}
-
-// appendSparse adds to a column that stays empty while all its rows are zero.
-func appendSparse[T ~uint8 | ~uint32](column []T, rows int, value T) []T {
-	if len(column) == 0 {
-		if value == 0 {
-			return column
-		}
-		column = append(column, make([]T, rows)...)
-	}
-	return append(column, value)
-}
-
-func (r *Recorder) flushObjects() {
-	o := &r.contents.objects
-	if len(o.Addresses) == 0 && len(o.Targets) == 0 {
-		return
-	}
-	r.flushNames()
-	r.send(*o)
-	*o = Objects{
-		Addresses: o.Addresses[:0], Sizes: o.Sizes[:0], Types: o.Types[:0], Flags: o.Flags[:0],
-		EdgeCounts: o.EdgeCounts[:0], Targets: o.Targets[:0], Kinds: o.Kinds[:0], Labels: o.Labels[:0],
-	}
 }
 
 // Block adds a block.

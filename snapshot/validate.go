@@ -109,6 +109,7 @@ func (r Root) check() error      { return r.Name.check() }
 func (p Pin) check() error       { return firstError(p.Stack.check(), p.Awaiter.check()) }
 func (f Figure) check() error    { return f.Space.check() }
 func (p Problem) check() error   { return checkText(p.Kind, p.Text) }
+func (id TypeID) check() error   { return atMost("a type id", id, limit.Types) }
 func (id SymbolID) check() error { return atMost("a symbol id", id, limit.Symbols) }
 func (id StackID) check() error  { return atMost("a stack id", id, limit.Stacks) }
 func (id SpaceID) check() error  { return atMost("a space id", id, limit.Spaces) }
@@ -131,6 +132,11 @@ func (e Events) check() error {
 }
 
 func (o *Objects) check() error {
+	return firstError(o.checkShape(), checkObjectSize(largest(o.Sizes)), largest(o.Types).check(), checkLabels(o.Labels))
+}
+
+// checkShape checks that the columns fit together.
+func (o *Objects) checkShape() error {
 	rows, edges := len(o.Addresses), len(o.Targets)
 	if len(o.Sizes) != rows || len(o.Types) != rows || len(o.EdgeCounts) != rows || !optionalColumn(len(o.Flags), rows) ||
 		!optionalColumn(len(o.Kinds), edges) || !optionalColumn(len(o.Labels), edges) {
@@ -143,11 +149,11 @@ func (o *Objects) check() error {
 	if counted != uint64(edges) {
 		return fmt.Errorf("a batch of objects counts %d edges but holds %d", counted, edges)
 	}
-	return firstError(
-		atMost("the size of an object", largest(o.Sizes), limit.ObjectBytes),
-		atMost("a type id", largest(o.Types), limit.Types),
-		checkLabels(o.Labels),
-	)
+	return nil
+}
+
+func checkObjectSize(size uint64) error {
+	return atMost("the size of an object", size, limit.ObjectBytes)
 }
 
 func checkLabels(labels []Label) error {

@@ -189,28 +189,44 @@ func (c *columnFields) split(message []byte) error {
 	return nil
 }
 
+const (
+	oneByte  = 1 << 7 // varints below these take so many bytes
+	twoBytes = 1 << 14
+)
+
 type unsigned interface{ ~uint8 | ~uint32 | ~uint64 }
 
 // readColumn decodes a packed column of at most maxRows rows.
-func readColumn[T unsigned](into []T, f field, maxRows int) ([]T, error) {
+func readColumn[T ~uint32 | ~uint64](into []T, f field, maxRows int) ([]T, error) {
 	if f.number != 0 && f.wireType != protowire.BytesType {
 		return nil, errColumn
 	}
 	packed := f.bytes
 	into = resize(into, min(len(packed), maxRows))
 	rows, at := 0, 0
-	for ; rows < len(into) && at < len(packed); rows++ {
-		if b := packed[at]; b < 0x80 {
-			into[rows] = T(b)
-			at++
+	for rows < len(into) && at < len(packed) {
+		// Most columns have long runs of numbers below 128, each of which is its own byte.
+		if rows+8 <= len(into) && at+8 <= len(packed) && binary.LittleEndian.Uint64(packed[at:])&0x80808080_80808080 == 0 {
+			to, from := (*[8]T)(into[rows:]), (*[8]byte)(packed[at:])
+			to[0], to[1], to[2], to[3] = T(from[0]), T(from[1]), T(from[2]), T(from[3])
+			to[4], to[5], to[6], to[7] = T(from[4]), T(from[5]), T(from[6]), T(from[7])
+			rows, at = rows+8, at+8
 			continue
 		}
-		value, n := protowire.ConsumeVarint(packed[at:])
-		if n < 0 || uint64(T(value)) != value {
-			return nil, errors.New("a column holds a number that is out of range")
+		for end := min(rows+8, len(into)); rows < end && at < len(packed); rows++ {
+			value, n := uint64(packed[at]), 1
+			switch {
+			case value < oneByte:
+			case at+1 < len(packed) && packed[at+1] < oneByte:
+				value, n = value-oneByte+uint64(packed[at+1])<<7, 2
+			default:
+				if value, n = protowire.ConsumeVarint(packed[at:]); n < 0 || uint64(T(value)) != value {
+					return nil, errors.New("a column holds a number that is out of range")
+				}
+			}
+			into[rows] = T(value)
+			at += n
 		}
-		into[rows] = T(value)
-		at += n
 	}
 	if at < len(packed) {
 		return nil, overLimit("the number of rows in a record", uint64(countVarints(packed)), uint64(maxRows))
@@ -255,7 +271,7 @@ func resize[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], 
 
 // zigzag and unzigzag convert a wrapping difference to and from a sint64.
 func zigzag(difference uint64) uint64 { return protowire.EncodeZigZag(int64(difference)) }
-func unzigzag(encoded uint64) uint64  { return uint64(protowire.DecodeZigZag(encoded)) }
+func unzigzag(encoded uint64) uint64  { return encoded>>1 ^ -(encoded & 1) }
 
 // unknownValue stands for an enum value that is unspecified or does not fit.
 const unknownValue = 255

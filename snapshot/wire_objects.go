@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"errors"
+	"math"
 	"math/bits"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -112,22 +113,31 @@ func (c *objectCodec) decode(fields *columnFields) (Objects, error) {
 	if err := c.readColumns(fields); err != nil {
 		return Objects{}, err
 	}
-	for i, units := range o.Sizes {
-		overflow, size := bits.Mul64(units, unit)
-		if o.Sizes[i] = size; overflow != 0 {
-			o.Sizes[i] = 1<<64 - 1
-		}
-	}
-	if err := o.check(); err != nil {
+	if err := o.checkShape(); err != nil {
 		return Objects{}, err
 	}
-	var end Address
-	for i, gap := range o.Addresses {
-		o.Addresses[i] = end + Address(unzigzag(uint64(gap))*unit)
-		end = o.Addresses[i] + Address(o.Sizes[i])
+	if err := firstError(o.decodePlaces(unit), largest(o.Types).check()); err != nil {
+		return Objects{}, err
 	}
-	c.decodeLabels()
-	return *o, firstError(checkLabels(o.Labels), c.targets.decode(o, fields, unit))
+	return *o, firstError(c.decodeLabels(), c.targets.decode(o, fields, unit))
+}
+
+// decodePlaces turns the gaps in Addresses and the units in Sizes into bytes.
+func (o *Objects) decodePlaces(unit uint64) error {
+	addresses, sizes, mostUnits := o.Addresses, o.Sizes[:len(o.Addresses)], limit.ObjectBytes/unit
+	var end Address
+	for i, gap := range addresses {
+		if sizes[i] > mostUnits {
+			overflow, size := bits.Mul64(sizes[i], unit)
+			if overflow != 0 {
+				size = math.MaxUint64
+			}
+			return checkObjectSize(size)
+		}
+		address, size := end+Address(unzigzag(uint64(gap))*unit), sizes[i]*unit
+		addresses[i], sizes[i], end = address, size, address+Address(size)
+	}
+	return nil
 }
 
 // readColumns leaves differences in Addresses and Targets, units in Sizes, and
@@ -153,21 +163,27 @@ func (c *objectCodec) readColumns(fields *columnFields) error {
 	}
 	c.scratch, errs[7] = readColumn(c.scratch, fields[labelDeltasField], limit.BatchEdges)
 	o.Labels = resize(o.Labels, len(c.scratch))
-	clear(o.Labels)
 	return firstError(errs[:]...)
 }
 
-func (c *objectCodec) decodeLabels() {
+// decodeLabels adds up the differences in scratch, which start afresh with each object.
+func (c *objectCodec) decodeLabels() error {
 	o := &c.decoded
-	for row, edge := -1, 0; edge < len(o.Labels); row++ {
+	labels, differences := o.Labels, c.scratch[:len(o.Labels)]
+	var all Label
+	for row, edge := -1, 0; edge < len(labels); row++ {
 		_, _, count := o.edgeOwner(row)
 		var label Label
-		for range count {
-			label += Label(unzigzag(c.scratch[edge]))
-			o.Labels[edge] = label
-			edge++
+		for end := edge + count; edge < end; edge++ {
+			label += Label(unzigzag(differences[edge]))
+			labels[edge] = label
+			all |= label
 		}
 	}
+	if all>>labelTagBits <= limit.Symbols { // so none can name too high a symbol
+		return nil
+	}
+	return checkLabels(labels)
 }
 
 // split calls write with parts of the batch that are within the format's limits.

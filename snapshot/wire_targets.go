@@ -15,11 +15,6 @@ const (
 	baseEarlier        // the target of the edge before; each value above, of one more before
 )
 
-const (
-	oneByte  = 1 << 7 // varints below these take so many bytes
-	twoBytes = 1 << 14
-)
-
 // A targetCodec converts the targets of a batch, in buffers that it reuses.
 type targetCodec struct {
 	slots       [4096]Address
@@ -76,58 +71,60 @@ func (c *targetCodec) writeFar(w *columnWriter) {
 	w.writePacked(farTargetsField)
 }
 
-func (c *targetCodec) readFar(planes []byte) {
-	c.far = resize(c.far, len(planes)/8)
-	clear(c.far)
-	for place := range 8 {
-		for i, b := range planes[place*len(c.far):][:len(c.far)] {
-			c.far[i] |= uint64(b) << (8 * place)
-		}
+// readFar turns what writeFar wrote into addresses.
+func (c *targetCodec) readFar(planes []byte, unit uint64) {
+	n := len(planes) / 8
+	far := resize(c.far, n)
+	plane := func(place int) []byte { return planes[place*n:][:n] }
+	p0, p1, p2, p3, p4, p5, p6, p7 := plane(0), plane(1), plane(2), plane(3), plane(4), plane(5), plane(6), plane(7)
+	for i := range far {
+		far[i] = unit * (uint64(p0[i]) | uint64(p1[i])<<8 | uint64(p2[i])<<16 | uint64(p3[i])<<24 |
+			uint64(p4[i])<<32 | uint64(p5[i])<<40 | uint64(p6[i])<<48 | uint64(p7[i])<<56)
 	}
+	c.far = far
 }
 
 // decode turns the distances in o.Targets into addresses.
-func (c *targetCodec) decode(o *Objects, fields *columnFields, unit uint64) error {
-	var err error
-	c.bases, err = readColumn(c.bases, fields[targetBasesField], limit.BatchEdges)
-	if err := firstError(err, c.checkBases(len(o.Targets), len(fields[farTargetsField].bytes))); err != nil {
+func (c *targetCodec) decode(o *Objects, fields *columnFields, unit uint64) (err error) {
+	if c.bases, err = readColumn(c.bases, fields[targetBasesField], limit.BatchEdges); err != nil {
 		return err
 	}
-	c.readFar(fields[farTargetsField].bytes)
+	planes := fields[farTargetsField].bytes
+	if len(planes)%8 != 0 || len(planes)/8 > len(o.Targets) || !optionalColumn(len(c.bases), len(o.Targets)) {
+		return errColumnLengths
+	}
+	if len(c.bases) == 0 {
+		c.bases = resize(c.bases, len(o.Targets))
+		clear(c.bases)
+	}
+	c.readFar(planes, unit)
 	clear(c.slots[:])
-	targets, bases, far := o.Targets, c.bases, c.far
+	targets, bases, far := o.Targets, c.bases[:len(o.Targets)], 0
 	for row, edge := -1, 0; edge < len(targets); row++ {
 		source, typ, count := o.edgeOwner(row)
 		for position := range count {
 			base, slot := source, c.slot(typ, position)
-			switch {
-			case edge >= len(bases) || bases[edge] == baseSource:
-			case bases[edge] == baseSlot:
+			switch which := bases[edge]; {
+			case which == baseSource:
+			case which == baseSlot:
 				base = *slot
-			case bases[edge] == baseFar:
-				base, far = Address(far[0]*unit), far[1:]
+			case which == baseFar:
+				if far == len(c.far) {
+					return errColumnLengths
+				}
+				base = Address(c.far[far])
+				far++
+			case which-baseEarlier < uint32(edge):
+				base = targets[edge-1-int(which-baseEarlier)]
 			default:
-				base = targets[edge-1-int(bases[edge]-baseEarlier)]
+				return errors.New("an edge counts from one before its batch")
 			}
-			*slot = base + Address(unzigzag(uint64(targets[edge]))*unit)
-			targets[edge] = *slot
+			target := base + Address(unzigzag(uint64(targets[edge]))*unit)
+			*slot, targets[edge] = target, target
 			edge++
 		}
 	}
-	return nil
-}
-
-func (c *targetCodec) checkBases(edges, farBytes int) error {
-	far := 0
-	for edge, base := range c.bases {
-		if base == baseFar {
-			far++
-		}
-		if base >= baseEarlier+uint32(edge) {
-			return errors.New("an edge counts from one before its batch")
-		}
-	}
-	if 8*far != farBytes || !optionalColumn(len(c.bases), edges) {
+	if far < len(c.far) {
 		return errColumnLengths
 	}
 	return nil

@@ -61,6 +61,11 @@ func (in *Input) stream(ctx context.Context, read func(io.Reader) error) (readEr
 	if err != nil {
 		return err, nil
 	}
+	if in.section != nil && in.blob.section != nil {
+		plain := &plainFile{ctx: ctx, from: r}
+		readErr = read(plain)
+		return readErr, plain.failure()
+	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	ahead := newReadAhead(ctx, r)

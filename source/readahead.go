@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -99,4 +100,30 @@ func (a *readAhead) failure() error {
 		return nil
 	}
 	return a.current.err
+}
+
+// A plainFile stands in for a readAhead where there is nothing to unpack and no pipe to
+// wait for. The system reads ahead in a file, and a second copy of each byte would cost a
+// tenth of the time of reading a trace.
+type plainFile struct {
+	ctx  context.Context
+	from io.Reader
+	err  error
+}
+
+func (f *plainFile) Read(p []byte) (n int, _ error) {
+	if f.err = cmp.Or(f.err, f.ctx.Err()); f.err == nil {
+		n, f.err = f.from.Read(p)
+	}
+	if n == 0 && f.err != nil {
+		return 0, io.EOF
+	}
+	return n, nil
+}
+
+func (f *plainFile) failure() error {
+	if errors.Is(f.err, io.EOF) {
+		return nil
+	}
+	return f.err
 }

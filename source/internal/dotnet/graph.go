@@ -22,8 +22,9 @@ type node struct {
 // A graph joins the walk's two series. Each node owns the next so many edges,
 // and either series may be ahead of the other.
 type graph struct {
-	nodes []node
-	edges edgeQueue
+	nodes  []node
+	joined int // how many of the nodes have been recorded
+	edges  edgeQueue
 }
 
 // An edgeQueue keeps edges in their batches: all those of a large array come
@@ -53,23 +54,26 @@ func (t *Translator) nodes(w *walk, f *fields) {
 	pointer := t.header.PointerSize
 	size := pointer + 3*8
 	data := f.Bytes(uint64(size * w.batch(f, &w.nodeBatches, size)))
+	// Each node is filled where it will wait, since copying it there costs more than decoding it.
+	waiting := slices.Grow(w.graph.nodes, len(data)/size)
 	for ; len(data) >= size; data = data[size:] {
-		rest := data[pointer:][:3*8]
-		n := node{address: pointerAt(data, pointer), size: binary.LittleEndian.Uint64(rest), edges: binary.LittleEndian.Uint64(rest[16:])}
+		waiting = waiting[:len(waiting)+1]
+		n, rest := &waiting[len(waiting)-1], data[pointer:][:3*8]
+		n.address, n.size, n.edges = pointerAt(data, pointer), binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[16:])
 		if n.size > limit.ObjectBytes-8 {
 			t.damage("an object is larger than any heap")
 			n.size = 0
 		}
 		n.size = (n.size + uint64(pointer) - 1) &^ (uint64(pointer) - 1)
 		n.typ = t.typeOf(binary.LittleEndian.Uint64(rest[8:]))
-		n.typeID, n.flags = n.typ.id, w.placer.place(&n, n.typ, pointer)
+		n.typeID, n.flags = n.typ.id, w.placer.place(n, n.typ, pointer)
 		// Edges come only when their batch is full, which a heap of byte arrays puts off to the end.
-		if n.edges == 0 && len(w.graph.nodes) >= maxWaitingNodes {
+		if n.edges == 0 && len(waiting)-w.graph.joined > maxWaitingNodes {
 			t.out.Object(n.address, n.size, n.typeID, n.flags)
-		} else {
-			w.graph.nodes = append(w.graph.nodes, n)
+			waiting = waiting[:len(waiting)-1]
 		}
 	}
+	w.graph.nodes = waiting
 	t.join(&w.graph)
 }
 
@@ -81,9 +85,10 @@ func (t *Translator) edges(w *walk, f *fields) {
 		return
 	}
 	q := &w.graph.edges
-	targets := slices.Grow(q.spare[:0], len(data)/size)
-	for ; len(data) >= size; data = data[size:] {
-		targets = append(targets, pointerAt(data, pointer))
+	count := len(data) / size
+	targets := slices.Grow(q.spare[:0], count)[:count]
+	for i := range targets {
+		targets[i] = pointerAt(data[i*size:], pointer)
 	}
 	q.batches, q.length, q.spare = append(q.batches, targets), q.length+uint64(len(targets)), nil
 	t.join(&w.graph)
@@ -99,37 +104,45 @@ func pointerAt(data []byte, size int) snapshot.Address {
 // join records the nodes whose edges have all arrived. A spoiled walk has only
 // its nodes to give.
 func (t *Translator) join(g *graph) {
-	spoiled := t.walk.gc.spoiled != ""
+	spoiled, named := t.walk.gc.spoiled != "", t.inspector.cursor != nil
 	// Frozen objects come first, and with .NET 8, which has no async-pinned handles.
 	operations, mayHaveAny := &t.walk.operations, len(t.walk.placer.frozen) == 0
-	nodes := g.nodes
-	for len(nodes) > 0 && (spoiled || nodes[0].edges <= g.edges.length) {
+	nodes := g.nodes[g.joined:]
+	for ; len(nodes) > 0 && (spoiled || nodes[0].edges <= g.edges.length); nodes = nodes[1:] {
 		n := &nodes[0]
 		t.out.Object(n.address, n.size, n.typeID, n.flags)
-		t.beginEdges(n)
-		keep := mayHaveAny && !spoiled && n.edges > 0 && operations.consider(n, t.header.PointerSize)
-		for !spoiled && n.edges > 0 {
-			targets := g.edges.take(n.edges)
+		if spoiled || n.edges == 0 {
+			continue
+		}
+		if named {
+			t.beginEdges(n)
+		}
+		keep := mayHaveAny && operations.consider(n, t.header.PointerSize)
+		for left := n.edges; left > 0; {
+			targets := g.edges.take(left)
+			left -= uint64(len(targets))
 			if keep {
 				operations.targets = append(operations.targets, targets...)
 			}
 			for _, target := range targets {
-				t.out.Edge(target, snapshot.Strong, t.inspector.labelOf(target))
-				n.edges--
+				var label snapshot.Label
+				if named {
+					label = t.inspector.labelOf(target)
+				}
+				t.out.Edge(target, snapshot.Strong, label)
 			}
 		}
-		nodes = nodes[1:]
 	}
-	if len(nodes) <= len(g.nodes)/2 { // moving them to the front costs no more than what was taken off
-		nodes = append(g.nodes[:0], nodes...)
+	if g.joined = len(g.nodes) - len(nodes); g.joined >= len(nodes) { // moving them to the front costs no more than what was taken off
+		g.nodes, g.joined = append(g.nodes[:0], nodes...), 0
 	}
-	g.nodes = nodes
 }
 
 // drainGraph ends the graph, and reports whether the two series matched.
 func (t *Translator) drainGraph(w *walk) (matched bool) {
-	matched = len(w.graph.nodes) == 0 && w.graph.edges.length == 0
-	for _, n := range w.graph.nodes {
+	waiting := w.graph.nodes[w.graph.joined:]
+	matched = len(waiting) == 0 && w.graph.edges.length == 0
+	for _, n := range waiting {
 		t.out.Object(n.address, n.size, n.typeID, n.flags)
 	}
 	w.graph = graph{}

@@ -134,13 +134,10 @@ func (t *Translator) staticName(slot uint64, field string) snapshot.SymbolID {
 	return t.out.Frame(found[0].Symbol())
 }
 
-// beginEdges prepares labelOf for the edges of one node.
+// beginEdges prepares labelOf for the edges of one node, in a walk that has names.
 func (t *Translator) beginEdges(n *node) {
 	in := &t.inspector
 	in.slots, in.nextSlot, in.holds = in.slots[:0], 0, nil
-	if in.cursor == nil || n.edges == 0 {
-		return
-	}
 	s := t.shapeOf(n.typ)
 	switch {
 	case s.typ == nil:

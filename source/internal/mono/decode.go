@@ -49,24 +49,26 @@ func (r *reader) decode(b *buffer) {
 	}
 	for b.pos < len(b.data) {
 		start := b.pos
-		tag := b.byte()
-		b.clock += b.unsigned()
-		problem := ""
+		tag := b.data[start]
+		b.clock += b.moveTo(unsignedAt(b.data, start+1))
 		if tag == tagHeapObject {
 			r.decodeObject(b)
 		} else if !r.decodeEvent(tag, b) {
-			problem = "is unknown: the file is damaged, or from a Mono that heapsnap does not know"
+			r.loseRest(b, start, "is unknown: the file is damaged, or from a Mono that heapsnap does not know")
+			return
 		}
-		if b.broken && problem == "" {
-			problem = "is malformed: the file is damaged; copy it again"
-		}
-		if problem != "" {
-			r.lose(snapshot.Loss{Kind: snapshot.LossDamaged, Text: fmt.Sprintf(
-				"skipped %d bytes at offset %d, the rest of a buffer, because event 0x%02x %s",
-				len(b.data)-start, b.offset+int64(start), tag, problem)}, b.thread)
+		if b.broken {
+			r.loseRest(b, start, "is malformed: the file is damaged; copy it again")
 			return
 		}
 	}
+}
+
+// loseRest gives up a buffer from the event at a position on.
+func (r *reader) loseRest(b *buffer, start int, problem string) {
+	r.lose(snapshot.Loss{Kind: snapshot.LossDamaged, Text: fmt.Sprintf(
+		"skipped %d bytes at offset %d, the rest of a buffer, because event 0x%02x %s",
+		len(b.data)-start, b.offset+int64(start), b.data[start], problem)}, b.thread)
 }
 
 // decodeEvent reports whether it knows the tag.

@@ -44,7 +44,7 @@ func (h *Heap) drop(selectors []Selector, status *Status) (*Drop, *retain.Loss) 
 	owners, objects = slices.Compact(owners), slices.Compact(objects)
 
 	loss := h.claims().Without(owners, objects)
-	drop := &Drop{Owners: h.ownersOf(owners), Objects: uint64(len(objects)), Freed: h.freedBy(loss), KeptBy: []OwnerShare{}}
+	drop := &Drop{Owners: h.ownersOf(owners), Objects: uint64(len(objects)), Freed: h.freed(loss.Frees), KeptBy: []OwnerShare{}}
 	if kept, sharing := loss.Kept(); len(kept) > 0 {
 		kept = slices.DeleteFunc(kept, func(o graph.Object) bool { return h.snapshot.Graph.Is(o, snapshot.Hidden) })
 		drop.Kept, drop.KeptBy = h.totalOf(slices.Values(kept)), h.ownerShares(slices.Values(kept), sharing)
@@ -61,9 +61,10 @@ func (h *Heap) ownersMatching(s Selector) (owners []retain.OwnerID) {
 	return owners
 }
 
-func (h *Heap) freedBy(loss *retain.Loss) (freed Totals) {
+// freed sums up the live objects that would be collected.
+func (h *Heap) freed(frees func(graph.Object) bool) (freed Totals) {
 	for o := range h.liveObjects(nil) {
-		if loss.Frees(o) {
+		if frees(o) {
 			freed.Objects++
 			freed.Bytes += h.snapshot.Graph.Size(o)
 		}

@@ -3,6 +3,7 @@ package analyze
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
@@ -41,6 +42,7 @@ type Heap struct {
 	worst      *WorseSnapshot // of the earlier ones that had trouble
 
 	stages
+	askedForOwners atomic.Bool
 }
 
 // stages are the values that a snapshot's answers are made from. Each function

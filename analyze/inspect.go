@@ -6,10 +6,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -100,7 +103,7 @@ type Referrer struct {
 }
 
 // Inspect describes the object that an address points at or into. It fails if there is
-// none. It takes a few searches of the graph, and the first call reverses its edges.
+// none. It takes a few searches of the graph.
 func (h *Heap) Inspect(ctx context.Context, address snapshot.Address, options InspectOptions) (Inspection, error) {
 	const usual = 1000
 	limits := snapshot.ValueLimits{Fields: cmp.Or(max(options.Rows, 0), usual), Text: cmp.Or(max(options.Text, 0), usual)}
@@ -108,6 +111,14 @@ func (h *Heap) Inspect(ctx context.Context, address snapshot.Address, options In
 	if !found {
 		return Inspection{}, h.noObjectAt(address)
 	}
+	// These look at the whole graph and need no stage, so they go beside those.
+	var referrers []graph.Object
+	var retained *Totals
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	beside.Go(func() { retained = h.retainedBy(o.id) })
+	beside.Go(func() { referrers = retain.ReferrersOf(h.snapshot.Graph, o.id) })
+
 	result := Inspection{Subject: h.Subject(), Object: h.factsOf(o), Offset: int64(address - o.Address()), Roots: h.rootsOn(o.id)}
 	if options.Values != nil {
 		values, err := options.Values.Values(ctx, h.snapshot.Graph.Start(o.id), limits)
@@ -123,14 +134,29 @@ func (h *Heap) Inspect(ctx context.Context, address snapshot.Address, options In
 	if !result.HasValues {
 		result.Fields, result.FieldsLeftOut = h.referenceFields(o, limits.Fields)
 	}
-	result.Referrers, result.ReferrersLeftOut = h.referrersOf(o, limits.Fields)
-	if live := result.Object.Live; live != nil && *live && h.forest().Live(o.id) {
-		totals := pathTotals{heap: h, pins: h.table().Pins, sharing: h.sharing()}
-		h.forest().MergePaths(h.names, []graph.Object{o.id}, totals.arrive)
+	if h.snapshot.Whole() && h.forest().Live(o.id) {
+		targets := []graph.Object{o.id}
+		totals := pathTotals{heap: h, pins: h.table().Pins, sharing: h.sharingOf(targets)}
+		h.forest().MergePaths(h.names, targets, totals.arrive)
 		result.Path = &totals.paths()[0]
-		result.Object.Retained = new(h.freedBy(h.claims().Without(nil, []graph.Object{o.id})))
 	}
+	beside.Wait()
+	result.Object.Retained = retained
+	result.Referrers, result.ReferrersLeftOut = h.describeReferrers(o.referencesFrom(referrers), limits.Fields)
 	return result, nil
+}
+
+// retainedBy is nil for garbage, and in a partial snapshot.
+func (h *Heap) retainedBy(o graph.Object) *Totals {
+	if !h.snapshot.Whole() {
+		return nil
+	}
+	frees := func(other graph.Object) bool { return other == o }
+	if h.snapshot.Graph.HasEdges(o) {
+		alive := retain.AliveWithout(h.snapshot, o)
+		frees = func(other graph.Object) bool { return !alive.Has(other) }
+	}
+	return onlyIf(h.forest().Live(o), h.freed(frees))
 }
 
 // noObjectAt says where the nearest objects are, since the address may be a stale or a mistyped one.
@@ -249,9 +275,9 @@ func (h *Heap) takeValues(result *Inspection, o Object, values snapshot.Values) 
 	result.Fields = append(result.Fields, unplaced...)
 }
 
-func (h *Heap) referrersOf(o Object, most int) (referrers []Referrer, leftOut uint64) {
+func (h *Heap) describeReferrers(references iter.Seq[Reference], most int) (referrers []Referrer, leftOut uint64) {
 	var holding, others []Referrer
-	for r := range o.Referrers() {
+	for r := range references {
 		live, list := h.survives(r.From.id), &holding
 		if r.Kind == snapshot.Weak || live != nil && !*live {
 			list = &others

@@ -74,9 +74,14 @@ func (o Object) References() iter.Seq[Reference] {
 // The first call reverses the heap's edges, and the Heap then keeps 4 bytes more for
 // each object and each edge. Every call looks at all the edges of each referrer.
 func (o Object) Referrers() iter.Seq[Reference] {
+	return func(yield func(Reference) bool) { o.referencesFrom(o.heap.referrers().Of(o.id))(yield) }
+}
+
+// referencesFrom yields the references to the object from some others.
+func (o Object) referencesFrom(referrers []graph.Object) iter.Seq[Reference] {
 	return func(yield func(Reference) bool) {
 		g := o.heap.snapshot.Graph
-		for _, from := range o.heap.referrers().Of(o.id) {
+		for _, from := range referrers {
 			for e, end := g.Edges(from); e < end; e++ {
 				if g.Target(e) == o.id && !yield(o.heap.reference(from, e)) {
 					return

@@ -212,6 +212,23 @@ func TestEveryOwnerAgainstBruteForce(t *testing.T) {
 	})
 }
 
+// A heap's first question about one object is answered by a search of its own.
+func TestFirstPathAgainstBruteForce(t *testing.T) {
+	eachOwnedHeap(t, func(m ownedHeap, askedBefore *analyze.Heap, _ *rand.Rand, same func(string, any, any)) {
+		askedBefore.Paths(analyze.PathOptions{})
+		for i, owners := range m.distances() {
+			delete(owners, "none")
+			options := analyze.PathOptions{AllObjects: true, Where: mustSelect(t, "address=%v", topAddress(i))}
+			paths := m.load(t).Paths(options).Paths
+			same("the first answer and a later one", paths, askedBefore.Paths(options).Paths)
+			if len(paths) == 1 && !paths[0].AlsoHeld.MoreOwners {
+				delete(owners, paths[0].Root.Key())
+				same("its other owners", ownerKeys(paths[0].AlsoHeld.Owners), slices.Sorted(maps.Keys(owners)))
+			}
+		}
+	})
+}
+
 func TestSharesOfOwnersAgainstBruteForce(t *testing.T) {
 	eachOwnedHeap(t, func(m ownedHeap, heap *analyze.Heap, _ *rand.Rand, same func(string, any, any)) {
 		const many = "more than four"
@@ -339,4 +356,14 @@ func TestHoldersAccountForEveryLiveByte(t *testing.T) {
 			same("its rank", main.Bytes, largest[i])
 		}
 	})
+}
+
+func TestAddressChoosesEveryObjectThatHoldsIt(t *testing.T) {
+	// The first object reaches over the second and into the third, as only a corrupt heap has it.
+	heap := topModel{{size: 0x210, strong: []int{1, 2}, root: true}, {size: 8}, {size: 32}}.load(t, snapshot.SnapshotEnd{})
+	for address, want := range map[snapshot.Address]uint64{0xff: 0, 0x100: 1, 0x207: 2, 0x208: 1, 0x30f: 2, 0x310: 1, 0x320: 0} {
+		if got := *heap.Paths(analyze.PathOptions{AllObjects: true, Where: mustSelect(t, "address=%v", address)}).Objects; got != want {
+			t.Errorf("%v is in %d objects, want %d", address, got, want)
+		}
+	}
 }

@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
@@ -81,6 +82,11 @@ func (h *Heap) Paths(options PathOptions) Paths {
 	if !h.snapshot.Whole() {
 		return result
 	}
+	if options.EveryOwner {
+		var beside sync.WaitGroup
+		defer beside.Wait()
+		beside.Go(func() { h.referrers() }) // it needs no other stage
+	}
 	list := h.table().Pins
 	var targets []graph.Object
 	if options.AllObjects {
@@ -90,7 +96,7 @@ func (h *Heap) Paths(options PathOptions) Paths {
 		targets = list.Objects()
 	}
 	result.Objects = new(uint64(len(targets)))
-	totals := pathTotals{heap: h, pins: list, sharing: h.sharing()}
+	totals := pathTotals{heap: h, pins: list, sharing: h.sharingOf(targets)}
 	if !options.EveryOwner {
 		h.forest().MergePaths(h.names, targets, totals.arrive)
 	} else if leftOut := h.claims().MergeEveryPath(h.names, h.referrers(), targets, totals.arrive); leftOut > 0 {
@@ -163,7 +169,7 @@ func (t *pathTotals) paths() []Path {
 		path.Tally, path.Example, path.Value = total.Tally, h.snapshot.Graph.Address(total.example), onlyIf(hasPreview, preview)
 		path.TrappedBytes = onlyIf(h.hasLayout, total.trapped)
 		if t.sharing != nil {
-			path.AlsoHeld = h.alsoHeld(path.Root, total.byOwners)
+			path.AlsoHeld = h.alsoHeld(path.Root, t.sharing, total.byOwners)
 		}
 		paths = append(paths, path)
 	}

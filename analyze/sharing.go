@@ -120,13 +120,22 @@ func (h *Heap) ownersOf(ids []retain.OwnerID) []Owner {
 	return owners
 }
 
+// sharingOf returns the owners of some live objects. A command mostly asks about one
+// object once, which is quicker by itself. A caller that asks again may well go on.
+func (h *Heap) sharingOf(objects []graph.Object) *retain.Sharing {
+	if askedBefore := h.askedForOwners.Swap(true); len(objects) == 1 && !askedBefore {
+		return h.claims().ShareOne(objects[0])
+	}
+	return h.sharing()
+}
+
 // alsoHeld finds the owners other than a root, given how many objects have each set.
-func (h *Heap) alsoHeld(root Owner, objects map[retain.OwnerSet]uint64) *AlsoHeld {
+func (h *Heap) alsoHeld(root Owner, sharing *retain.Sharing, objects map[retain.OwnerSet]uint64) *AlsoHeld {
 	const most = 4
 	also := new(AlsoHeld)
 	var others []retain.OwnerID
 	for set, count := range objects {
-		members, more := h.sharing().Members(set)
+		members, more := sharing.Members(set)
 		members = slices.DeleteFunc(members, func(id retain.OwnerID) bool {
 			owner := newOwner(h.claims().Owners[id])
 			return owner == root || owner.Kind == OwnerNone

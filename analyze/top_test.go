@@ -239,3 +239,23 @@ func BenchmarkTop(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkOneObject sets the first question about one object beside the whole diagnosis.
+func BenchmarkOneObject(b *testing.B) {
+	const links = 1_000_000
+	model, address := topList(links, 1), topAddress(links/2)
+	where, _ := analyze.ParseSelector(fmt.Sprint("address=", address))
+	run := func(name string, ask func(*analyze.Heap)) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				heap := model.load(b, snapshot.SnapshotEnd{})
+				b.StartTimer()
+				ask(heap)
+			}
+		})
+	}
+	run("analyze", func(h *analyze.Heap) { h.Diagnose() })
+	run("show", func(h *analyze.Heap) { _, _ = h.Inspect(b.Context(), address, analyze.InspectOptions{}) })
+	run("paths", func(h *analyze.Heap) { h.Paths(analyze.PathOptions{AllObjects: true, Where: where}) })
+}

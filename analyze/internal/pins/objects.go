@@ -11,13 +11,19 @@ import (
 
 // LiveObjects returns the live objects of a complete snapshot that a selector
 // chooses, pinned or not, in address order. A pinned object is chosen if one of its
-// pins is, the runtime's too. It walks the whole forest.
+// pins is, the runtime's too. It walks the whole forest, unless the selector gives
+// an address.
 func (t *Table) LiveObjects(where selector.Selector) (chosen []graph.Object) {
 	g, forest := t.stages.Heap.Graph, t.stages.Forest
+	isLive := func(o graph.Object) bool { return forest.Live(o) && !g.Is(o, snapshot.Hidden) }
 	var live []graph.Object
-	for o := range g.Objects() {
-		if forest.Live(o) && !g.Is(o, snapshot.Hidden) {
-			live = append(live, o)
+	if address, ok := where.Address(); ok {
+		live = slices.DeleteFunc(around(g, snapshot.Address(address)), func(o graph.Object) bool { return !isLive(o) })
+	} else {
+		for o := range g.Objects() {
+			if isLive(o) {
+				live = append(live, o)
+			}
 		}
 	}
 	pinsOn := make(map[graph.Object][]*snapshot.Pin)
@@ -39,6 +45,21 @@ func (t *Table) LiveObjects(where selector.Selector) (chosen []graph.Object) {
 	chosen = append(chosen, t.Pins.Matching(where).Objects()...)
 	slices.Sort(chosen)
 	return chosen
+}
+
+// around returns the objects that hold an address. In a corrupt heap there may be several,
+// so it looks at the size of each object below.
+func around(g *graph.Graph, address snapshot.Address) (objects []graph.Object) {
+	var gap uint64 // the objects from here on start at least so far below the address
+	for end := g.Rank(graph.Past(address, 1)); end > 0; end-- {
+		o := end - 1
+		if size := max(g.Size(o), 1); gap < size {
+			if gap = uint64(address - g.Start(o)); gap < size {
+				objects = append(objects, o)
+			}
+		}
+	}
+	return objects
 }
 
 // Object returns any object, with nothing known of its pins or its owner.

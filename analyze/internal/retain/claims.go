@@ -158,3 +158,27 @@ func (c *Claims) appendKept(dst []graph.Object, o graph.Object) []graph.Object {
 	}
 	return dst
 }
+
+// A holdWalk visits what one owner holds.
+type holdWalk struct {
+	breadthWalk
+	claims *Claims
+}
+
+func (c *Claims) newWalk() *holdWalk {
+	return &holdWalk{breadthWalk{graph: c.forest.graph, appendNext: c.appendKept, barred: c.named}, c}
+}
+
+// run is spread from an owner's claims. The first object of a path is reached from itself.
+func (w *holdWalk) run(owner OwnerID, enter func(from, o graph.Object) bool) {
+	for _, claim := range w.claims.byOwner[owner] {
+		switch o := claim.object; {
+		case w.claims.named.Has(o) && claim.kind != namedClaim:
+		case claim.kind == belowPinClaim:
+			w.push(o)
+		case enter(o, o) && claim.kind != pinClaim:
+			w.push(o)
+		}
+	}
+	w.spread(enter)
+}

@@ -160,19 +160,12 @@ func (d *Dominance) RetainedTogether(objects []graph.Object) Amount {
 		}
 		return own
 	}
-	lost, met := d.Live(), g.NewSet(objects...)
-	for stack := slices.Clone(d.roots); len(stack) > 0; {
-		o := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		if met.Has(o) {
-			continue
-		}
-		met.Add(o)
-		if !g.Is(o, snapshot.Hidden) {
+	lost, alive := d.Live(), aliveWithout(g, d.roots, objects)
+	for o := range g.Objects() {
+		if alive.Has(o) && !g.Is(o, snapshot.Hidden) {
 			lost.Objects--
 			lost.Bytes -= g.Size(o)
 		}
-		stack = appendHeld(stack, g, o)
 	}
 	return lost
 }

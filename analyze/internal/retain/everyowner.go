@@ -28,7 +28,7 @@ func (c *Claims) MergeEveryPath(table *names.Table, referrers *Referrers, target
 	tree := &Forest{
 		heap: c.forest.heap, graph: g, reached: g.NewSet(), parents: bulk.Make[graph.Object](g.Len()), owners: make(map[graph.Object]names.OwnerRef),
 	}
-	isTarget, walk := g.NewSet(targets...), holdWalk{Claims: c}
+	isTarget, walk := g.NewSet(targets...), c.newWalk()
 	allowance := ownerSearchAllowance + ownerSearchPerObject*g.Len()
 	for owner, claims := range c.byOwner {
 		if !slices.ContainsFunc(claims, func(claim claim) bool { return above.Has(claim.object) }) {

@@ -3,6 +3,7 @@ package retain
 import (
 	"slices"
 
+	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 )
 
@@ -21,35 +22,39 @@ type Loss struct {
 // hold, and all references to some objects have gone. It searches the whole graph.
 func (c *Claims) Without(owners []OwnerID, objects []graph.Object) *Loss {
 	g := c.forest.graph
-	l := &Loss{claims: c, owners: make(map[OwnerID]bool), objects: objects, emptied: g.NewSet(), alive: g.NewSet()}
+	l := &Loss{claims: c, owners: make(map[OwnerID]bool), objects: objects, emptied: g.NewSet()}
 	for _, owner := range owners {
 		l.owners[owner] = true
 	}
-	var stack []graph.Object
+	var roots []graph.Object
 	for owner, claims := range c.byOwner {
 		for _, claim := range claims {
 			isRoot, lost := claim.kind == rootClaim || claim.kind == pinClaim, l.owners[OwnerID(owner)]
 			switch {
 			case isRoot && !lost:
-				stack = append(stack, claim.object)
+				roots = append(roots, claim.object)
 			case !isRoot && lost:
 				l.emptied.Add(claim.object)
 			}
 		}
 	}
-	gone := g.NewSet(objects...)
-	for len(stack) > 0 {
-		o := stack[len(stack)-1]
-		stack = stack[:len(stack)-1]
-		if l.alive.Has(o) || gone.Has(o) {
-			continue
+	l.alive = reachable(g, roots, objects, func(dst []graph.Object, o graph.Object) []graph.Object {
+		if l.emptied.Has(o) {
+			return dst
 		}
-		l.alive.Add(o)
-		if !l.emptied.Has(o) {
-			stack = c.appendKept(stack, o)
-		}
-	}
+		return c.appendKept(dst, o)
+	})
 	return l
+}
+
+// AliveWithout returns the objects of a complete snapshot that would live on if all
+// references to some had gone. It searches the whole graph, and needs no other stage.
+func AliveWithout(heap *contents.Snapshot, objects ...graph.Object) graph.Set {
+	return aliveWithout(heap.Graph, allRoots(heap), objects)
+}
+
+func aliveWithout(g *graph.Graph, roots, objects []graph.Object) graph.Set {
+	return reachable(g, roots, objects, func(dst []graph.Object, o graph.Object) []graph.Object { return appendHeld(dst, g, o) })
 }
 
 // Frees reports whether a live object would be collected.
@@ -71,7 +76,10 @@ func (l *Loss) Kept() ([]graph.Object, *Sharing) {
 		}
 		return true
 	}
-	walk := holdWalk{Claims: c, queue: slices.Clone(l.objects)}
+	walk := c.newWalk()
+	for _, o := range l.objects {
+		walk.push(o)
+	}
 	walk.spread(enter)
 	// Pinned handles come last, since that walk does not go on below its objects.
 	for owner := range OwnerID(len(c.Owners)) {

@@ -2,6 +2,7 @@ package retain
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/internal/bulk"
@@ -39,6 +40,27 @@ func Reverse(g *graph.Graph) *Referrers {
 		r.from[r.starts[to]] = from
 	})
 	return r
+}
+
+// ReferrersOf is Reverse(g).Of(o), for one object. It only looks at each edge, on all cores.
+func ReferrersOf(g *graph.Graph, o graph.Object) (referrers []graph.Object) {
+	var mu sync.Mutex
+	bulk.InParts(g.Len(), func(first, end int) {
+		var found []graph.Object
+		for from := graph.Object(first); from < graph.Object(end); from++ {
+			for e, last := g.Edges(from); e < last; e++ {
+				if g.Target(e) == o {
+					found = append(found, from)
+					break
+				}
+			}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		referrers = append(referrers, found...)
+	})
+	slices.Sort(referrers)
+	return referrers
 }
 
 // Of returns the objects that refer to one, each once, in address order.

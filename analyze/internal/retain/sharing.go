@@ -13,7 +13,8 @@ const mostSharers = 4
 
 // A Sharing gives each live object the set of its owners. It never changes.
 type Sharing struct {
-	setOf []OwnerSet
+	setOf []OwnerSet // nil if only one object was asked about
+	only  OwnerSet   // of that object
 	sets  []setNode
 }
 
@@ -38,7 +39,8 @@ func (c *Claims) Share() *Sharing { return c.share(nil) }
 // share leaves out what a loss has taken, if it is given one.
 func (c *Claims) share(loss *Loss) *Sharing {
 	s := &Sharing{setOf: bulk.Make[OwnerSet](c.forest.graph.Len()), sets: []setNode{{last: -1}}}
-	walk := holdWalk{Claims: c, sideTable: s.setOf}
+	walk := c.newWalk()
+	walk.sideTable = s.setOf
 	for owner := range OwnerID(len(c.Owners)) {
 		if loss != nil && loss.owners[owner] {
 			continue
@@ -55,7 +57,37 @@ func (c *Claims) share(loss *Loss) *Sharing {
 			return true
 		})
 	}
-	walk.release()
+	return s
+}
+
+// ShareOne is Share for one live object, and its result must be asked about no other. It
+// takes a few bits for each object, and mostly a small part of the time.
+//
+// An owner's walk ends as soon as it meets the object's path in the forest. What a walk
+// that failed has seen cannot lead there, so no later one goes through it again. A walk
+// that succeeds may have left off anywhere, but there are only a few of those.
+func (c *Claims) ShareOne(target graph.Object) *Sharing {
+	f, s, walk := c.forest, &Sharing{sets: []setNode{{last: -1}}}, c.newWalk()
+	onPath, seen := f.graph.NewSet(), f.graph.NewSet()
+	for o := target; !onPath.Has(o); o = f.parents[o] {
+		onPath.Add(o)
+	}
+	for owner := OwnerID(0); int(owner) < len(c.Owners) && s.sets[s.only].size <= mostSharers; owner++ {
+		var holds bool
+		ownsPinsAlone := c.byOwner[owner][0].kind == pinClaim
+		walk.run(owner, func(_, o graph.Object) bool {
+			holds = holds || o == target || onPath.Has(o) && !ownsPinsAlone
+			if holds || ownsPinsAlone || seen.Has(o) {
+				return false
+			}
+			seen.Add(o)
+			return true
+		})
+		if holds {
+			s.only = s.with(s.only, owner)
+			clear(seen)
+		}
+	}
 	return s
 }
 
@@ -73,7 +105,12 @@ func (s *Sharing) with(set OwnerSet, owner OwnerID) OwnerSet {
 func (s *Sharing) Sets() int { return len(s.sets) }
 
 // Of returns an object's owners. Garbage has none.
-func (s *Sharing) Of(o graph.Object) OwnerSet { return s.setOf[o] }
+func (s *Sharing) Of(o graph.Object) OwnerSet {
+	if s.setOf == nil {
+		return s.only
+	}
+	return s.setOf[o]
+}
 
 // Members returns the first few owners of a set, and whether it has more.
 func (s *Sharing) Members(set OwnerSet) (owners []OwnerID, more bool) {

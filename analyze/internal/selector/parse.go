@@ -163,3 +163,13 @@ func Equals(key Key, value string) string {
 	}
 	return string(key) + "=" + value
 }
+
+// Address returns an address that all which the selector chooses must hold, if it has one.
+func (s Selector) Address() (uint64, bool) {
+	for _, t := range s.terms {
+		if t.key == Address && t.operator == "=" {
+			return t.number, true
+		}
+	}
+	return 0, false
+}

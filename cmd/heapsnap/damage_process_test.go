@@ -217,6 +217,38 @@ func TestInterruptedOutputLeavesNothing(t *testing.T) {
 	}
 }
 
+// A command that waits for its input takes no notice of a context, just as a long
+// stage may not. The signal must end it all the same.
+func TestInterruptEndsEveryReport(t *testing.T) {
+	if signal.Ignored(syscall.SIGINT) { // a child would inherit that
+		heaptest.Skip(t, "SIGINT is ignored")
+	}
+	input := fileOf(t, &firstSnapshots{left: 30})
+	for _, args := range [][]string{
+		{"analyze", "-"}, {"analyze", "-", "--format=html"}, {"top", "-"}, {"diff", "-"}, {"verify", "-"}, {"show", "-", "0x1000"}, {"paths", "-"}, {"timeline", "-"},
+	} {
+		temporary := t.TempDir()
+		command, stderr := limited(t, noCoreFile, args...)
+		command.Env = append(os.Environ(), "TMPDIR="+temporary)
+		pipe, err := command.StdinPipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		startProcess(t, command)
+		// This is more than a pipe holds, so the command is at work once it returns.
+		if _, err := pipe.Write(input[:len(input)-100]); err != nil {
+			t.Fatal(args, err, stderr)
+		}
+		if err := command.Process.Signal(syscall.SIGINT); err != nil {
+			t.Fatal(err)
+		}
+		code := exitOf(t, command, command.Wait())
+		if left, _ := os.ReadDir(temporary); code != exitInterrupted || stderr.Len() > 0 || len(left) > 0 {
+			t.Errorf("%s: exit code %d, and left %v\n%s", args, code, left, stderr)
+		}
+	}
+}
+
 func TestClosedPipeEndsQuietly(t *testing.T) {
 	path := savedAs(t, "run.heapsnap", fileOf(t, tinyRun(sim.Regions)))
 	for _, args := range append(slices.Clip(everyReport), []string{"convert", "-o", "-"}, []string{"export", "--to", "pprof", "-o", "-"}) {

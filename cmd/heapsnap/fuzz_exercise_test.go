@@ -126,7 +126,7 @@ func checkOutcome(t *testing.T, input []byte, format string, args ...string) out
 	defer time.AfterFunc(hangAfter, func() { panic(name + " hangs") }).Stop()
 	var stdout, stderr strings.Builder
 	a := &app{stdin: bytes.NewReader(input), stdout: &stdout, stderr: &stderr}
-	defer a.pending.discard()
+	defer a.pending.discard(func() {})
 	root := a.rootCommand()
 	root.SetArgs(append([]string{"--format", format}, args...))
 	before := allocated()

@@ -57,7 +57,7 @@ func (a *app) run(args []string) exitCode {
 		signal.Notify(interrupts, syscall.SIGHUP)
 	}
 	defer signal.Stop(interrupts)
-	defer a.pending.discard()
+	defer a.pending.discard(cancel)
 	defer a.progress.stop()
 
 	root := a.rootCommand()

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 )
 
 var errNoOutput = errors.New("no output file is named; add -o FILE")
@@ -31,13 +30,19 @@ func (a *app) writeFile(path string, inputs []string, write func(io.Writer) erro
 	case err == nil && info.IsDir():
 		return fmt.Errorf("%s is a folder; name a file with -o", path)
 	case err == nil && !info.Mode().IsRegular(): // a device or a pipe cannot be replaced
-		return createAndWrite(path, newFileMode, write)
+		return createAndWrite(path, write)
 	}
 	mode := newFileMode
 	if err == nil { // a private file stays private
 		mode = info.Mode().Perm()
 	}
-	return a.replace(path, func(temporary string) error { return createAndWrite(temporary, mode, write) })
+	return a.replace(path, func(temporary string) error {
+		file, err := a.pending.createFile(temporary, mode)
+		if err != nil {
+			return err
+		}
+		return writeAndClose(file, write)
+	})
 }
 
 // writeFolder is writeFile for a folder, which must not exist or be empty.
@@ -50,7 +55,7 @@ func (a *app) writeFolder(path string, inputs []string, write func(folder string
 		return fmt.Errorf("%s is not a new or empty folder; name another with -o", path)
 	}
 	build := func(temporary string) error {
-		if err := os.Mkdir(temporary, 0o777); err != nil {
+		if err := a.pending.createFolder(temporary); err != nil {
 			return err
 		}
 		return write(temporary)
@@ -64,17 +69,19 @@ func (a *app) writeFolder(path string, inputs []string, write func(folder string
 // fill builds a folder inside an empty one, and moves its files up. The empty one
 // cannot be replaced: it may be the working folder, or a mount point.
 func (a *app) fill(folder string, build func(temporary string) error) error {
-	temporary := a.temporaryIn(folder)
+	temporary := temporaryIn(folder)
 	if err := build(temporary); err != nil {
 		return withFinalName(err, temporary, folder)
 	}
-	entries, err := os.ReadDir(temporary)
-	for _, entry := range entries {
-		if err == nil {
-			err = os.Rename(filepath.Join(temporary, entry.Name()), filepath.Join(folder, entry.Name()))
+	return a.pending.unlessDiscarded(func() error {
+		entries, err := os.ReadDir(temporary)
+		for _, entry := range entries {
+			if err == nil {
+				err = os.Rename(filepath.Join(temporary, entry.Name()), filepath.Join(folder, entry.Name()))
+			}
 		}
-	}
-	return err
+		return err
+	})
 }
 
 // checkOutput refuses an output that is an input. The input "" is standard input.
@@ -107,17 +114,15 @@ func (a *app) replace(path string, build func(temporary string) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	temporary := a.temporaryIn(filepath.Dir(path))
+	temporary := temporaryIn(filepath.Dir(path))
 	if err := build(temporary); err != nil {
 		return withFinalName(err, temporary, path)
 	}
-	return os.Rename(temporary, path)
+	return a.pending.unlessDiscarded(func() error { return os.Rename(temporary, path) })
 }
 
-func (a *app) temporaryIn(folder string) string {
-	temporary := filepath.Join(folder, ".heapsnap-"+rand.Text()[:10]+".part")
-	a.pending.add(temporary)
-	return temporary
+func temporaryIn(folder string) string {
+	return filepath.Join(folder, ".heapsnap-"+rand.Text()[:10]+".part")
 }
 
 // withFinalName keeps a temporary name out of an error.
@@ -128,13 +133,17 @@ func withFinalName(err error, temporary, path string) error {
 	return err
 }
 
-func createAndWrite(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+func createAndWrite(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, newFileMode)
 	if err != nil {
 		return err
 	}
+	return writeAndClose(file, write)
+}
+
+func writeAndClose(file *os.File, write func(io.Writer) error) error {
 	buffered := bufio.NewWriterSize(file, 1<<16)
-	err = write(buffered)
+	err := write(buffered)
 	if err == nil {
 		err = buffered.Flush()
 	}
@@ -142,24 +151,4 @@ func createAndWrite(path string, mode fs.FileMode, write func(io.Writer) error) 
 		err = closeErr
 	}
 	return err
-}
-
-// pendingFiles are temporary names, removed when the command ends in any way.
-type pendingFiles struct {
-	mu    sync.Mutex
-	paths []string
-}
-
-func (p *pendingFiles) add(path string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.paths = append(p.paths, path)
-}
-
-func (p *pendingFiles) discard() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, path := range p.paths {
-		_ = os.RemoveAll(path) // nothing more can be done on the way out
-	}
 }

@@ -102,7 +102,7 @@ func (a *app) writeImage(output, input string, files []source.ImageFile) error {
 	}
 	return a.writeFolder(output, []string{input}, func(folder string) error {
 		for _, file := range files {
-			if err := createAndWrite(filepath.Join(folder, file.Name), newFileMode, write(file)); err != nil {
+			if err := createAndWrite(filepath.Join(folder, file.Name), write(file)); err != nil {
 				return err
 			}
 		}

@@ -13,44 +13,29 @@ import (
 // An addressTable turns objects into addresses, and addresses into objects.
 //
 // It divides the address space into zones of 64 KiB, and lists those in which an object
-// starts. An object then needs only its offset in its zone. A crowded zone also has a
-// bitmap of its objects' starts, in which a look-up is one cache miss and no search.
-// BenchmarkAt compares that with a search.
+// starts. An object then needs only its offset in its zone, and a look-up searches one zone.
 type addressTable struct {
 	offsets []uint16
 	// zones is in address order, and ends with one that only marks the end of the objects.
 	zones []zone
-	// hashed finds most zones by their address in one step. Where two share a slot,
-	// the other is searched for.
+	// hashed finds nearly all zones by their address. One that found no free slot among
+	// mostProbes is searched for, so that no set of addresses can make a look-up slow.
 	hashed    []uint32
 	hashShift uint8
 	// hints has the zone of the first of every hintEvery objects.
-	hints   []uint32
-	bitmaps []bitmap
+	hints []uint32
 }
 
 type zone struct {
-	start  snapshot.Address
-	first  Object
-	bitmap int32 // noBitmap if it has none
+	start snapshot.Address
+	first Object
 }
 
 const (
-	zoneBytes = 1 << 16
-	hintEvery = 32
-	noBitmap  = -1
-	// A bitmap takes 2 KiB, so this many objects keep its cost to 16 bytes for each.
-	crowded = 128
-	// A bit stands for this many bytes. A zone with an object that starts between two
-	// bits, or with two at one address, gets no bitmap.
-	grain     = 8
-	wordBytes = 32 * grain
+	zoneBytes  = 1 << 16
+	hintEvery  = 32
+	mostProbes = 4
 )
-
-type bitmap [zoneBytes / wordBytes]struct {
-	starts uint32
-	first  Object // the object of the lowest bit that is set
-}
 
 func newAddressTable(objects int) addressTable {
 	return addressTable{offsets: bulk.Make[uint16](objects)}
@@ -60,7 +45,7 @@ func newAddressTable(objects int) addressTable {
 func (t *addressTable) add(o Object, address snapshot.Address) {
 	t.offsets[o] = uint16(address)
 	if start := address &^ (zoneBytes - 1); o == 0 || t.zones[len(t.zones)-1].start != start {
-		t.zones = append(t.zones, zone{start, o, noBitmap})
+		t.zones = append(t.zones, zone{start, o})
 	}
 }
 
@@ -68,52 +53,24 @@ func (t *addressTable) add(o Object, address snapshot.Address) {
 func (t *addressTable) finish() {
 	zones := len(t.zones)
 	// No zone can start at an odd address, so no look-up finds this one.
-	t.zones = append(t.zones, zone{^snapshot.Address(0), Object(len(t.offsets)), noBitmap})
+	t.zones = append(t.zones, zone{^snapshot.Address(0), Object(len(t.offsets))})
 
-	hashBits := bits.Len(uint(zones)) + 2
-	t.hashed, t.hashShift = make([]uint32, 1<<hashBits), uint8(64-hashBits)
+	hashBits, free := bits.Len(uint(zones))+2, uint32(zones)
+	t.hashed, t.hashShift = slices.Repeat([]uint32{free}, 1<<hashBits+mostProbes), uint8(64-hashBits)
 	t.hints = make([]uint32, 0, len(t.offsets)/hintEvery+1)
-	crowdedZones := 0
 	for z := range uint32(zones) {
-		if slot := t.slot(t.zones[z].start); len(t.offsetsIn(z)) > len(t.offsetsIn(*slot)) || *slot == 0 {
-			*slot = z
+		slots := t.hashed[t.hash(t.zones[z].start):][:mostProbes]
+		if i := slices.Index(slots, free); i >= 0 {
+			slots[i] = z
 		}
 		for len(t.hints)*hintEvery < int(t.zones[z+1].first) {
 			t.hints = append(t.hints, z)
 		}
-		if len(t.offsetsIn(z)) >= crowded {
-			t.zones[z].bitmap = int32(crowdedZones)
-			crowdedZones++
-		}
 	}
-	t.bitmaps = bulk.Make[bitmap](crowdedZones)
-	inParallel(zones, zonesPerPart, func(first, end int) {
-		for z := first; z < end; z++ {
-			if in := &t.zones[z]; in.bitmap != noBitmap && !t.bitmaps[in.bitmap].fill(in.first, t.offsetsIn(uint32(z))) {
-				in.bitmap = noBitmap
-			}
-		}
-	})
 }
 
-const zonesPerPart = 256
-
-// fill reports whether a bitmap can stand for the offsets.
-func (b *bitmap) fill(first Object, offsets []uint16) bool {
-	// Going backwards leaves each word with the lowest of its objects.
-	for i, offset := range slices.Backward(offsets) {
-		if offset%grain != 0 || i > 0 && offsets[i-1] == offset {
-			return false
-		}
-		word := &b[offset/wordBytes]
-		word.starts |= 1 << (offset % wordBytes / grain)
-		word.first = first + Object(i)
-	}
-	return true
-}
-
-func (t *addressTable) slot(start snapshot.Address) *uint32 {
-	return &t.hashed[uint64(start/zoneBytes)*goldenRatio>>(t.hashShift%64)]
+func (t *addressTable) hash(address snapshot.Address) uint64 {
+	return uint64(address/zoneBytes) * goldenRatio >> (t.hashShift % 64)
 }
 
 func (t *addressTable) offsetsIn(z uint32) []uint16 {
@@ -148,34 +105,16 @@ func (t *addressTable) starts(first, end Object) iter.Seq2[Object, snapshot.Addr
 // zoneFrom returns an address's zone or, if no object starts in that, the next one.
 func (t *addressTable) zoneFrom(address snapshot.Address) (z uint32, isOwn bool) {
 	start := address &^ (zoneBytes - 1)
-	if z := *t.slot(start); t.zones[z].start == start {
-		return z, true
+	for _, z := range t.hashed[t.hash(start):][:mostProbes] {
+		if t.zones[z].start == start {
+			return z, true
+		}
 	}
 	next := sort.Search(len(t.zones), func(i int) bool { return t.zones[i].start >= start })
 	return uint32(next), t.zones[next].start == start
 }
 
 func (t *addressTable) at(address snapshot.Address) Object {
-	in := &t.zones[*t.slot(address)]
-	if in.start != address&^(zoneBytes-1) {
-		z, isOwn := t.zoneFrom(address)
-		if !isOwn {
-			return None
-		}
-		in = &t.zones[z]
-	}
-	if in.bitmap == noBitmap {
-		return t.search(address)
-	}
-	word, bit := t.bitmaps[in.bitmap][uint16(address)/wordBytes], uint32(1)<<(address%wordBytes/grain)
-	if word.starts&bit == 0 || address%grain != 0 {
-		return None
-	}
-	return word.first + Object(bits.OnesCount32(word.starts&(bit-1)))
-}
-
-// search is at, without the bitmaps.
-func (t *addressTable) search(address snapshot.Address) Object {
 	if z, isOwn := t.zoneFrom(address); isOwn {
 		if i, found := slices.BinarySearch(t.offsetsIn(z), uint16(address)); found {
 			return t.zones[z].first + Object(i)

@@ -49,8 +49,16 @@ func BenchmarkAt(b *testing.B) {
 			}
 		})
 	}
-	run("bitmap", g.At)
-	run("zone", g.addresses.search)
+	b.Run("bitmap", func(b *testing.B) {
+		bitmaps := newStartBitmaps(&g.addresses)
+		var found [groupEdges]Object
+		for i := 0; b.Loop(); i++ {
+			if i%groupEdges == 0 {
+				bitmaps.atAll(asked[i%benchObjects:][:groupEdges], found[:])
+			}
+		}
+	})
+	run("zone", g.At)
 	run("list", func(address snapshot.Address) Object {
 		i, _ := slices.BinarySearch(sorted, address)
 		return Object(i)

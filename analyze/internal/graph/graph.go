@@ -8,8 +8,8 @@
 // numbers, and a side table about objects is a plain slice. Edges stay where they
 // arrived. The large arrays hold no pointers, so Go's collector never scans them.
 //
-// An object takes about 11 bytes: 4 for its shape, 4 for its first edge, and 3 for its
-// address and the index of addresses. An edge takes 4, and a little over 1 for a label.
+// An object takes about 10 bytes: 4 for its shape, 4 for its first edge, and 2 for its
+// address. An edge takes 4, and a little over 1 for a label.
 package graph
 
 import (
@@ -144,7 +144,7 @@ func (g *Graph) Kind(e Edge) snapshot.EdgeKind { return g.edges.kinds.sparseAt(u
 // Target does.
 func (g *Graph) Label(e Edge) snapshot.Label { return g.edges.labels.at(e) }
 
-// At returns the object that starts at an address, or None.
+// At returns the object that starts at an address, or None. It takes logarithmic time.
 func (g *Graph) At(address snapshot.Address) Object { return g.addresses.at(address) }
 
 // Containing returns the object that an address points into, or None. It takes

@@ -73,7 +73,7 @@ func TestLargeGraphKeepsEveryObjectAndEdge(t *testing.T) {
 	objects[9000].address = objects[8999].address
 	objects[len(objects)-1].edges = []plainEdge{{to: objects[0].address, kind: snapshot.Weak}}
 	g := builderOf(objects, 10_000).Build(nil)
-	if len(g.addresses.bitmaps) == 0 || len(g.edges.targets.chunks) < 2 {
+	if len(newStartBitmaps(&g.addresses).bitmaps) == 0 || len(g.edges.targets.chunks) < 2 {
 		t.Fatal("the heap is too small for this test")
 	}
 	compare(t, g, objects)

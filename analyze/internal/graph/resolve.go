@@ -32,11 +32,18 @@ func (g *Graph) resolveEdges() {
 	// An edge that dangles keeps its code for now, and has its bit set here.
 	var unresolved []uint64
 	makeUnresolved := sync.OnceFunc(func() { unresolved = make([]uint64, t.targets.rows/64+1) })
+	bitmaps := newStartBitmaps(&g.addresses)
 	inParallel(t.targets.rows, edgesPerPart, func(first, end int) {
+		var addresses [groupEdges]snapshot.Address
+		var found [groupEdges]Object
 		for ; first < end; first += groupEdges {
 			base, codes := t.bases.at(uint32(first/groupEdges)), t.targets.slice(first, min(groupEdges, end-first))
 			for i, code := range codes {
-				if o := g.addresses.at(t.decode(base, code)); o != None {
+				addresses[i] = t.decode(base, code)
+			}
+			bitmaps.atAll(addresses[:len(codes)], found[:])
+			for i, o := range found[:len(codes)] {
+				if o != None {
 					codes[i] = o
 				} else {
 					makeUnresolved()
@@ -48,6 +55,7 @@ func (g *Graph) resolveEdges() {
 	if unresolved != nil {
 		g.listDangling(unresolved)
 	}
+	bitmaps.release()
 	t.bases.release()
 	t.far.release()
 }

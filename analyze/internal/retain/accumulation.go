@@ -30,7 +30,7 @@ func (f *Forest) Accumulations() []Accumulation {
 	g := f.graph
 	w := weigher{
 		Forest: f, heavy: max((g.Visible().Bytes-f.Garbage())/heavyShare, 1), open: family{parent: graph.None},
-		late: make(map[graph.Object]family), isLate: g.NewSet(f.byEphemeron...), hasLate: g.NewSet(),
+		late: make(map[graph.Object]family), isLate: g.NewSet(f.byEphemeron...), hasLate: g.NewSet(), aboveHeavy: g.NewSet(),
 	}
 	// The objects of a batch are loaded before any is weighed, so that their cache misses overlap.
 	var batch [expandBatch]weighed
@@ -54,8 +54,9 @@ func (f *Forest) Accumulations() []Accumulation {
 // So the sums can wait in a queue, and need no array with a row for each object.
 type weigher struct {
 	*Forest
-	heavy uint64
-	found []Accumulation
+	heavy      uint64
+	aboveHeavy graph.Set // the parents of heavy objects
+	found      []Accumulation
 
 	// The open family is that of the latest object. The others wait for their parents.
 	open     family
@@ -73,11 +74,10 @@ type weighed struct {
 	bytes          uint64
 }
 
-// A family is what is known of an object's children.
+// A family is the total of those of an object's children that are not heavy.
 type family struct {
 	parent, piece graph.Object
-	bytes         uint64 // below those that are not heavy
-	hasHeavy      bool
+	bytes         uint64
 }
 
 // mostChildren is enough of a collection's elements to tell their usual type.
@@ -97,28 +97,25 @@ func (w *weigher) weigh(o weighed) {
 	}
 	o.bytes += own.bytes
 
-	isHeavy, isRoot := own.hasHeavy || o.bytes >= w.heavy, o.parent == o.object
-	if isHeavy {
-		w.found = append(w.found, Accumulation{own.piece, o.bytes})
-	} else if isRoot && o.bytes > 0 {
-		w.found = append(w.found, Accumulation{o.object, o.bytes})
-	}
+	isHeavy, isRoot := o.bytes >= w.heavy || w.aboveHeavy.Has(o.object), o.parent == o.object
 	switch {
+	case isHeavy:
+		w.found = append(w.found, Accumulation{own.piece, o.bytes})
+		w.aboveHeavy.Add(o.parent)
+	case isRoot && o.bytes > 0:
+		w.found = append(w.found, Accumulation{o.object, o.bytes})
 	case isRoot:
 	case len(w.byEphemeron) > 0 && w.isLate.Has(o.object):
-		w.addLate(o, isHeavy)
+		w.hasLate.Add(o.parent)
+		w.late[o.parent] = w.late[o.parent].with(family{piece: o.object, bytes: o.bytes})
 	default:
-		w.addChild(o, isHeavy)
+		w.addChild(o)
 	}
 }
 
-func (w *weigher) addChild(child weighed, isHeavy bool) {
+func (w *weigher) addChild(child weighed) {
 	if w.open.parent != child.parent {
 		w.open, w.largest, w.children = family{parent: child.parent, piece: child.parent}, 1, w.children[:0]
-	}
-	if isHeavy {
-		w.open.hasHeavy = true
-		return
 	}
 	w.open.bytes += child.bytes
 	if child.bytes >= w.largest {
@@ -129,24 +126,12 @@ func (w *weigher) addChild(child weighed, isHeavy bool) {
 	}
 }
 
-func (w *weigher) addLate(child weighed, isHeavy bool) {
-	one := family{piece: child.object, bytes: child.bytes}
-	if isHeavy {
-		one = family{piece: child.parent, hasHeavy: true}
-	}
-	if w.hasLate.Has(child.parent) {
-		one = w.late[child.parent].with(one)
-	}
-	w.hasLate.Add(child.parent)
-	w.late[child.parent] = one
-}
-
 // with joins two parts of a family, and takes the piece of the larger.
 func (f family) with(other family) family {
 	if other.bytes > f.bytes {
 		f.piece = other.piece
 	}
-	f.bytes, f.hasHeavy = f.bytes+other.bytes, f.hasHeavy || other.hasHeavy
+	f.bytes += other.bytes
 	return f
 }
 

@@ -1,7 +1,9 @@
 package analyze
 
 import (
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -68,6 +70,13 @@ type AllocationFailure struct {
 // show only if Load was asked for history. The plan and the findings each try a
 // bounded number of compactions on paper.
 func (h *Heap) Diagnose() Diagnosis {
+	// Most heaps turn out to need their largest holders, which another core can find
+	// while this one works on the pins.
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	if h.snapshot.Whole() && runtime.GOMAXPROCS(0) > 1 {
+		ahead.Go(func() { h.accumulations() })
+	}
 	list := h.table().Pins
 	d := Diagnosis{
 		Subject: h.Subject(), Heap: totalsOf(h.snapshot), Pins: h.pinCounts(list), Fragmentation: usageOf(h.layout()),

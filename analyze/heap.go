@@ -59,10 +59,11 @@ type stages struct {
 	table     func() *pins.Table
 	stacks    func() map[*pins.Call]Stack
 	dominance func(context.Context) (*retain.Dominance, error)
-	// claims and sharing need a complete snapshot.
-	claims    func() *retain.Claims
-	sharing   func() *retain.Sharing
-	referrers func() *retain.Referrers
+	// These need a complete snapshot.
+	accumulations func() []retain.Accumulation
+	claims        func() *retain.Claims
+	sharing       func() *retain.Sharing
+	referrers     func() *retain.Referrers
 }
 
 func newStages(heap *contents.Snapshot, table *names.Table) stages {
@@ -95,6 +96,7 @@ func newStages(heap *contents.Snapshot, table *names.Table) stages {
 	})
 	s.stacks = sync.OnceValue(func() map[*pins.Call]Stack { return stacksByCall(s.table().Pins) })
 	s.dominance = onceUnlessCanceled(func(ctx context.Context) (*retain.Dominance, error) { return retain.Dominate(ctx, heap) })
+	s.accumulations = sync.OnceValue(func() []retain.Accumulation { return s.forest().Accumulations() })
 	s.claims = sync.OnceValue(func() *retain.Claims { return retain.FindClaims(s.forest(), table) })
 	s.sharing = sync.OnceValue(func() *retain.Sharing { return s.claims().Share() })
 	s.referrers = sync.OnceValue(func() *retain.Referrers { return retain.Reverse(heap.Graph) })

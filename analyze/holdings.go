@@ -128,7 +128,7 @@ func (h *Heap) holdings(among graph.Set) []Holding {
 // mainHolders returns the few places that hold most of a complete snapshot.
 func (h *Heap) mainHolders() []MainHolder {
 	const most = 5
-	g, found := h.snapshot.Graph, h.forest().Accumulations()
+	g, found := h.snapshot.Graph, h.accumulations()
 	pieces := lists.Map(found, func(a retain.Accumulation) graph.Object { return a.Piece })
 	isPiece := g.NewSet(pieces...)
 	t := newHoldingTable(h.names)

@@ -56,7 +56,9 @@ func main() {
 	if *tenfold {
 		large := in("sim-tenfold.heapsnap")
 		once(large, func() { run(simulate(10**objects, large)...) })
-		jobs = append(jobs, newJob("analyze, simulated, ten times the objects", heapsnap, "analyze", large))
+		jobs = append(jobs,
+			newJob("analyze, simulated, ten times the objects", heapsnap, "analyze", large),
+			newJob("top, simulated, ten times the objects", heapsnap, "top", large))
 	}
 	for round := range *rounds {
 		log.Printf("round %d of %d", round+1, *rounds)

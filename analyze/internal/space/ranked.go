@@ -46,8 +46,8 @@ func (l *Layout) rankHeaps() (heaps []*rankedHeap) {
 func (l *Layout) addRegion(regions *compact.Regions, b *Block) {
 	regions.Enter(b.span())
 	pins := b.pinned
-	for o := b.First; o < b.End; o++ {
-		span := compact.Span{Start: uint64(l.graph.Start(o)), Size: l.graph.Size(o)}
+	for o, start := range l.graph.Starts(b.First, b.End) {
+		span := compact.Span{Start: uint64(start), Size: l.graph.Size(o)}
 		switch {
 		case len(pins) > 0 && pins[0].Object == o:
 			regions.Pinned(span, pins[0].index)

@@ -36,7 +36,7 @@ func TestTypesAreReadAgainAfterABadView(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer memory.Close()
+	t.Cleanup(func() { _ = memory.Close() })
 	process := &changingProcess{memory: memory, maps: string(heaptest.ReadFile(t, folder+"maps"))}
 	var in inspector
 	for _, test := range []struct {

@@ -1,6 +1,6 @@
 # build, demo and test need only Go and make.
 
-VERSION ?= 1.0.0
+VERSION ?= 1.1.0
 FUZZTIME ?= 5m
 
 # Build tools are pinned here, not in go.mod, so that users do not download them.
@@ -45,6 +45,7 @@ proto: $(BUF)
 proto-check: $(BUF)
 	$(BUF) lint proto
 	$(BUF) breaking proto --against testdata/compat/v1/schema
+	$(BUF) breaking proto --against testdata/compat/v1.1/schema
 
 # Needs clang and lld. The committed builds are those of Debian 12's version 14.
 profiler:

@@ -16,7 +16,7 @@ func eachManualPage(t *testing.T, test func(t *testing.T, path, text string)) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, path := range append(pages, heaptest.Repo(t, "README.md")) {
+	for _, path := range append(pages, heaptest.Repo(t, "README.md"), heaptest.Repo(t, "CHANGELOG.md")) {
 		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path, string(heaptest.ReadFile(t, path))) })
 	}
 }
@@ -63,6 +63,22 @@ func transcript(t *testing.T, folder, command, shown string) string {
 		return strings.Join(lines[:kept], "") + "...\n"
 	}
 	return string(output)
+}
+
+// A block of C# follows a comment that names its file.
+var sourceExcerpt = regexp.MustCompile("(?s)(?:<!-- (\\S+) -->\n)?```csharp\n(.*?)```")
+
+func TestManualExcerptsAreInTheirFiles(t *testing.T) {
+	eachManualPage(t, func(t *testing.T, _, text string) {
+		for _, excerpt := range sourceExcerpt.FindAllStringSubmatch(text, -1) {
+			file, code := excerpt[1], excerpt[2]
+			if file == "" {
+				t.Errorf("no comment names the file of:\n%s", code)
+			} else if !strings.Contains(oneLine(string(heaptest.ReadFile(t, heaptest.Repo(t, file)))), oneLine(code)) {
+				t.Errorf("%s does not have:\n%s", file, code)
+			}
+		}
+	})
 }
 
 var (

@@ -19,6 +19,14 @@ func (r Runtime) ServiceArgs(t testing.TB, steps ...string) []string {
 	return append([]string{host, filepath.Join(Build(t, "kestrel"), "Gallery.dll")}, steps...)
 }
 
+// ScansArgs returns the command line that runs the manual's service for some seconds.
+// Its build is "leaking" or "fixed".
+func (r Runtime) ScansArgs(t testing.TB, build string, seconds int) []string {
+	t.Helper()
+	Net8.hostOf(t, "aspnet", "ASP.NET Core") // the compiler needs its libraries
+	return []string{r.hostOf(t, "aspnet", "ASP.NET Core"), filepath.Join(Build(t, "scans"), build, "Scans.dll"), fmt.Sprint(seconds)}
+}
+
 // StartService starts the Kestrel service on loopback, and waits until it has done the steps.
 func (r Runtime) StartService(t testing.TB, steps ...string) *Process {
 	t.Helper()

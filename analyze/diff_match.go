@@ -12,7 +12,6 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
-	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -92,7 +91,7 @@ func matchWithin(earlier, later *side, follow follower, by Matching) {
 		// A nursery fills the same addresses with like objects again and again. With
 		// no word of deaths, only a pin that lasted shows that this one is the same.
 		doubtful := by == ByAddress || x[0].On.InNursery() && !later.has(snapshot.HasReclaimEvents) && x[0].On.Address() == y[0].On.Address()
-		if !doubtful || sharePin(x[0].On.Pins, y[0].On.Pins) {
+		if !doubtful || sharePin(earlier.table().PinsOn(x[0].On.Index), later.table().PinsOn(y[0].On.Index)) {
 			pair(earlier, later, x, y)
 		}
 	}
@@ -131,7 +130,7 @@ func matchByAttributes(a, b *side) {
 		use := comparison{useSites, useValues, a.names.Marked() && b.names.Marked(), round.size, round.qualifiers}
 		waiting := make(map[attributes]*queue)
 		for x, alike := range a.unpaired(use, waiting) {
-			*alike = append(lists.Grow(*alike, 1), x)
+			*alike = append(*alike, x)
 		}
 		for y, alike := range b.unpaired(use, waiting) {
 			if len(*alike) > 0 {
@@ -194,7 +193,7 @@ func (s *side) attributes(list pins.List, use comparison) attributes {
 		}
 		return selector.BareType(s.names.Type(id))
 	}
-	like := attributes{typ: typeName(on.TypeID()), methods: strings.Join(on.LiteralOf, "\n"), literal: on.Literal()}
+	like := attributes{typ: typeName(on.TypeID()), methods: strings.Join(on.LiteralOf(), "\n"), literal: on.Literal()}
 	// A thread's number differs from run to run, and so does the way to a service's
 	// objects from the framework's statics.
 	if steady := on.Owner; on.OwnerTells {

@@ -40,7 +40,7 @@ func (h *Heap) MapBlock(address snapshot.Address, detail int) (regions []Region)
 	for _, r := range h.layout().Regions(block, detail) {
 		region := Region{Offset: r.Offset, LiveBytes: r.Live, PinnedBytes: r.Pinned, TrappedBytes: r.Trapped, GarbageBytes: r.Garbage, FreeBytes: r.Free}
 		if r.Pin != space.NoPin {
-			region.Pin = new(h.describe(h.table().Objects[r.Pin].Pins))
+			region.Pin = new(h.describe(h.table().PinsOn(r.Pin)))
 		}
 		regions = append(regions, region)
 	}

@@ -24,12 +24,12 @@ type historyLog struct {
 	types    typeLog
 }
 
-func (r *historyLog) add(heap *contents.Snapshot, s stages, table *names.Table, level History) {
+func (r *historyLog) add(heap *contents.Snapshot, s stages, table *names.Table, level History, isLast bool) {
 	c := census{number: heap.Number, time: heap.Start.Time, pinnedObjects: s.placement().Count()}
 	if level == FullHistory {
 		c.usage = usageOf(s.layout())
 	}
-	r.tracker.Add(heap, table, s.placement(), s.custodies)
+	r.tracker.Add(heap, table, s.placement(), s.custodies, isLast)
 	r.censuses = append(r.censuses, c)
 }
 

@@ -105,7 +105,7 @@ func (l *loader) newHeap(s *contents.Builder, isChosen bool) *Heap {
 	tracker := l.history.tracker
 	h.pinHistory = sync.OnceValue(func() *pins.History { return tracker.History(h.table()) })
 	if l.options.History != NoHistory && built.Whole() {
-		l.history.add(built, h.stages, l.names, l.options.History)
+		l.history.add(built, h.stages, l.names, l.options.History, isChosen)
 		l.history.types.add(built, h.stages, l.names, isChosen)
 		h.history, h.typeLog = l.history.censuses, l.history.types
 	}
@@ -124,7 +124,6 @@ func (l *loader) heap() (*Heap, error) {
 	l.held = nil
 	events := l.events()
 	h := l.newHeap(chosen, true)
-	l.history.tracker.End()
 	h.status = l.status(h.snapshot, err)
 	h.events, h.worst = events, l.worst
 	// A recorder that stops at its last snapshot has nothing to tell of what came after.

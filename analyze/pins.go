@@ -151,7 +151,7 @@ func (h *Heap) describe(list pins.List) PinnedObject {
 		Address: on.Address(), Type: on.Type(), Size: on.Size(), Space: optional(on.Space()),
 		TrappedBytes: h.tally(list).TrappedBytes, Pins: uint64(len(list)),
 		Kinds: list.Distinct(selector.Kind), Sites: list.Distinct(selector.Site), Threads: list.Distinct(selector.Thread),
-		Owner: onlyIf(on.Owner.Kind != "", newOwner(h.names.Owner(on.Owner))), Literal: on.Literal(), LiteralOf: append([]string{}, on.LiteralOf...),
+		Owner: onlyIf(on.Owner.Kind != "", newOwner(h.names.Owner(on.Owner))), Literal: on.Literal(), LiteralOf: append([]string{}, on.LiteralOf()...),
 	}
 	described.MaybeInterned = described.Literal && h.has(snapshot.InternedAsLiterals)
 	described.Stacks = h.stacksOn(list)

@@ -25,7 +25,7 @@ func (h *Heap) plan() (fixes []Fix, left []Heir) {
 	// Most objects have one source. They share a list of it, which append will copy.
 	pinnedBy, neverFixed := make([][]int, len(table.Objects)), []int{space.NeverFixed}
 	for i := range table.Objects {
-		if on := &table.Objects[i]; on.ByRuntime || on.Pins.Any(func(p *pins.Pin) bool { return !p.Lasting() }) {
+		if table.Objects[i].ByRuntime || table.PinsOn(i).Any(func(p *pins.Pin) bool { return !p.Lasting() }) {
 			pinnedBy[i] = neverFixed
 		}
 	}

@@ -13,14 +13,3 @@ func Map[T, U any](items []T, convert func(T) U) []U {
 	}
 	return converted
 }
-
-// Grow is slices.Grow for a list that may reach millions of items. It doubles the room,
-// where append adds a quarter and so copies each item about five times.
-func Grow[List ~[]T, T any](items List, more int) List {
-	if len(items)+more <= cap(items) {
-		return items
-	}
-	grown := make(List, len(items), max(len(items)+more, 2*len(items)))
-	copy(grown, items)
-	return grown
-}

@@ -3,7 +3,7 @@ package contents
 import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
-	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -31,11 +31,11 @@ func (b *Builder) Add(record snapshot.Record) error {
 	case snapshot.Links:
 		return b.graph.AddLinks(r)
 	case snapshot.Blocks:
-		b.Blocks = append(lists.Grow(b.Blocks, len(r)), r...)
+		b.Blocks = append(bulk.Grow(b.Blocks, len(r)), r...)
 	case snapshot.Roots:
 		b.Roots = append(b.Roots, r...)
 	case snapshot.Pins:
-		b.Pins = append(lists.Grow(b.Pins, len(r)), r...)
+		b.Pins = append(bulk.Grow(b.Pins, len(r)), r...)
 	case snapshot.Annotations:
 		b.annotations = append(b.annotations, r...)
 	case snapshot.Remembered:

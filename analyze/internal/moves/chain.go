@@ -3,7 +3,7 @@ package moves
 import (
 	"slices"
 
-	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 )
 
 // A relocationChain composes many relocations. As a merge sort does, it joins only parts
@@ -18,7 +18,7 @@ type relocationChain struct {
 
 // add copies a relocation to the end of the chain.
 func (c *relocationChain) add(r Relocation) {
-	c.starts, c.shifts = append(c.starts, len(c.shifts)), append(lists.Grow(c.shifts, len(r)), r...)
+	c.starts, c.shifts = append(c.starts, len(c.shifts)), append(bulk.Grow(c.shifts, len(r)), r...)
 	for n := len(c.starts); n > 1; n-- {
 		earlier, later := c.starts[n-1]-c.starts[n-2], len(c.shifts)-c.starts[n-1]
 		if later > 0 && 3*later < 2*earlier {
@@ -33,7 +33,7 @@ func (c *relocationChain) joinLast() {
 	earlier, later := c.starts[n-2], c.starts[n-1]
 	c.starts = c.starts[:n-1]
 	if later < len(c.shifts) {
-		c.joined = c.shifts[earlier:later].then(c.shifts[later:], lists.Grow(c.joined[:0], len(c.shifts)-earlier))
+		c.joined = c.shifts[earlier:later].then(c.shifts[later:], bulk.Grow(c.joined[:0], len(c.shifts)-earlier))
 		c.shifts = append(c.shifts[:earlier], c.joined...)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 )
 
 // Stages are the finished values that objects and pins are described from.
@@ -21,6 +22,7 @@ type Stages struct {
 	Custodies []*retain.Custody
 
 	hasNursery bool
+	literalOf  map[graph.Object][]string
 	spellings
 }
 
@@ -36,8 +38,9 @@ type Table struct {
 	// Unmatched is a type of which many wait there, and to which no pins were put down.
 	Unmatched string
 
-	stages  *Stages
-	classes func() classTable
+	stages    *Stages
+	placement *Placement
+	classes   func() classTable
 }
 
 // Describe makes the table.
@@ -71,32 +74,42 @@ func newTable(stages *Stages, placement *Placement, unknown *retain.Custody) *Ta
 	if stages.Forest != nil {
 		survives = stages.Forest.Survives
 	}
-	literalOf := retain.LiteralOf(stages.Heap, survives, placement.Objects())
+	methods := retain.LiteralOf(stages.Heap, survives, placement.Objects())
+	stages.literalOf = make(map[graph.Object][]string)
 
-	t := &Table{Objects: make([]Object, len(placement.Immovable)), Pins: make(List, len(placement.Pins)), stages: stages}
-	all, target := make([]Pin, len(placement.Pins)), 0
+	t := &Table{Objects: bulk.Make[Object](len(placement.Immovable)), Pins: bulk.Make[*Pin](len(placement.Pins)), stages: stages, placement: placement}
+	all, target := bulk.Make[Pin](len(placement.Pins)), 0
 	for i, immovable := range placement.Immovable {
 		on := &t.Objects[i]
 		on.ID, on.Index, on.ByRuntime, on.Custody, on.stages = immovable.Object, i, immovable.ByRuntime, unknown, stages
-		if stages.Layout != nil {
-			on.Trapped = stages.Layout.Blame[i]
-		}
 		if !immovable.ByApplication {
 			continue
 		}
 		if stages.Forest != nil {
 			on.Custody = stages.Custodies[target]
 		}
+		if len(methods[target]) > 0 {
+			on.inMethod, stages.literalOf[on.ID] = true, methods[target]
+		}
+		var trapped uint64
+		if stages.Layout != nil {
+			trapped = stages.Layout.Blame[i]
+		}
 		first, end := placement.pinsOn(i)
-		on.Pins, on.LiteralOf = t.Pins[first:end:end], literalOf[target]
 		for j := first; j < end; j++ {
 			p := &all[j]
-			p.Pin, p.On, p.Index, p.Trapped = placement.Pins[j], on, j, group.Share(on.Trapped, j-first, end-first)
+			p.Pin, p.On, p.Index, p.Trapped = placement.Pins[j], on, j, group.Share(trapped, j-first, end-first)
 			t.Pins[j] = p
 		}
 		target++
 	}
 	return t
+}
+
+// PinsOn returns all the application's pins on the object at an index.
+func (t *Table) PinsOn(index int) List {
+	first, end := t.placement.pinsOn(index)
+	return t.Pins[first:end:end]
 }
 
 // NoticeableNursery is the part of a nursery, as one in so many, from which the room

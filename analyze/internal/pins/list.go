@@ -28,7 +28,7 @@ func (l List) Where(keep func(*Pin) bool) List {
 	kept := slices.Clone(l[:first])
 	for _, p := range l[first+1:] {
 		if keep(p) {
-			kept = append(lists.Grow(kept, 1), p)
+			kept = append(kept, p)
 		}
 	}
 	return kept
@@ -222,7 +222,7 @@ func (l List) Methods() []string {
 	methods := []string{}
 	blame := make(map[string]uint64)
 	for _, p := range l {
-		for _, method := range p.On.LiteralOf {
+		for _, method := range p.On.LiteralOf() {
 			if _, seen := blame[method]; !seen {
 				methods = append(methods, method)
 			}
@@ -238,7 +238,7 @@ func (t *Table) Without(released List) space.Stays {
 	free := make([]bool, len(t.Objects))
 	for same := range released.ByObject() {
 		on := same[0].On
-		free[on.Index] = !on.ByRuntime && len(same) >= len(on.Pins)
+		free[on.Index] = !on.ByRuntime && len(same) >= len(t.PinsOn(on.Index))
 	}
 	return func(index int) bool { return !free[index] }
 }

@@ -9,17 +9,17 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// An Object is an object as selectors and results see it.
+// An Object is an object as selectors and results see it. There may be millions, so it
+// has little but what the findings read again and again.
 type Object struct {
-	ID    graph.Object
-	Index int // in the table
+	ID graph.Object
 	// ByRuntime means that it stays pinned whatever the application does.
 	ByRuntime bool
-	Pins      List
+	// inMethod means that LiteralOf has some.
+	inMethod bool
+	Index    int // in the table
 	// Custody has no owner and no holders in a partial snapshot.
 	*retain.Custody
-	LiteralOf []string // methods
-	Trapped   uint64
 
 	stages *Stages
 }
@@ -55,8 +55,14 @@ func (o *Object) TypeID() snapshot.TypeID { return o.stages.Heap.Graph.Type(o.ID
 func (o *Object) Type() string { return o.stages.Names.Type(o.TypeID()) }
 
 // Literal reports whether the object is a constant of the program's code.
-func (o *Object) Literal() bool {
-	return o.stages.Heap.Graph.Is(o.ID, snapshot.Literal) || len(o.LiteralOf) > 0
+func (o *Object) Literal() bool { return o.inMethod || o.stages.Heap.Graph.Is(o.ID, snapshot.Literal) }
+
+// LiteralOf returns the methods that have a pinned object as a literal.
+func (o *Object) LiteralOf() []string {
+	if !o.inMethod {
+		return nil
+	}
+	return o.stages.literalOf[o.ID]
 }
 
 // Orphan reports whether nothing but its own pinned handle keeps the object alive.

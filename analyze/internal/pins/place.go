@@ -14,6 +14,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -47,7 +48,7 @@ func Place(heap *contents.Snapshot, survives func(graph.Object) bool) *Placement
 		object graph.Object
 		index  int // in the snapshot's pins
 	}
-	p, placed := new(Placement), make([]numbered, 0, len(heap.Pins))
+	p, placed := new(Placement), bulk.Make[numbered](len(heap.Pins))[:0]
 	for i, pin := range heap.Pins {
 		o := heap.PinTarget(pin)
 		if o == graph.None {
@@ -60,7 +61,8 @@ func Place(heap *contents.Snapshot, survives func(graph.Object) bool) *Placement
 	}
 	slices.SortFunc(placed, func(a, b numbered) int { return cmp.Or(cmp.Compare(a.object, b.object), cmp.Compare(a.index, b.index)) })
 
-	p.Immovable, p.Pins, p.starts = make([]space.Immovable, 0, len(placed)), make([]*snapshot.Pin, 0, len(placed)), make([]int, 1, len(placed)+1)
+	most := len(placed)
+	p.Immovable, p.Pins, p.starts = bulk.Make[space.Immovable](most)[:0], bulk.Make[*snapshot.Pin](most)[:0], bulk.Make[int](most + 1)[:1]
 	for same := range group.Runs(placed, func(n numbered) graph.Object { return n.object }) {
 		o := same[0].object
 		if !slices.ContainsFunc(same, func(n numbered) bool { return heap.Pins[n.index].Kind.IsRoot() }) && !survives(o) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/recent"
-	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -41,7 +41,7 @@ func (l *EventLog) Add(record snapshot.Record) {
 		l.snapshots++
 	case snapshot.Pins:
 		if !l.hasEvents && l.snapshots > 1 {
-			l.listed = append(lists.Grow(l.listed, len(r)), r...)
+			l.listed = append(bulk.Grow(l.listed, len(r)), r...)
 		}
 	case snapshot.SnapshotEnd:
 		l.atExit = nil

@@ -9,6 +9,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -54,7 +55,7 @@ func (a identity) compare(b identity) int {
 // identify returns a snapshot's lasting pins, sorted by identity. They mostly are
 // already, since the objects are in address order.
 func identify(placement *Placement) []identified {
-	all := make([]identified, 0, len(placement.Pins))
+	all := bulk.Make[identified](len(placement.Pins))[:0]
 	for i := range placement.Immovable {
 		first, end := placement.pinsOn(i)
 		for place, pin := range placement.Pins[first:end] {
@@ -90,9 +91,12 @@ type stay struct {
 }
 
 // Add takes in the next snapshot. It calls for the custodies of the placement's objects
-// only if a pin has no site.
-func (t *Tracker) Add(heap *contents.Snapshot, table *names.Table, placement *Placement, custodies func() []*retain.Custody) {
-	open := identify(placement)
+// only if a pin has no site. None may follow the last.
+func (t *Tracker) Add(heap *contents.Snapshot, table *names.Table, placement *Placement, custodies func() []*retain.Custody, isLast bool) {
+	var open []identified
+	if t.snapshots > 0 || !isLast { // a lone snapshot has nothing to be matched with
+		open = identify(placement)
+	}
 	latest := t.carryOver(open, len(placement.Pins))
 	var alike recent.Table[tracked, tracked]
 	var sites recent.Table[snapshot.StackID, bool]
@@ -126,15 +130,23 @@ func (t *Tracker) Add(heap *contents.Snapshot, table *names.Table, placement *Pl
 			}
 		}
 	}
-	// A pin that is listed twice counts once, as it was listed last.
-	t.open, t.latest = open[:0], latest
-	for same := range group.Runs(open, func(pin identified) identity { return pin.identity }) {
-		for _, pin := range same {
-			latest[pin.index] = latest[same[len(same)-1].index]
-		}
-		t.open = append(t.open, same[0])
+	t.open, t.latest = withoutRepeats(open, latest), latest
+	if isLast {
+		t.open = nil
 	}
 	t.snapshots++
+}
+
+// withoutRepeats makes a pin that is listed twice count once, as it was listed last.
+func withoutRepeats(open []identified, known []*tracked) []identified {
+	once := open[:0]
+	for same := range group.Runs(open, func(pin identified) identity { return pin.identity }) {
+		for _, pin := range same {
+			known[pin.index] = known[same[len(same)-1].index]
+		}
+		once = append(once, same[0])
+	}
+	return once
 }
 
 // carryOver returns what is known of each of the next snapshot's pins, which is nil for a
@@ -155,9 +167,6 @@ func (t *Tracker) carryOver(next []identified, pins int) []*tracked {
 	}
 	return known
 }
-
-// End drops what only another snapshot would need. No more may be added.
-func (t *Tracker) End() { t.open = nil }
 
 func withoutSite(key callKey, custody *retain.Custody, size uint64) profile {
 	like := profile{callKey: key, custody: custody}

@@ -55,13 +55,13 @@ func BenchmarkCount(b *testing.B) {
 		b.Run(fmt.Sprint("plain/", run), func(b *testing.B) {
 			counts := make(map[key]int)
 			for i := 0; b.Loop(); i++ {
-				counts[key{stack: i / run % 1000}]++
+				counts[key{i / run % 1000, 1}]++
 			}
 		})
 		b.Run(fmt.Sprint("recent/", run), func(b *testing.B) {
 			var counts Table[key, int]
 			for i := 0; b.Loop(); i++ {
-				count, _ := counts.At(key{stack: i / run % 1000})
+				count, _ := counts.At(key{i / run % 1000, 1})
 				*count++
 			}
 		})
@@ -75,7 +75,7 @@ func BenchmarkComeAndGo(b *testing.B) {
 			open := make(map[int]int)
 			for i := 0; b.Loop(); i++ {
 				open[i] = i
-				if _, found := open[i-later]; found {
+				if open[i-later] == i-later { // Take reads the value too
 					delete(open, i-later)
 				}
 			}

@@ -45,7 +45,7 @@ func walkTo[S any](f *Forest, targets []graph.Object, begin func(root graph.Obje
 					if kind := f.graph.Kind(e); kind != snapshot.Weak && (kind == snapshot.Ephemeron) == ephemeral {
 						onPath.Remove(o)
 						state := step(at.state, e, o)
-						if first, end := f.graph.Edges(o); first < end { // an array's million leaves need not wait here
+						if f.graph.HasEdges(o) { // an array's million leaves need not wait here
 							stack = append(stack, descent[S]{o, state})
 						}
 					}

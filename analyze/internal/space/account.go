@@ -79,7 +79,7 @@ func isRefilled(space snapshot.Space) bool {
 // many bytes the pins there trap.
 func (l *Layout) Refilled() (free, trapped uint64) {
 	for i := range l.Blocks {
-		if b := &l.Blocks[i]; isRefilled(b.space) {
+		if b := &l.Blocks[i]; isRefilled(*b.space) {
 			free, trapped = free+b.Free(), trapped+b.TrappedBytes
 		}
 	}
@@ -94,7 +94,7 @@ func (a *Account) divideHeap() {
 	for i := range a.layout.Blocks {
 		b := &a.layout.Blocks[i]
 		a.Free, a.Live = a.Free+b.Free(), a.Live+less(b.Used, b.Free()+b.GarbageBytes)
-		if isRefilled(b.space) {
+		if isRefilled(*b.space) {
 			a.newObjects += b.Used - b.Free()
 		}
 	}

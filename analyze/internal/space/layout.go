@@ -19,6 +19,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
+	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/internal/compact"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -69,7 +70,7 @@ type Block struct {
 	Holes        uint64
 	LargestHole  uint64
 
-	space        snapshot.Space
+	space        *snapshot.Space // shared by its blocks
 	pinned       []pinned
 	objectBytes  uint64
 	survivors    uint64
@@ -109,9 +110,13 @@ func Measure(heap *contents.Snapshot, table *names.Table, forest *retain.Forest,
 		all[i] = pinned{immovable[i], i, compact.Span{Start: uint64(g.Start(o)), Size: g.Size(o)}}
 	}
 	l.Blocks = slices.Grow(l.Blocks, len(l.extents))
+	var spaces recent.Table[snapshot.SpaceID, snapshot.Space]
 	for _, extent := range l.extents {
 		b := Block{Extent: extent, pinned: all[firstFrom(all, extent.First):firstFrom(all, extent.End)]}
-		b.space, _ = table.Space(b.Space)
+		var isNew bool
+		if b.space, isNew = spaces.At(b.Space); isNew {
+			*b.space, _ = table.Space(b.Space)
+		}
 		l.measure(&b)
 		l.Blocks, l.Footprint = append(l.Blocks, b), l.Footprint+b.Used
 	}
@@ -165,7 +170,7 @@ func (l *Layout) SpaceOf(o graph.Object) (snapshot.Space, bool) {
 	if !inBlock {
 		return snapshot.Space{}, false
 	}
-	return l.Blocks[i].space, true
+	return *l.Blocks[i].space, true
 }
 
 // OutsideBlocks returns the size of the objects that lie in no block, and so in no footprint.
@@ -199,7 +204,7 @@ func (l *Layout) Spaces() []Space {
 	slices.SortStableFunc(blocks, func(a, b *Block) int { return cmp.Compare(a.Space, b.Space) })
 	var spaces []Space
 	for same := range group.Runs(blocks, func(b *Block) snapshot.SpaceID { return b.Space }) {
-		spaces = append(spaces, Space{same[0].space, same})
+		spaces = append(spaces, Space{*same[0].space, same})
 	}
 	return spaces
 }

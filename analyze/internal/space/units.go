@@ -63,14 +63,18 @@ func (l *Layout) formUnits() []*unit {
 		}
 		u := shared[key]
 		if u == nil {
-			u = &unit{space: &b.space}
+			u = &unit{space: b.space}
 			units = append(units, u)
 			if policy == snapshot.SlidesAcrossBlocks || policy == snapshot.SizeClasses {
 				shared[key] = u
 			}
 		}
 		u.blocks = append(u.blocks, b)
-		if u.slides() {
+		switch {
+		case policy == snapshot.SlidesWithinBlock && len(b.pinned) == 0:
+			// Nothing can split the survivors, so they need no second look.
+			u.runs = []run{{b.First, b.End, b.objectBytes - b.GarbageBytes}}
+		case u.slides():
 			next := b.First
 			for _, p := range b.pinned {
 				u.runs, next = l.appendRuns(u.runs, next, p.Object), p.Object+1

@@ -26,21 +26,27 @@ func (l *Layout) Unused() (parts []Unused) {
 	for _, u := range l.units {
 		// A nursery is meant to be empty.
 		if u.space.Policy != snapshot.Copies {
-			parts = append(parts, u.unused()...)
+			parts = u.addUnused(parts)
 		}
 	}
 	return parts
 }
 
-func (u *unit) unused() (parts []Unused) {
+// addUnused adds to the last part where it can, since a space may have a million units.
+func (u *unit) addUnused(parts []Unused) []Unused {
 	var used, free, garbage uint64
 	for _, b := range u.blocks {
 		used, free, garbage = used+b.Used, free+b.Free(), garbage+b.GarbageBytes
 	}
 	rest := free + garbage - min(u.trapped(), free+garbage)
 	take := func(cause Cause, most uint64) {
-		if bytes := min(most, rest); bytes > 0 {
-			rest -= bytes
+		bytes := min(most, rest)
+		rest -= bytes
+		switch last := len(parts) - 1; {
+		case bytes == 0:
+		case last >= 0 && parts[last].Cause == cause && parts[last].Space == u.space.Name:
+			parts[last].Bytes += bytes
+		default:
 			parts = append(parts, Unused{cause, u.space.Name, bytes})
 		}
 	}

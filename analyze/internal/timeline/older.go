@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
-	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -29,7 +29,7 @@ type olderPin struct {
 
 // appendListed adds those of a snapshot's pins that events can end.
 func appendListed(to []olderPin, listed snapshot.Pins) []olderPin {
-	to = lists.Grow(to, len(listed))
+	to = bulk.Grow(to, len(listed))
 	for _, pin := range listed {
 		if pin.Kind == snapshot.PinHandle || pin.Kind == snapshot.PinFlag {
 			to = append(to, olderPin{

@@ -2,7 +2,7 @@ package timeline
 
 import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
-	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -46,7 +46,7 @@ func (r *Reader) Write(record snapshot.Record) error {
 		}
 	case snapshot.Blocks:
 		if needsOlder {
-			r.listedBlocks = append(lists.Grow(r.listedBlocks, len(rec)), rec...)
+			r.listedBlocks = append(bulk.Grow(r.listedBlocks, len(rec)), rec...)
 		}
 	case snapshot.SnapshotStart:
 		r.inSnapshot = true

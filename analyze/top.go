@@ -98,6 +98,10 @@ type TopOptions struct {
 	Rows int
 }
 
+// dominateAloneFrom is the number of objects from which memory matters more than time.
+// Nothing is then made beside the dominators, which lowers the peak by a tenth.
+const dominateAloneFrom = 20_000_000
+
 // Top is TopOf for the whole heap, with at most the given number of dominators.
 func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
 	return h.TopOf(ctx, TopOptions{Rows: dominators})
@@ -107,7 +111,7 @@ func (h *Heap) Top(ctx context.Context, dominators int) (Top, error) {
 // ctx ends, or if it cannot group by options.By.
 //
 // The first call finds the dominators, which takes several times as long as any
-// other question, and the Heap then keeps about 28 bytes more for each object.
+// other question, and the Heap then keeps about 24 bytes more for each object.
 // Every call makes a few passes over the objects.
 func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 	if !slices.Contains([]Key{"", KeyType, KeyOwner, KeyHolder}, options.By) {
@@ -132,6 +136,13 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 		among, top.Selected = g.NewSet(selected...), new(h.totalOf(slices.Values(selected)))
 	}
 
+	needsDominators := len(options.Drop) == 0 && (options.By == "" || options.By == KeyType)
+	if needsDominators && g.Len() >= dominateAloneFrom {
+		if _, err := h.dominance(ctx); err != nil {
+			return Top{}, err
+		}
+	}
+
 	// The dominators keep one core busy, so this work goes beside them.
 	var groups *typeGroups
 	var beside sync.WaitGroup
@@ -146,7 +157,7 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 			top.OwnersLeftOut = new(uint64(len(shares) - len(top.Owners)))
 		}
 	})
-	if len(options.Drop) > 0 || options.By != "" && options.By != KeyType {
+	if !needsDominators {
 		top.Live = new(h.totalOf(h.liveObjects(nil)))
 		beside.Wait()
 		top.Types = groups.sorted()
@@ -157,14 +168,17 @@ func (h *Heap) TopOf(ctx context.Context, options TopOptions) (Top, error) {
 	if err != nil {
 		return Top{}, err
 	}
-	for i, share := range d.ByType(among, len(groups.totals), groups.place) {
-		groups.totals[i].GarbageBytes, groups.totals[i].RetainedBytes = new(groups.totals[i].Bytes-share.Live), &share.Retained
-	}
-	top.Types, top.Live = groups.sorted(), new(Totals(d.Live()))
+	beside.Go(func() {
+		for i, share := range d.ByType(among, len(groups.totals), groups.place) {
+			groups.totals[i].GarbageBytes, groups.totals[i].RetainedBytes = new(groups.totals[i].Bytes-share.Live), &share.Retained
+		}
+		top.Types, top.Live = groups.sorted(), new(Totals(d.Live()))
+	})
 	if selects {
 		top.SelectedRetain = new(Totals(d.RetainedTogether(selected)))
 	}
 	h.listRetainers(&top, d, among, options.Rows)
+	beside.Wait()
 	return top, nil
 }
 

@@ -259,3 +259,10 @@ func BenchmarkOneObject(b *testing.B) {
 	run("show", func(h *analyze.Heap) { _, _ = h.Inspect(b.Context(), address, analyze.InspectOptions{}) })
 	run("paths", func(h *analyze.Heap) { h.Paths(analyze.PathOptions{AllObjects: true, Where: where}) })
 }
+
+func TestPinnedStandInThatNothingReachesRetainsNothing(t *testing.T) {
+	top := topModel{{size: 16, root: true}, {flags: snapshot.Hidden, pins: []snapshot.PinKind{snapshot.PinFlag}}}.top(t, 10)
+	if len(top.Pinned) != 1 || top.Pinned[0].RetainedBytes != 0 || top.Pinned[0].Within != nil {
+		t.Errorf("got %+v", top.Pinned)
+	}
+}

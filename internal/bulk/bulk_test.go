@@ -41,7 +41,7 @@ func TestGrowKeepsTheValues(t *testing.T) {
 
 func TestInPartsCoversEachNumberOnce(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	for _, n := range []int{0, 1, leastPart, 5*leastPart + 1} {
+	for _, n := range []int{0, 1, partSize, 5*partSize + 1} {
 		visits := make([]int, n)
 		InParts(n, func(first, end int) {
 			for i := first; i < end; i++ {

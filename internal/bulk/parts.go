@@ -3,19 +3,25 @@ package bulk
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
-// leastPart is how many values are worth a goroutine.
-const leastPart = 1 << 15
+// partSize is how many values are worth a turn of a core.
+const partSize = 1 << 16
 
-// InParts divides the numbers below n into ranges, and works on those side by side.
+// InParts divides the numbers below n into ranges, and shares those out among all cores.
+// A core that has other work takes fewer.
 func InParts(n int, work func(first, end int)) {
-	parts := min(runtime.GOMAXPROCS(0), n/leastPart+1)
-	size := (n + parts - 1) / parts
-	var workers sync.WaitGroup
-	for first := size; first < n; first += size {
-		workers.Go(func() { work(first, min(first+size, n)) })
+	var taken atomic.Int64
+	takeParts := func() {
+		for first := taken.Add(partSize) - partSize; first < int64(n); first = taken.Add(partSize) - partSize {
+			work(int(first), int(min(first+partSize, int64(n))))
+		}
 	}
-	work(0, size)
-	workers.Wait()
+	var others sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0)-1, (n-1)/partSize) {
+		others.Go(takeParts)
+	}
+	takeParts()
+	others.Wait()
 }

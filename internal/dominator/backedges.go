@@ -13,8 +13,8 @@ import (
 type backEdges struct {
 	buckets []bucket
 	// The buckets' chunks are cut from slabs, which are large enough to be released.
-	slabs [][]edge
-	uncut []edge
+	slabs [][]filedEdge
+	uncut []filedEdge
 
 	// These serve one bucket after another.
 	sources []vertex
@@ -23,10 +23,13 @@ type backEdges struct {
 
 type edge struct{ from, to vertex }
 
+// A filedEdge is an edge in six bytes. Its bucket gives the rest of its target.
+type filedEdge struct{ fromHigh, fromLow, to uint16 }
+
 // A bucket grows by chunks, so that it is never copied.
 type bucket struct {
-	full [][]edge
-	last []edge
+	full [][]filedEdge
+	last []filedEdge
 }
 
 const (
@@ -45,12 +48,12 @@ func (l *backEdges) add(e edge) {
 	if len(b.last) == cap(b.last) {
 		b.full, b.last = append(b.full, b.last), l.newChunk()
 	}
-	b.last = append(b.last, e)
+	b.last = append(b.last, filedEdge{uint16(e.from >> 16), uint16(e.from), uint16(e.to % bucketTargets)})
 }
 
-func (l *backEdges) newChunk() []edge {
+func (l *backEdges) newChunk() []filedEdge {
 	if len(l.uncut) == 0 {
-		l.uncut = bulk.Make[edge](chunkEdges << min(len(l.slabs), slabDoublings))
+		l.uncut = bulk.Make[filedEdge](chunkEdges << min(len(l.slabs), slabDoublings))
 		l.slabs = append(l.slabs, l.uncut)
 	}
 	chunk := l.uncut[:0:chunkEdges]
@@ -61,12 +64,12 @@ func (l *backEdges) newChunk() []edge {
 // byTarget sorts one bucket. The sources of the edges to its i-th target begin at
 // starts[i]. Both results are good until the next call.
 func (l *backEdges) byTarget(bucket int) (sources []vertex, starts []uint32) {
-	chunks := slices.Concat(l.buckets[bucket].full, [][]edge{l.buckets[bucket].last})
+	chunks := slices.Concat(l.buckets[bucket].full, [][]filedEdge{l.buckets[bucket].last})
 	starts = l.starts
 	clear(starts)
 	for _, chunk := range chunks {
 		for _, e := range chunk {
-			starts[e.to%bucketTargets]++
+			starts[e.to]++
 		}
 	}
 	for i := 1; i < len(starts); i++ {
@@ -81,9 +84,9 @@ func (l *backEdges) byTarget(bucket int) (sources []vertex, starts []uint32) {
 	sources = l.sources[:count]
 	for _, chunk := range chunks {
 		for _, e := range chunk {
-			start := &starts[e.to%bucketTargets]
+			start := &starts[e.to]
 			*start--
-			sources[*start] = e.from
+			sources[*start] = vertex(e.fromHigh)<<16 | vertex(e.fromLow)
 		}
 	}
 	return sources, starts

@@ -9,7 +9,7 @@
 //
 // On a large heap the time goes to cache misses, so what is read together is
 // stored together. Each stage releases what the next does not need, so none has
-// more than 20 bytes a node, and 8 for each edge that leads back to a node that the
+// more than 20 bytes a node, and 6 for each edge that leads back to a node that the
 // search has met. Nothing is recursive.
 package dominator
 
@@ -19,7 +19,10 @@ import (
 	"github.com/heapsnap/heapsnap/internal/bulk"
 )
 
-// A Graph has nodes numbered from 0, fewer than 2^31 of them, and fewer than 2^32 edges.
+// MaxNodes is the most nodes that a Graph may have.
+const MaxNodes = noTarget
+
+// A Graph has nodes numbered from 0, and fewer than 2^32 edges.
 type Graph struct {
 	Nodes int
 	Roots []uint32
@@ -49,9 +52,8 @@ func Compute(ctx context.Context, g Graph) (Tree, error) {
 	if err := s.run(ctx); err != nil {
 		return Tree{}, err
 	}
-	vertices := s.cards.vertices()
-	parent, semi, err := semidominators(ctx, s.links, s.backEdges)
-	if err != nil {
+	vertices, parent, semi := s.cards.recycle(len(s.links))
+	if err := semidominators(ctx, s.links, s.backEdges, parent, semi); err != nil {
 		return Tree{}, err
 	}
 	// No later stage needs the links, so their memory serves for the jumps.
@@ -60,6 +62,7 @@ func Compute(ctx context.Context, g Graph) (Tree, error) {
 	}
 	bulk.Release(s.links)
 	bulk.Release(semi)
+	defer bulk.Release(s.cards)
 	return layOut(vertices, parent), ctx.Err()
 }
 
@@ -91,7 +94,7 @@ func immediateDominators(ctx context.Context, idom, semi []vertex, jumps []link)
 }
 
 // layOut puts the nodes in a row, given each node's vertex and each vertex's
-// immediate dominator. It releases both.
+// immediate dominator. It overwrites the latter.
 func layOut(vertices, idom []vertex) Tree {
 	below := bulk.Make[uint32](len(idom)) // how many other vertices each dominates
 	for v := len(idom) - 1; v > 0; v-- {
@@ -116,7 +119,5 @@ func layOut(vertices, idom []vertex) Tree {
 			}
 		}
 	})
-	bulk.Release(vertices)
-	bulk.Release(idom)
 	return tree
 }

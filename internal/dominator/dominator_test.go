@@ -186,6 +186,17 @@ func TestLargeGraphInEitherOrder(t *testing.T) {
 	}
 }
 
+func TestBackEdgesOfTheLargestGraph(t *testing.T) {
+	const last = MaxNodes // the highest vertex
+	edges := newBackEdges(last)
+	edges.add(edge{last, last - 1})
+	edges.add(edge{last - 1, last - 2})
+	sources, starts := edges.byTarget((last - 1) / bucketTargets)
+	if !slices.Equal(sources, []vertex{last - 1, last}) || starts[(last-1)%bucketTargets] != 1 {
+		t.Errorf("got sources %v", sources)
+	}
+}
+
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

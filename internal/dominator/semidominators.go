@@ -1,10 +1,6 @@
 package dominator
 
-import (
-	"context"
-
-	"github.com/heapsnap/heapsnap/internal/bulk"
-)
+import "context"
 
 // A link joins a vertex to one above it in the search's tree.
 type link struct {
@@ -14,13 +10,12 @@ type link struct {
 
 // semidominators takes the links as the search left them, and lowers each vertex's
 // semidominator by the edges that come from later vertices. That wears the links out,
-// so it returns the parents too. It releases the edges.
-func semidominators(ctx context.Context, links []link, edges *backEdges) (parent, semi []vertex, err error) {
-	parent, semi = bulk.Make[vertex](len(links)), bulk.Make[vertex](len(links))
+// so it fills in parent as well as semi. It releases the edges.
+func semidominators(ctx context.Context, links []link, edges *backEdges, parent, semi []vertex) error {
 	f := forest{links: links}
 	for bucket := (len(links) - 1) / bucketTargets; bucket >= 0; bucket-- {
 		if err := ctx.Err(); err != nil {
-			return nil, nil, err
+			return err
 		}
 		sources, starts := edges.byTarget(bucket)
 		first := bucket * bucketTargets
@@ -40,7 +35,7 @@ func semidominators(ctx context.Context, links []link, edges *backEdges) (parent
 		}
 	}
 	edges.release()
-	return parent, semi, nil
+	return nil
 }
 
 // A forest is the part of the search tree whose semidominators are known.

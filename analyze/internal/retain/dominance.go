@@ -9,6 +9,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/internal/dominator"
+	"github.com/heapsnap/heapsnap/internal/limit"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -31,6 +32,12 @@ type Dominance struct {
 }
 
 const hiddenType snapshot.TypeID = math.MaxUint32
+
+// These fail to compile if a snapshot may outgrow the 32 bits of a place or a count of edges.
+const (
+	_ = uint32(dominator.MaxNodes - limit.Objects)
+	_ = uint32(limit.Edges)
+)
 
 // An Amount is some objects that are not hidden, and their size.
 type Amount struct{ Objects, Bytes uint64 }

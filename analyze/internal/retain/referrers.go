@@ -11,7 +11,7 @@ import (
 // Referrers are a graph's edges reversed, weak ones and those of garbage too. They
 // never change.
 type Referrers struct {
-	// The referrers of object o are from[starts[o]:starts[o+1]].
+	// The referrers of object o are from[starts[o]:starts[o+1]]. A graph has fewer than 2^32 edges.
 	starts []uint32
 	from   []graph.Object
 }

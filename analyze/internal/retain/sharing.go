@@ -20,6 +20,9 @@ type Sharing struct {
 
 // An OwnerSet stands for some owners. Objects that have the same owners have the
 // same OwnerSet. The zero OwnerSet is empty.
+//
+// A set is made only for an object that gains an owner, and so at most five for each.
+// To run out would take over 850 million objects, with nearly no two owned alike.
 type OwnerSet uint32
 
 // The sets form a trie: each is a smaller one, and one more owner.

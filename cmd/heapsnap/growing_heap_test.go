@@ -150,6 +150,13 @@ func TestADiffDoesNotTakeNewNamesForGrowth(t *testing.T) {
 	}
 }
 
+func TestANewPinDoesNotHideADiffsGrowth(t *testing.T) {
+	const heap = "block never-moves\nlog Text %s\nroot static log log\n"
+	before := sketchFile(t, fmt.Sprintf(heap, "1MB"))
+	after := sketchFile(t, fmt.Sprintf(heap, "9MB")+"buffer Bytes 4kB\nroot static pool buffer\npin handle buffer")
+	wantText(t, []string{"diff", before, after}, "1 pinned object added", "8 MB more is held by static log")
+}
+
 func TestAnOrdinaryLeakNamesItsStatic(t *testing.T) {
 	file := heaptest.Case(t, "service", "ordinary-leak.heapsnap")
 	headline := runJSON[struct{ Headline string }](t, exitDone, "analyze", file).Headline

@@ -55,13 +55,20 @@ func diffHeadline(d *analyze.Difference) (render.Tone, string) {
 	if before != nil && after != nil && before.TrappedBytes != after.TrappedBytes {
 		text += fmt.Sprintf(" The heap's trapped bytes went from %s to %s.", Size(before.TrappedBytes), Size(after.TrappedBytes))
 	}
-	if growth := mainGrowth(d); growth != "" && d.Pins.Added == 0 {
+	if growth := mainGrowth(d); growth != "" && (d.Pins.Added == 0 || dwarfsPins(d)) {
 		text += " " + growth
 	}
 	if len(d.NewFindings) > 0 {
 		return severityTones[d.NewFindings[0].Severity], text
 	}
 	return render.Neutral, text
+}
+
+// dwarfsPins reports whether the objects grew by ten times all that is pinned or trapped. A
+// service gains a few pinned buffers all the time, and those must not hide a leak.
+func dwarfsPins(d *analyze.Difference) bool {
+	after := d.After.Fragmentation
+	return after != nil && d.After.Heap.Bytes > d.Before.Heap.Bytes+10*(after.PinnedBytes+after.TrappedBytes)
 }
 
 // DiffOverview says what was compared, and how objects were matched.

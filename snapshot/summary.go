@@ -81,12 +81,9 @@ func (s *Summary) addToSnapshot(record Record) {
 	open := &s.Snapshots[len(s.Snapshots)-1]
 	switch r := record.(type) {
 	case Objects:
-		for i, size := range r.Sizes {
-			if len(r.Flags) == 0 || r.Flags[i]&Hidden == 0 {
-				open.Objects++
-				open.Bytes += size
-			}
-		}
+		objects, bytes := r.visible()
+		open.Objects += objects
+		open.Bytes += bytes
 		open.Edges += uint64(len(r.Targets))
 	case Links:
 		open.Edges += uint64(len(r))
@@ -96,4 +93,16 @@ func (s *Summary) addToSnapshot(record Record) {
 		open.SnapshotEnd = r
 		s.inSnapshot = false
 	}
+}
+
+// visible adds up the objects that are not hidden.
+func (o *Objects) visible() (objects, bytes uint64) {
+	flags := o.Flags
+	for i, size := range o.Sizes {
+		if len(flags) == 0 || flags[i]&Hidden == 0 {
+			objects++
+			bytes += size
+		}
+	}
+	return objects, bytes
 }

@@ -4,10 +4,15 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/source"
@@ -52,6 +57,34 @@ func TestDamageInManyRegionsIsReadAlikeOnAnyNumberOfCores(t *testing.T) {
 	runtime.GOMAXPROCS(8)
 	if got := read(t, core); !reflect.DeepEqual(got.Records, want.Records) {
 		t.Errorf("the records differ; the problems are %v, and on one core %v", got.Problems, want.Problems)
+	}
+}
+
+func TestACoreWhoseMemoryLiesPast4GiB(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		heaptest.Skip(t, "a file of 5 GiB is not sparse on Windows")
+	}
+	const hole, headerBytes, programBytes, positionOffset = 5 << 30, 64, 56, 8
+	core := service().Core()
+	parsed, err := elf.NewFile(bytes.NewReader(core))
+	if err != nil {
+		t.Fatal(err)
+	}
+	head := slices.Clone(core[:headerBytes+programBytes*len(parsed.Progs)])
+	for i, segment := range parsed.Progs {
+		binary.LittleEndian.PutUint64(head[headerBytes+programBytes*i+positionOffset:], hole+segment.Off)
+	}
+	file, err := os.Create(filepath.Join(t.TempDir(), "core"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, headErr := file.Write(head)
+	_, restErr := file.WriteAt(core, hole)
+	if err := errors.Join(headErr, restErr, file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(read(t, core).Records, readFile(t, file.Name()).Records); diff != "" {
+		t.Error(diff)
 	}
 }
 

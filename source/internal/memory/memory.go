@@ -32,23 +32,6 @@ type Process struct {
 	EvictFile func(position, size uint64)
 }
 
-// Evict says that a range of addresses will not be read again soon. A reader that calls
-// it as it goes keeps little of a mapped dump in memory.
-func (p *Process) Evict(start, end uint64) {
-	dump, isDump := p.Memory.(*segments)
-	if !isDump || p.EvictFile == nil {
-		return
-	}
-	for _, s := range dump.list[max(0, dump.floor(start)):] {
-		if s.address >= end {
-			return
-		}
-		if from, to := max(start, s.address), min(end, s.address+s.size); from < to {
-			p.EvictFile(s.position+(from-s.address), to-from)
-		}
-	}
-}
-
 // A Mapping is a part of a file that the process had mapped.
 type Mapping struct {
 	Start, End uint64

@@ -10,14 +10,9 @@ import (
 	"sync/atomic"
 )
 
-const (
-	// A dump may leave out pages that were never written. Its heap may be larger than
-	// itself by so many times, and so many bytes.
-	maxSparseness, freeSparseness = 64, 1 << 30
-	// stretchBytes is how much of a region a pass keeps in memory. Its bits fill whole
-	// words of a bitmap.
-	stretchBytes = 4 << 20
-)
+// A dump may leave out pages that were never written. Its heap may be larger than
+// itself by so many times, and so many bytes.
+const maxSparseness, freeSparseness = 64, 1 << 30
 
 // A Heap is the result of a walk: where each object starts, and what was wrong.
 type Heap struct {
@@ -141,39 +136,21 @@ func (h *Heap) LastObject(low, high uint64) (Object, bool) {
 	return o, err == nil
 }
 
-// stretches cuts a region into stretches, and yields the end of each. It evicts the memory
-// of each after its turn, so that a pass over a dump of any size keeps only a few MiB of it.
-// It stops early if ctx ends.
-func (h *Heap) stretches(ctx context.Context, region Region) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		for start := region.Start; start < region.End && ctx.Err() == nil; {
-			end := start + min(stretchBytes, region.End-start)
-			if !yield(end) {
-				return
-			}
-			h.runtime.process.Evict(start, end)
-			start = end
-		}
-	}
-}
-
-// Objects yields the objects of one of the Regions, by address. It stops early if ctx ends.
-func (h *Heap) Objects(ctx context.Context, region int, cursor *Cursor) iter.Seq[Object] {
-	const bytesPerWord = 64 * wordBytes // of the heap, for each word of starts
-	return func(yield func(Object) bool) {
-		address, words := h.Regions[region].Start, h.starts[h.firstBit[region]/64:]
-		for end := range h.stretches(ctx, h.Regions[region]) {
-			count := (end - address + bytesPerWord - 1) / bytesPerWord
-			for _, word := range words[:count] {
-				for ; word != 0; word &= word - 1 {
-					o, err := cursor.Object(address + uint64(bits.TrailingZeros64(word))*wordBytes)
-					if err == nil && !yield(o) {
-						return
-					}
+// Objects yields the objects of one of the Regions, by address, each with the cursor that
+// is to read it. It stops early if ctx ends.
+func (h *Heap) Objects(ctx context.Context, region int) iter.Seq2[Object, *Cursor] {
+	return func(yield func(Object, *Cursor) bool) {
+		start := h.Regions[region].Start
+		pass := h.runtime.process.Pass(ctx, start)
+		defer pass.EvictTo(h.Regions[region].End)
+		cursor := h.runtime.Cursor(pass)
+		for index, word := range h.starts[h.firstBit[region]/64 : h.firstBit[region+1]/64] {
+			for ; word != 0; word &= word - 1 {
+				o, err := cursor.Object(start + uint64(64*index+bits.TrailingZeros64(word))*wordBytes)
+				if err == nil && !yield(o, cursor) || err != nil && ctx.Err() != nil {
+					return
 				}
-				address += bytesPerWord
 			}
-			words = words[count:]
 		}
 	}
 }

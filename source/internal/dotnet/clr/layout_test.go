@@ -88,7 +88,7 @@ func digest(t *testing.T, process *memory.Process, l *layout) string {
 	}
 	seen := make(map[*Type]bool)
 	for region := range heap.Regions {
-		for o := range heap.Objects(t.Context(), region, heap.Cursor()) {
+		for o := range heap.Objects(t.Context(), region) {
 			if seen[o.Type] {
 				continue
 			}

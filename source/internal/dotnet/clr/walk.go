@@ -1,6 +1,7 @@
 package clr
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -112,9 +113,13 @@ func (w *heapWalk) walkRegions(ctx context.Context) []findings {
 }
 
 func (w *heapWalk) walkRegion(ctx context.Context, index int) findings {
-	region := &walker{heapWalk: w, cursor: *w.heap.Cursor(), targetRegion: index}
-	region.err = memory.Guard(func() error { return region.walk(ctx, index) })
-	return region.findings
+	rt, region := w.heap.runtime, w.heap.Regions[index]
+	pass := rt.process.Pass(ctx, region.Start)
+	defer pass.EvictTo(region.End)
+	one := &walker{heapWalk: w, cursor: *rt.Cursor(pass), targetRegion: index}
+	err := memory.Guard(func() error { return one.walk(index) })
+	one.err = cmp.Or(ctx.Err(), err)
+	return one.findings
 }
 
 // A walker walks one region.
@@ -125,43 +130,40 @@ type walker struct {
 	targetRegion int // of the latest reference
 }
 
-func (w *walker) walk(ctx context.Context, index int) error {
+func (w *walker) walk(index int) error {
 	h := w.heap
 	region, firstBit, free := h.Regions[index], h.firstBit[index], h.runtime.free
 	passed, _ := slices.BinarySearch(w.contexts, region.Start)
 	ahead := w.contexts[passed:]
 	var previous Object
-	address := region.Start
-	for end := range h.stretches(ctx, region) {
-		for address < end {
-			for len(ahead) > 0 && ahead[0] < address {
-				ahead = ahead[1:]
-			}
-			if len(ahead) > 0 && ahead[0] == address {
-				address, previous = w.unused[address], Object{}
-				continue
-			}
-			o, err := w.cursor.Object(address)
-			if err != nil || o.Size > region.End-address {
-				if address, err = w.skipGap(region, address, previous, err); err != nil {
-					return err
-				}
-				previous = Object{}
-				continue
-			}
-			if o.Type != free {
-				// Each region's bits start on a word of their own, so no other walker writes this one.
-				h.starts.set(firstBit + (address-region.Start)/wordBytes)
-				w.checkHeader(o, previous)
-				w.markTargets(o)
-			}
-			address, previous = address+o.Size, o
+	for address := region.Start; address < region.End; {
+		for len(ahead) > 0 && ahead[0] < address {
+			ahead = ahead[1:]
 		}
+		if len(ahead) > 0 && ahead[0] == address {
+			address, previous = w.unused[address], Object{}
+			continue
+		}
+		o, err := w.cursor.Object(address)
+		if err != nil || o.Size > region.End-address {
+			if address, err = w.skipGap(region, address, previous, err); err != nil {
+				return err
+			}
+			previous = Object{}
+			continue
+		}
+		if o.Type != free {
+			// Each region's bits start on a word of their own, so no other walker writes this one.
+			h.starts.set(firstBit + (address-region.Start)/wordBytes)
+			w.checkHeader(o, previous)
+			w.markTargets(o)
+		}
+		address, previous = address+o.Size, o
 	}
 	if w.cursor.absent != 0 {
 		return absentError(w.cursor.absent)
 	}
-	return ctx.Err()
+	return nil
 }
 
 func (w *walker) markTargets(o Object) {

@@ -45,9 +45,8 @@ func (s *state) assess(ctx context.Context) (*damage, error) {
 		}
 	}
 	d.reached = s.heap.Mark(ctx, roots, s.handles)
-	cursor := s.heap.Cursor()
 	for region := range s.heap.Regions {
-		for o := range s.heap.Objects(ctx, region, cursor) {
+		for o, cursor := range s.heap.Objects(ctx, region) {
 			for _, target := range cursor.References(o) {
 				d.count(target, d.reached.Has(o.Address))
 			}

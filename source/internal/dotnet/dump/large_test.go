@@ -2,6 +2,7 @@ package dump_test
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -94,6 +95,8 @@ func TestALargeRegionIsEvictedAsItIsRead(t *testing.T) {
 	for range 20_000 { // so that objects straddle the ends of stretches
 		objects = append(objects, s.Buffer(1000))
 	}
+	// An array of 16 MiB must be evicted while its slots are read.
+	objects = append(objects, s.Array(make([]uint64, 2<<20)...), s.Buffer(8))
 	s.Handle(dumptest.Strong, objects[0])
 	core := s.Core()
 	next, passes := positionOf(t, core, objects[0]), 0
@@ -113,6 +116,24 @@ func TestALargeRegionIsEvictedAsItIsRead(t *testing.T) {
 	same := func(o heaptest.Object, address uint64) bool { return uint64(o.Address) == address }
 	if got := newReading(c); passes != 2 || !slices.EqualFunc(got.Objects, objects, same) {
 		t.Errorf("%d objects, after %d passes", len(got.Objects), passes)
+	}
+}
+
+func TestReadingStopsInsideAHugeArray(t *testing.T) {
+	s := dumptest.New()
+	s.Handle(dumptest.Strong, s.Array(slices.Repeat([]uint64{s.Buffer(8)}, 2<<20)...))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	edges := 0
+	err := dump.Read(ctx, s.Core(), heaptest.SinkFunc(func(record snapshot.Record) error {
+		if batch, ok := record.(snapshot.Objects); ok {
+			edges += len(batch.Targets)
+			cancel()
+		}
+		return nil
+	}), dump.Options{})
+	if !errors.Is(err, context.Canceled) || edges > 1<<20 {
+		t.Errorf("%v, after %d edges", err, edges)
 	}
 }
 

@@ -61,9 +61,8 @@ func (t *sentType) label(slot clr.Slot) snapshot.Label {
 }
 
 func (w *sender) sendObjects(ctx context.Context) error {
-	cursor := w.heap.Cursor()
 	for index, region := range w.heap.Regions {
-		for o := range w.heap.Objects(ctx, index, cursor) {
+		for o, cursor := range w.heap.Objects(ctx, index) {
 			w.sendObject(o, region.Frozen, cursor)
 			if region.Generation == clr.Pinned {
 				w.pinnedHeap = append(w.pinnedHeap, o)

@@ -35,6 +35,10 @@ type Difference struct {
 	// NewFindings also has those that became more severe.
 	NewFindings  []Finding `json:"new_findings"`
 	GoneFindings []Finding `json:"gone_findings"`
+	// AddedPins are the addresses of the newly pinned objects in the later heap, and
+	// ReleasedPins those of the released ones in the earlier heap.
+	AddedPins    []snapshot.Address `json:"-"`
+	ReleasedPins []snapshot.Address `json:"-"`
 	// Trend is the recording's snapshots up to the later one, or else the two heaps.
 	Trend []TrendPoint `json:"-"`
 	// Heaps are the two that were compared, for further questions.

@@ -50,6 +50,16 @@ func pair(a, b *side, x, y pins.List) {
 	a.pairs, b.pairs = a.pairs+1, b.pairs+1
 }
 
+// unmatched returns the addresses of the pinned objects that the other side lacks.
+func (s *side) unmatched() (addresses []snapshot.Address) {
+	for _, list := range s.objects {
+		if s.kept[list[0].On.Index] == nil {
+			addresses = append(addresses, list[0].On.Address())
+		}
+	}
+	return addresses
+}
+
 // A follower follows objects from an earlier snapshot to a later one.
 type follower struct {
 	earlier, later *Heap

@@ -23,21 +23,60 @@ type Dossier struct {
 	Addresses  []snapshot.Address
 	Paths      []Path // nil for a partial snapshot
 	Stacks     []PinStack
+	// PathOf gives the index in Paths of the path to each of the Addresses.
+	PathOf map[snapshot.Address]int
 
-	list pins.List
+	list   pins.List
+	makers []*pins.Source // the sources that a plan counts these pins for
+}
+
+// A dossierKey is what the pins of one Dossier share.
+type dossierKey struct {
+	source Source
+	typ    string
+}
+
+func dossierKeyOf(p *pins.Pin) dossierKey { return dossierKey{sourceOf(p), p.On.Type()} }
+
+// Among returns the indexes of the dossiers that have some of the finding's pins.
+func (f Finding) Among(dossiers []Dossier) (indexes []int) {
+	keys, _ := group.By(f.list, dossierKeyOf)
+	has := make(map[dossierKey]bool, len(keys))
+	for _, key := range keys {
+		has[key] = true
+	}
+	for i, d := range dossiers {
+		if has[dossierKey{d.Source, d.Type}] {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// Among returns the indexes of the dossiers that have some of the pins that the step releases.
+func (f Fix) Among(dossiers []Dossier) (indexes []int) {
+	has := make(map[Source]bool, len(f.Sources))
+	for _, source := range f.Sources {
+		has[source] = true
+	}
+	for i, d := range dossiers {
+		if slices.ContainsFunc(d.makers, func(maker *pins.Source) bool { return has[newSource(maker)] }) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// CostliestPins is the first few Objects of [Heap.Pins]. It describes only those.
+func (h *Heap) CostliestPins(where Selector, most int) []PinnedObject {
+	return h.describeAll(h.selected(where, new(Status)), most)
 }
 
 // Dossiers groups the pins that a selector chooses, and returns the costliest
 // groups with their own paths and stacks, and the number of the others. It
 // walks the paths to their pins once.
 func (h *Heap) Dossiers(where Selector, most int) (dossiers []Dossier, leftOut int) {
-	type sourceAndType struct {
-		source Source
-		typ    string
-	}
-	keys, parts := group.By(h.selected(where, new(Status)), func(p *pins.Pin) sourceAndType {
-		return sourceAndType{sourceOf(p), p.On.Type()}
-	})
+	keys, parts := group.By(h.selected(where, new(Status)), dossierKeyOf)
 	for i, key := range keys {
 		dossiers = append(dossiers, Dossier{Source: key.source, Type: key.typ, Tally: h.tally(parts[i]), list: parts[i]})
 	}
@@ -46,6 +85,7 @@ func (h *Heap) Dossiers(where Selector, most int) (dossiers []Dossier, leftOut i
 	for i := range dossiers {
 		d := &dossiers[i]
 		d.Kinds, d.Stacks = d.list.Distinct(selector.Kind), h.stacksOf(d.list)
+		d.makers, _ = group.By(d.list, (*pins.Pin).Maker)
 		d.Oldest, d.AgeAtLeast = d.list.Oldest()
 		for _, o := range d.list.Objects() {
 			d.Addresses = append(d.Addresses, h.snapshot.Graph.Address(o))
@@ -69,11 +109,18 @@ func (h *Heap) traceDossiers(dossiers []Dossier) {
 		d := &dossiers[i]
 		traced := d.list.Where(func(p *pins.Pin) bool { return lastStep[p.On.ID] != nil })
 		ends, parts := group.By(traced, func(p *pins.Pin) *retain.Step { return lastStep[p.On.ID] })
+		byExample := make(map[snapshot.Address]pins.List, len(ends))
 		for j, end := range ends {
 			path, example := newPath(end, h.names, len(lastStep)), h.describeAll(parts[j], 1)[0]
 			path.Tally, path.Example, path.Value = h.tally(parts[j]), example.Address, example.Value
-			d.Paths = append(d.Paths, path)
+			d.Paths, byExample[path.Example] = append(d.Paths, path), parts[j]
 		}
 		sortPaths(d.Paths)
+		d.PathOf = make(map[snapshot.Address]int, len(d.Addresses))
+		for j, path := range d.Paths {
+			for _, p := range byExample[path.Example] {
+				d.PathOf[p.On.Address()] = j
+			}
+		}
 	}
 }

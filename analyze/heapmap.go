@@ -37,7 +37,11 @@ func (h *Heap) MapBlock(address snapshot.Address, detail int) (regions []Region)
 	if block == nil {
 		return nil
 	}
-	for _, r := range h.layout().Regions(block, detail) {
+	return h.regions(block, detail, false)
+}
+
+func (h *Heap) regions(block *space.Block, detail int, pinsApart bool) (regions []Region) {
+	for _, r := range h.layout().Regions(block, detail, pinsApart) {
 		region := Region{Offset: r.Offset, LiveBytes: r.Live, PinnedBytes: r.Pinned, TrappedBytes: r.Trapped, GarbageBytes: r.Garbage, FreeBytes: r.Free}
 		if r.Pin != space.NoPin {
 			region.Pin = new(h.describe(h.table().PinsOn(r.Pin)))

@@ -1,6 +1,8 @@
 package analyze
 
 import (
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
@@ -26,13 +28,15 @@ type Stretch struct {
 const leastDetail = 256
 
 // MapSpaces divides the footprint into regions, a few times detail of them at
-// most, however many blocks there are. It returns nil if blocks are unknown.
+// most, however many blocks there are. If there are no more pinned objects than
+// detail, each has a region to itself. It returns nil if blocks are unknown.
 // It costs a pass over the objects.
 func (h *Heap) MapSpaces(detail int) (maps []SpaceMap) {
 	l := h.layout()
 	if l == nil {
 		return nil
 	}
+	pinsApart := len(h.placement().Objects()) <= detail
 	for _, s := range l.Spaces() {
 		m := SpaceMap{Name: s.Name, Blocks: len(s.Blocks)}
 		for _, b := range s.Blocks {
@@ -42,20 +46,20 @@ func (h *Heap) MapSpaces(detail int) (maps []SpaceMap) {
 			continue
 		}
 		m.Grain = max(min(l.Footprint/uint64(max(detail, 1)), m.FootprintBytes/leastDetail), 1)
-		m.Stretches = h.stretches(s.Blocks, m.Grain)
+		m.Stretches = h.stretches(s.Blocks, m.Grain, pinsApart)
 		maps = append(maps, m)
 	}
 	return maps
 }
 
-func (h *Heap) stretches(blocks []*space.Block, grain uint64) (all []Stretch) {
+func (h *Heap) stretches(blocks []*space.Block, grain uint64, pinsApart bool) (all []Stretch) {
 	gathering := false
 	for _, b := range blocks {
-		regions := h.MapBlock(b.Address, int(min(b.Used/grain, 1<<30)))
+		regions := h.regions(b, int(min(b.Used/grain, 1<<30)), pinsApart)
 		if len(regions) == 0 {
 			continue
 		}
-		if b.Used >= grain {
+		if b.Used >= grain || pinsApart && slices.ContainsFunc(regions, func(r Region) bool { return r.PinnedBytes > 0 }) {
 			all, gathering = append(all, Stretch{b.Address, 1, regions}), false
 			continue
 		}

@@ -31,12 +31,13 @@ func (l *Layout) BlockAt(address snapshot.Address) *Block {
 }
 
 // Regions divides the used extent of a block. Anything smaller than the extent
-// divided by detail shares its region with its neighbours.
+// divided by detail shares its region with its neighbours, and so do pinned objects
+// that touch. With pinsApart, each pinned object has a region to itself.
 //
 // A pin's blame is drawn on the unused bytes nearest below it, or anywhere in its
 // size-class block.
-func (l *Layout) Regions(b *Block, detail int) []Region {
-	m := mapper{Layout: l, block: b, grain: max(b.Used/uint64(max(detail, 1)), 1)}
+func (l *Layout) Regions(b *Block, detail int, pinsApart bool) []Region {
+	m := mapper{Layout: l, block: b, grain: max(b.Used/uint64(max(detail, 1)), 1), pinsApart: pinsApart}
 	next := b.First
 	if b.space.Policy == snapshot.SizeClasses {
 		for i := range b.pinned {
@@ -60,8 +61,9 @@ func (l *Layout) Regions(b *Block, detail int) []Region {
 // A mapper goes up a block, and adds what it passes to the open region.
 type mapper struct {
 	*Layout
-	block *Block
-	grain uint64
+	block     *Block
+	grain     uint64
+	pinsApart bool
 
 	culprit   *pinned // of the stretch being drawn
 	blame     uint64
@@ -120,8 +122,10 @@ func (m *mapper) fillUpTo(offset uint64, kind *uint64, by *pinned) {
 		return
 	}
 	length, size := offset-m.offset, m.region.size()
-	continues := *kind == size && (by == m.pin || kind == &m.region.Pinned)
-	if !continues && (size >= m.grain || length >= m.grain) {
+	isPinned := kind == &m.region.Pinned
+	continues := *kind == size && (by == m.pin || isPinned)
+	standsAlone := m.pinsApart && (isPinned || m.region.Pinned > 0)
+	if standsAlone || !continues && (size >= m.grain || length >= m.grain) {
 		m.closeRegion()
 	}
 	*kind += length

@@ -1,103 +1,34 @@
 package browsertest
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
-	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/chromedp"
-
-	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
-// startBrowser starts a headless Chromium that makes no connections of its own.
-func startBrowser(t *testing.T) context.Context {
-	t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		heaptest.Missing(t, "chromium")
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1200, 2000))
-	ctx, stopClock := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, stopAllocator := chromedp.NewExecAllocator(ctx, options...)
-	ctx, stopBrowser := chromedp.NewContext(ctx)
-	t.Cleanup(func() { stopBrowser(); stopAllocator(); stopClock() })
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatal(err)
-	}
-	return ctx
-}
-
-// A tab shows one page. Its test fails if the page makes a request, throws, or
-// runs into its own security policy.
+// A tab is one test's window on the pages of a workspace. The test fails if a page
+// makes a request, throws, or runs into its own security policy.
+//
+// Each check waits for its condition, so no test depends on how fast the browser is.
 type tab struct {
 	*testing.T
-	ctx context.Context
-	url string
-
-	mu         sync.Mutex
-	complaints []string
+	driver     driver
+	files      workspace
+	complaints *complaints
 }
 
-func openTab(browser context.Context, t *testing.T, page string) *tab {
+func newTab(t *testing.T, in browser, files workspace) *tab {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(path, []byte(page), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	ctx, closeTab := chromedp.NewContext(browser)
-	b := &tab{T: t, ctx: ctx, url: (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()}
+	b := &tab{T: t, files: files, complaints: new(complaints)}
 	t.Cleanup(func() {
-		closeTab()
-		if complaints := b.takeComplaints(); complaints != "" {
-			t.Error(complaints)
+		if text := b.complaints.take(); text != "" {
+			t.Error(text)
 		}
 	})
-	b.must(chromedp.Listen(ctx, b.noteComplaint))
-	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	b.must(err)
-	b.do(chromedp.Navigate(b.url))
+	b.driver = in.newTab(t, b.complaints)
 	return b
-}
-
-// noteComplaint keeps each event that should fail the test.
-func (b *tab) noteComplaint(event any) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch e := event.(type) {
-	case *network.EventRequestWillBeSent:
-		if e.Request.URL != b.url && e.Request.URL != "data:," {
-			b.complaints = append(b.complaints, "request: "+e.Request.URL)
-		}
-	case *runtime.EventExceptionThrown:
-		b.complaints = append(b.complaints, "exception: "+e.ExceptionDetails.Exception.Description)
-	case *log.EventEntryAdded:
-		if e.Entry.Level == "error" {
-			b.complaints = append(b.complaints, "error: "+e.Entry.Text)
-		}
-	}
-}
-
-func (b *tab) takeComplaints() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	text := strings.Join(b.complaints, "\n")
-	b.complaints = nil
-	return text
 }
 
 func (b *tab) must(err error) {
@@ -107,73 +38,166 @@ func (b *tab) must(err error) {
 	}
 }
 
-func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+// open shows the page that a heapsnap command writes.
+func (b *tab) open(args ...string) {
 	b.Helper()
-	b.must(chromedp.Do(b.ctx, steps...))
+	b.visit(b.files.page(b.T, args...))
+	b.resize(1280)
 }
 
-func evaluate[T any](b *tab, expression string) T {
+func (b *tab) visit(url string) {
 	b.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	b.must(b.driver.navigate(url))
+	b.until(fmt.Sprintf(`location.href === new URL(%q).href && document.readyState === "complete"`, url))
+}
+
+func (b *tab) reload() {
+	b.Helper()
+	b.run("window.isOld = true")
+	b.must(b.driver.reload())
+	b.until(`!window.isOld && document.readyState === "complete"`)
+}
+
+func (b *tab) resize(width int) {
+	b.Helper()
+	b.must(b.driver.resize(width, 800))
+	b.until(fmt.Sprint("innerWidth === ", width))
+	b.run("await new Promise(requestAnimationFrame)") // the resize event comes before a frame
+}
+
+// prelude is for every script: all returns the visible elements that match, and one the first.
+const prelude = `const all = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility());
+	const one = (selector) => all(selector)[0], box = (selector) => one(selector).getBoundingClientRect();`
+
+func tryEvaluate[T any](b *tab, body string) (value T, err error) {
+	text, err := b.driver.evaluate(fmt.Sprintf("(async () => { %s\n%s })().then((value) => JSON.stringify(value ?? null))", prelude, body))
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &value)
+	}
+	return value, err
+}
+
+// evaluate returns what the body of a function returns.
+func evaluate[T any](b *tab, body string) T {
+	b.Helper()
+	value, err := tryEvaluate[T](b, body)
 	b.must(err)
 	return value
 }
 
-// seen returns the text of the visible elements that match, with "|" between them.
-func (b *tab) seen(selector string) string {
+func (b *tab) run(statements string) {
 	b.Helper()
-	return evaluate[string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join("|")`, selector))
+	evaluate[*struct{}](b, statements)
 }
 
-func (b *tab) expect(selector string, parts ...string) {
+// await repeats a check until it has no fault. A script may fail while a page loads.
+func (b *tab) await(check func() error) {
 	b.Helper()
-	text := b.seen(selector)
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			b.Errorf("%s shows %q, which lacks %q", selector, text, part)
+	for deadline := time.Now().Add(patience / 2); ; time.Sleep(20 * time.Millisecond) {
+		late := time.Now().After(deadline)
+		if err := check(); err == nil || late {
+			b.must(err)
+			return
 		}
 	}
 }
 
-func (b *tab) press(keys string) {
+// until waits for an expression to be true.
+func (b *tab) until(condition string) {
 	b.Helper()
-	b.do(chromedp.KeyEvent(keys))
+	b.await(func() error {
+		holds, err := tryEvaluate[bool](b, "return !!("+condition+")")
+		if err == nil && !holds {
+			return fmt.Errorf("this does not hold: %s", condition)
+		}
+		return err
+	})
 }
 
-// pressEnter sends the key and its text as one event, as a keyboard does, so that
-// a page that handles the key suppresses the text.
-func (b *tab) pressEnter() {
+// seen returns the text of the visible elements that match, with "|" between them.
+func (b *tab) seen(selector string) (string, error) {
+	return tryEvaluate[string](b, fmt.Sprintf(`return all(%q).map((e) => e.innerText.trim()).join("|")`, selector))
+}
+
+// expect waits until what matches shows all of some texts.
+func (b *tab) expect(selector string, parts ...string) {
 	b.Helper()
-	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13})
-	b.must(err)
+	b.await(func() error {
+		text, err := b.seen(selector)
+		for _, part := range parts {
+			if err == nil && !strings.Contains(text, part) {
+				return fmt.Errorf("%s shows %q, which lacks %q", selector, text, part)
+			}
+		}
+		return err
+	})
+}
+
+// expectExactly waits until what matches shows one text, which is "" for nothing.
+func (b *tab) expectExactly(selector, want string) {
+	b.Helper()
+	b.await(func() error {
+		text, err := b.seen(selector)
+		if err == nil && text != want {
+			return fmt.Errorf("%s shows %q, want %q", selector, text, want)
+		}
+		return err
+	})
+}
+
+// expectAtTop waits until a section starts just below the menus.
+func (b *tab) expectAtTop(selector string) {
+	b.Helper()
+	b.until(fmt.Sprintf("box(%[1]q).top >= box('.bar').bottom && box(%[1]q).top < 80", selector))
+}
+
+func (b *tab) press(keys string) {
+	b.Helper()
+	for _, key := range keys {
+		b.must(b.driver.press(key))
+	}
 }
 
 // tabTo presses Tab until the focus is on an element that matches.
 func (b *tab) tabTo(selector string) {
 	b.Helper()
-	for range 50 {
-		b.press("\t")
-		if evaluate[bool](b, fmt.Sprintf("document.activeElement.matches(%q)", selector)) {
+	for range 60 {
+		b.press(keyTab)
+		if evaluate[bool](b, fmt.Sprintf("return document.activeElement.matches(%q)", selector)) {
 			return
 		}
 	}
 	b.Fatalf("the keyboard cannot reach %s", selector)
 }
 
-// placeOnMap returns where in the window a fraction of the first space is drawn.
-func (b *tab) placeOnMap(fraction float64) (x, y float64) {
+// reach scrolls to the first visible element that matches and has a text, and returns its middle.
+func (b *tab) reach(selector, text string) point {
 	b.Helper()
-	point := evaluate[[2]float64](b, fmt.Sprintf(`{
-		const box = document.querySelector(".plot canvas").getBoundingClientRect(), along = %v * box.height / ROW;
-		[box.left + along %% 1 * box.width, box.top + (Math.floor(along) + 0.6) * ROW] }`, fraction))
-	return point[0], point[1]
+	find := fmt.Sprintf("all(%q).find((e) => e.textContent.includes(%q))", selector, text)
+	b.until(find)
+	return evaluate[point](b, `const target = `+find+`, top = target.getBoundingClientRect().top;
+		if (!target.closest(".bar") && (top < 100 || top > innerHeight - 60)) target.scrollIntoView({ block: "center" });
+		await new Promise(requestAnimationFrame);
+		const { x, y, width, height } = target.getClientRects()[0];
+		return { X: x + width / 2, Y: y + height / 2 }`)
 }
 
-// colorOnMap returns the colour drawn at a fraction of the first space, as CSS writes it.
-func (b *tab) colorOnMap(fraction float64) string {
+func (b *tab) click(selector, text string) {
 	b.Helper()
-	x, y := b.placeOnMap(fraction)
-	return evaluate[string](b, fmt.Sprintf(`{
-		const canvas = document.querySelector(".plot canvas"), box = canvas.getBoundingClientRect();
-		"rgb(" + canvas.getContext("2d").getImageData(%v - box.left, %v - box.top, 1, 1).data.slice(0, 3).join(", ") + ")" }`, x, y))
+	b.must(b.driver.click(b.reach(selector, text), 1))
 }
+
+// fill replaces the text of an input, by typing.
+func (b *tab) fill(selector, keys string) {
+	b.Helper()
+	b.run(fmt.Sprintf("one(%[1]q).focus(); one(%[1]q).select()", selector))
+	b.press(keyBackspace + keys)
+}
+
+func (b *tab) back() {
+	b.Helper()
+	b.run("setTimeout(() => history.back())")
+}
+
+// chromium returns the driver, for the tests that need what only Chromium's protocol offers.
+func (b *tab) chromium() chromiumTab { return b.driver.(chromiumTab) }

@@ -41,7 +41,8 @@ literal, site, holders and owner. A difference does not fail the command; use ch
 			return err
 		}
 		if a.format == render.HTML {
-			return a.conclude(difference.Status, htmlpage.Difference(a.output(), difference, where.all, args, name))
+			page := htmlpage.Difference(difference, where.all, args, name, a.top.rows)
+			return a.conclude(page.Status, page.Write(a.output().Writer))
 		}
 		return a.conclude(difference.Status, report.Difference(a.output(), difference, name))
 	}

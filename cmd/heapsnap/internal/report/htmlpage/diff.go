@@ -1,56 +1,99 @@
 package htmlpage
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
-	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
 // diffPagePaths is how many of the new objects' paths the page shows.
 const diffPagePaths = 6
 
-// Difference writes a diff as one HTML page. The args are the command's, and
-// the file is the argument that names the newer heap.
-func Difference(out render.Output, result analyze.Difference, where analyze.Selector, args []string, file string) error {
+// Difference makes the page of a diff. The args are the command's, the file is the
+// argument that names the newer heap, and topRows is --top, or 0.
+func Difference(result analyze.Difference, where analyze.Selector, args []string, file string, topRows int) *Page {
 	d := phrase.NewDifference(result, file)
-	p := &page{
-		Kind: "Diff", Title: strings.Join(args, " → "), Tone: toneClasses[d.Tone], Label: "changed", Headline: d.Headline,
-		Facts: facts(phrase.DiffOverview(&result)),
+	v := &view{
+		ID: "diff", Main: true, Label: "changed",
+		Facts: facts(phrase.DiffOverview(&result)), bytes: viewsBytes, topRows: topRows,
 	}
-	p.warn(d.Status)
+	page := &Page{Status: d.Status, kind: "Diff", title: strings.Join(args, " → "), views: []*view{v}}
+	v.setHeadline(d.Tone, d.Headline)
+	v.warnOfSides(&result)
 	if d.Pins == nil {
-		p.Label, p.Facts = analyze.VerdictIncomplete, p.Facts[:2]
-		return p.write(out)
+		v.Label, v.Facts = analyze.VerdictIncomplete, v.Facts[:2]
+		return page
 	}
 	if result.Unchanged() {
-		p.Label = "unchanged"
+		v.Label = "unchanged"
 	}
 	if text := phrase.Narrowing(where); text != "" {
-		p.Facts = append(p.Facts, fact{"Where", text + " (the plan, the maps and the charts are of the whole heap)"})
+		v.Facts = append(v.Facts, fact{"Where", text + " (the plan, the maps and the charts are of the whole heap)"})
 	}
-	p.Tiles, p.Changes = diffTiles(&result), changeSections(out, &result)
+	before, after := d.Heaps.Before, d.Heaps.After
+	diagnosis, groups := phrase.NewDiagnosis(after.Diagnose(), file), v.newGroups(after, where, file)
+	v.Calm = d.Tone <= render.Good && diagnosis.Tone <= render.Good
+	v.Tiles = diffTiles(&result)
+	v.addPlan(diagnosis, groups)
+	if v.Plan != nil {
+		v.Plan.Intro = "For the heap after the change."
+	}
+
+	all := commandOn(d.After.Subject, "diff", args[0], slices.Concat(args[1:], whereFlag(where), []string{"--top", "0"})...)
+	v.addChanges(&result, groups, all)
 	for i := range d.GoneFindings {
 		d.GoneFindings[i].Severity = "gone"
 	}
-	p.Findings = append(findingSection("findings", "New findings", d.NewFindings),
-		findingSection("gone", "Findings that are gone", d.GoneFindings)...)
+	v.addFindings(section{ID: v.id("findings"), Title: "New findings", Nav: "Findings"}, d.NewFindings, groups, all)
+	v.addFindings(section{ID: v.id("gone"), Title: "Findings that are gone"}, d.GoneFindings, nil, all)
+	v.addGroups(groups, "Pins after")
+	v.addTypeChanges(&result, all)
 
-	before, after := d.Heaps.Before, d.Heaps.After
-	p.addPlan(phrase.NewDiagnosis(after.Diagnose(), file))
-	p.PlanIntro = "For the heap after the change."
-	p.addMap(before, "Heap before", nil, mapBytes/2)
-	rowOfPin := p.addPins(out, after, where, "Pins after")
-	p.addMap(after, "Heap after", rowOfPin, mapBytes/2)
+	older, remark := args[0], ""
 	if d.MatchedBy == analyze.ByAttributes {
-		p.Trend = newTrend(d.Trend, []string{"before", "after"})
+		page.trend = newTrend(d.Trend, []string{"before", "after"}, nil)
+		remark = "Between separate files, which of several like pins count as new or released is arbitrary."
 	} else {
-		p.Trend = newTrend(d.Trend, nil)
+		older = phrase.AtSnapshot(file, d.Before.Snapshot.Number)
+		page.trend = newTrend(d.Trend, nil, nil)
+		if page.trend != nil {
+			page.trend.setCommand(d.After.Subject, file)
+		}
 	}
-	return p.write(out)
+	v.addHeaps(
+		heapSource{part: "before", title: "Heap before", heap: before, file: older, changed: d.ReleasedPins, change: "Released"},
+		heapSource{part: "map", title: "Heap after", heap: after, file: file, groups: groups, changed: d.AddedPins, change: "New", remark: remark},
+	)
+	return page
+}
+
+// warnOfSides says of each warning which side it is about, unless it is about both.
+func (v *view) warnOfSides(d *analyze.Difference) {
+	switch {
+	case d.Complete:
+	case d.Before.Complete == d.After.Complete:
+		v.Warnings = []string{phrase.IncompleteInput}
+	case d.Before.Complete:
+		v.Warnings = []string{"After: " + phrase.IncompleteInput}
+	default:
+		v.Warnings = []string{"Before: " + phrase.IncompleteInput}
+	}
+	var warnings []string
+	for _, text := range d.Warnings {
+		switch before, after := slices.Contains(d.Before.Warnings, text), slices.Contains(d.After.Warnings, text); {
+		case before == after:
+			warnings = append(warnings, "Warning: "+text)
+		case before:
+			warnings = append(warnings, "Before: "+text)
+		default:
+			warnings = append(warnings, "After: "+text)
+		}
+	}
+	v.Warnings = append(v.Warnings, v.firstRemarks(warnings)...)
 }
 
 func diffTiles(d *analyze.Difference) []tile {
@@ -73,49 +116,64 @@ func changeTile(name string, before, after uint64, format func(uint64) string) t
 	return tile{Name: name, Value: phrase.Change(before, after, format), Detail: format(before) + " → " + format(after)}
 }
 
-func changeSections(out render.Output, d *analyze.Difference) (sections []section) {
+// cutShort gives a section the command that lists all, if some of its items are left out.
+func cutShort(s section, leftOut int, noun, command string) section {
+	if leftOut > 0 {
+		s.LeftOut, s.Command = leftOutNote(leftOut, noun), command
+	}
+	return s
+}
+
+func (v *view) addChanges(d *analyze.Difference, groups *groups, command string) {
 	if len(d.Groups) > 0 {
 		t := newTable("changes", render.TextColumn("Source"), render.TextColumn("Type"),
 			render.FigureColumn("Added"), render.FigureColumn("Released"), render.FigureColumn("Kept"), render.FigureColumn("Trapped"))
-		leftOut := t.fill(out, len(d.Groups), tableBytes/4, func(i int) tableRow { return groupChangeRow(d.Groups[i]) })
-		sections = append(sections, section{
-			ID:      "changes",
-			Title:   "Pins added and released",
-			Table:   t,
-			LeftOut: leftOutNote(leftOut, "group", "diff"),
-		})
+		leftOut := v.fill(t, len(d.Groups), listShare, func(i int) tableRow { return v.groupChangeRow(d.Groups[i], groups) })
+		s := section{ID: v.id("changes"), Title: "Pins added and released", Nav: "Changes", Table: t}
+		v.Overview = append(v.Overview, cutShort(s, leftOut, "group", command))
 	}
-	if shown := d.NewPaths[:min(len(d.NewPaths), diffPagePaths)]; len(shown) > 0 {
-		sections = append(sections, section{
-			ID: "paths", Title: "What keeps the new ones alive", Listings: lists.Map(shown, pathListing),
-			LeftOut: leftOutNote(len(d.NewPaths)-len(shown), "path", "diff"),
-		})
+	if len(d.NewPaths) > 0 {
+		shown := fitting("listing", min(len(d.NewPaths), diffPagePaths), v.bytes/listShare, func(i int) listing { return v.pathListing(d.NewPaths[i]) })
+		s := section{ID: v.id("paths"), Title: "What keeps the new ones alive", Listings: shown}
+		v.Overview = append(v.Overview, cutShort(s, len(d.NewPaths)-len(shown), "path", command))
 	}
 	if len(d.Holders) > 0 {
-		sections = append(sections, grownHolders(out, d))
+		t := newTable("holders", render.TextColumn("Held by"), render.TextColumn("Most in"), render.FigureColumn("Objects"), render.FigureColumn("Bytes"))
+		leftOut := v.fill(t, len(d.Holders), listShare, func(i int) tableRow { return holdingChangeRow(d.Holders[i]) })
+		s := section{ID: v.id("holders"), Title: phrase.GrowthHeading(d), Nav: "Holders", Table: t}
+		v.Overview = append(v.Overview, cutShort(s, leftOut, "holder", command))
 	}
-	if len(d.Types) > 0 {
-		t := newTable("types", render.TextColumn("Type"), render.FigureColumn("Objects"),
-			render.FigureColumn("Objects after"), render.FigureColumn("Bytes"), render.FigureColumn("Bytes after"))
-		leftOut := t.fill(out, len(d.Types), tableBytes/4, func(i int) tableRow { return typeChangeRow(d.Types[i]) })
-		sections = append(sections, section{
-			ID:      "types",
-			Title:   "All objects, by type",
-			Table:   t,
-			LeftOut: leftOutNote(leftOut, "type", "diff"),
-		})
-	}
-	return sections
 }
 
-func groupChangeRow(g analyze.GroupChange) tableRow {
-	trapped := unknownCell()
+func (v *view) addTypeChanges(d *analyze.Difference, command string) {
+	if len(d.Types) == 0 {
+		return
+	}
+	t := newTable("types", render.TextColumn("Type"), render.FigureColumn("Objects"),
+		render.FigureColumn("Objects after"), render.FigureColumn("Bytes"), render.FigureColumn("Bytes after"))
+	leftOut := v.fill(t, len(d.Types), listShare, func(i int) tableRow { return typeChangeRow(d.Types[i]) })
+	s := section{ID: v.id("types"), Title: "All objects, by type", Nav: "Types", Table: t}
+	v.Details = append(v.Details, cutShort(s, leftOut, "type", command))
+}
+
+func (v *view) groupChangeRow(g analyze.GroupChange, groups *groups) tableRow {
+	source, trapped := textCell(phrase.Source(g.Source)), unknownCell()
+	if i := slices.IndexFunc(groups.shown(), func(d analyze.Dossier) bool { return d.Source == g.Source && d.Type == g.Type }); i >= 0 {
+		source.Href = v.linksToRows([]int{i}, groups)[0].Href
+	}
 	if g.TrappedBefore != nil && g.TrappedAfter != nil {
 		trapped = changeCell(*g.TrappedBefore, *g.TrappedAfter, phrase.Size)
 	}
 	return tableRow{Cells: []cell{
-		textCell(phrase.Source(g.Source)), textCell(spelling.Type(g.Type)), numberCell(g.Added, phrase.Count),
+		source, textCell(spelling.Type(g.Type)), numberCell(g.Added, phrase.Count),
 		numberCell(g.Released, phrase.Count), numberCell(g.Kept, phrase.Count), trapped,
+	}}
+}
+
+func holdingChangeRow(c analyze.HoldingChange) tableRow {
+	return tableRow{Cells: []cell{
+		textCell(phrase.HeldBy(c.HeldBy)), textCell(spelling.Type(c.LargestType)),
+		changeCell(c.Before.Objects, c.After.Objects, phrase.Count), changeCell(c.Before.Bytes, c.After.Bytes, phrase.Size),
 	}}
 }
 

@@ -2,17 +2,15 @@ package htmlpage
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"html/template"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
-	"github.com/heapsnap/heapsnap/internal/spelling"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -21,27 +19,41 @@ const (
 	finestDetail   = 1 << 16
 	coarsestDetail = 1 << 8
 	mapSpaces      = 8
+	// regionBytes is about what a step of detail takes in the data.
+	regionBytes = 24
+	// mapMarkupBytes is the most that a map takes beside its data.
+	mapMarkupBytes = 4_000 + (2*mapSpaces+4)*longestText
 )
 
-type heapMap struct {
-	ID, Title string
-	Spaces    []mapSpace
-	Note      string
-	Data      template.JS
+// A heapSource is a heap to make a heapPart of.
+type heapSource struct {
+	part, title string
+	heap        *analyze.Heap
+	file        string  // the argument that names the heap
+	groups      *groups // nil if the view has no table of its pins
+	// In a diff, change is the word for the changed pins.
+	changed        []snapshot.Address
+	change, remark string
+}
+
+// A heapPart is a heap's map, and its pins one by one. A heap without a map has no Spaces.
+type heapPart struct {
+	ID, Title, Change string
+	Spaces            []mapSpace
+	Note              string
+	Data              template.JS
 }
 
 type mapSpace struct{ Name, Summary, Trapped string }
 
-// mapData is what assets/map.js reads. Its lists are flat, to keep it small.
-type mapData struct {
+// heapData is what assets/heap.js reads. Its lists are flat, to keep it small.
+type heapData struct {
 	Spaces []spaceData `json:"spaces"`
-	// Pins has a row of indexes in Texts for each: address, object, size, trapped
-	// bytes, kinds, site, owner, age, and the id of its group's row.
-	Pins  [][9]int `json:"pins"`
-	Texts []string `json:"texts"`
-
-	textIndex map[string]int
-	textRoom  int // in bytes
+	pinData
+	// An address completes each of these commands. They are empty if they are too long.
+	ShowCommand  string `json:"showCommand"`
+	PathsCommand string `json:"pathsCommand"`
+	PinsCommand  string `json:"pinsCommand"`
 }
 
 type spaceData struct {
@@ -52,36 +64,81 @@ type spaceData struct {
 	Regions [][6]uint64 `json:"regions"`
 }
 
-// addMap adds a heap's map, in at most some bytes. Rows gives the id of each
-// pinned object's group.
-func (p *page) addMap(heap *analyze.Heap, title string, rows map[snapshot.Address]string, bytes int) {
-	for detail := finestDetail; ; detail /= 4 {
-		spaces, leftOut := costliestSpaces(heap.MapSpaces(detail))
-		if len(spaces) == 0 {
-			p.MapNote = title + ": there is none, as it takes a complete snapshot that lists its blocks."
-			return
+// addHeaps shares what is left of the view's budget among some heaps, so it comes last.
+func (v *view) addHeaps(sources ...heapSource) {
+	bytes := (v.bytes-markupBytes("view", v))/len(sources) - mapMarkupBytes
+	for _, source := range sources {
+		v.Heaps = append(v.Heaps, v.newHeapPart(source, bytes))
+	}
+}
+
+func (v *view) newHeapPart(s heapSource, bytes int) *heapPart {
+	spaces, leftOut := fittingSpaces(s.heap, bytes/2)
+	subject := s.heap.Subject()
+	data := heapData{
+		ShowCommand:  render.Inert(whole(phrase.Command("show", s.file))),
+		PathsCommand: render.Inert(commandOn(subject, "paths", s.file)),
+		PinsCommand:  render.Inert(commandOn(subject, "pins", s.file, "--list")),
+	}
+	var numbers map[snapshot.Address]uint64
+	data.pinData, numbers = newPinData(s, spaces, bytes-spacesBytes(spaces))
+	data.Spaces = encodeSpaces(spaces, func(pin *analyze.PinnedObject) uint64 { return numbers[pin.Address] })
+
+	part := &heapPart{ID: v.id(s.part), Title: s.title, Spaces: lists.Map(spaces, describeSpace), Data: template.JS(toJSON(data))}
+	if len(s.changed) > 0 {
+		part.Change = s.change
+	}
+	if len(spaces) == 0 {
+		part.Note = s.title + ": there is none, as it takes a complete snapshot that lists its blocks."
+		return part
+	}
+	grain := slices.Max(lists.Map(spaces, func(s analyze.SpaceMap) uint64 { return s.Grain }))
+	notes := []string{fmt.Sprintf("Neighbours under %s may be drawn together, as proportions.", phrase.Size(grain)), leftOutNote(leftOut, "space")}
+	if data.LeftOut {
+		notes = append(notes, fmt.Sprintf("The page has room for the details of only %s.", phrase.Plural(len(data.Rows), "pinned object")))
+	}
+	part.Note = strings.Join(strings.Fields(strings.Join(append(notes, s.remark), " ")), " ")
+	return part
+}
+
+// fittingSpaces returns the costliest spaces, at the finest detail that fits in some bytes.
+func fittingSpaces(heap *analyze.Heap, bytes int) (_ []analyze.SpaceMap, leftOut int) {
+	for detail := min(finestDetail, bytes/regionBytes); ; detail /= 2 {
+		all := heap.MapSpaces(max(detail, coarsestDetail))
+		slices.SortStableFunc(all, func(a, b analyze.SpaceMap) int {
+			return cmp.Or(cmp.Compare(b.TrappedBytes, a.TrappedBytes), cmp.Compare(b.FootprintBytes, a.FootprintBytes))
+		})
+		spaces := all[:min(len(all), mapSpaces)]
+		for detail <= coarsestDetail && len(spaces) > 1 && spacesBytes(spaces) > bytes {
+			spaces = spaces[:len(spaces)-1]
 		}
-		// Numbers and strings always encode, and "<" is escaped, so no name can end the script.
-		data, _ := json.Marshal(newMapData(spaces, rows, bytes/2))
-		if len(data) <= bytes || detail <= coarsestDetail {
-			m := heapMap{
-				fmt.Sprint("map", len(p.Maps)),
-				title,
-				lists.Map(spaces, describeSpace),
-				mapNote(spaces, leftOut),
-				template.JS(data),
-			}
-			p.Maps = append(p.Maps, m)
-			return
+		if detail <= coarsestDetail || spacesBytes(spaces) <= bytes {
+			return spaces, len(all) - len(spaces)
 		}
 	}
 }
 
-func costliestSpaces(spaces []analyze.SpaceMap) (_ []analyze.SpaceMap, leftOut int) {
-	slices.SortStableFunc(spaces, func(a, b analyze.SpaceMap) int {
-		return cmp.Or(cmp.Compare(b.TrappedBytes, a.TrappedBytes), cmp.Compare(b.FootprintBytes, a.FootprintBytes))
-	})
-	return spaces[:min(len(spaces), mapSpaces)], max(len(spaces)-mapSpaces, 0)
+// spacesBytes is no less than what some spaces take in the data, whichever pins it has.
+func spacesBytes(spaces []analyze.SpaceMap) int {
+	return len(toJSON(encodeSpaces(spaces, func(*analyze.PinnedObject) uint64 { return mostPins })))
+}
+
+func encodeSpaces(spaces []analyze.SpaceMap, numberOf func(*analyze.PinnedObject) uint64) []spaceData {
+	all := make([]spaceData, len(spaces))
+	for i, space := range spaces {
+		data := &all[i]
+		for _, s := range space.Stretches {
+			data.Addresses, data.Stretches = append(data.Addresses, s.Address), append(data.Stretches, [2]int{s.Blocks, len(s.Regions)})
+			for _, r := range s.Regions {
+				var number uint64
+				if r.Pin != nil {
+					number = numberOf(r.Pin)
+				}
+				data.Regions = append(data.Regions, [6]uint64{r.LiveBytes, r.PinnedBytes, r.TrappedBytes, r.GarbageBytes, r.FreeBytes, number})
+			}
+		}
+	}
+	return all
 }
 
 func describeSpace(s analyze.SpaceMap) mapSpace {
@@ -90,83 +147,4 @@ func describeSpace(s analyze.SpaceMap) mapSpace {
 		space.Trapped = phrase.Size(s.TrappedBytes) + " trapped"
 	}
 	return space
-}
-
-func mapNote(spaces []analyze.SpaceMap, leftOut int) string {
-	grain := slices.Max(lists.Map(spaces, func(s analyze.SpaceMap) uint64 { return s.Grain }))
-	note := fmt.Sprintf("Neighbours under %s may be drawn together, as proportions, with the costliest of their pins.", phrase.Size(grain))
-	return strings.TrimSpace(note + " " + leftOutNote(leftOut, "space", "frag"))
-}
-
-func newMapData(spaces []analyze.SpaceMap, rows map[snapshot.Address]string, textRoom int) *mapData {
-	d := &mapData{Texts: []string{"", "(left out)"}, textIndex: map[string]int{"": 0}, textRoom: textRoom}
-	var pins []*analyze.PinnedObject
-	numbers := make(map[snapshot.Address]uint64)
-	for _, space := range spaces {
-		var data spaceData
-		for _, s := range space.Stretches {
-			data.Addresses, data.Stretches = append(data.Addresses, s.Address), append(data.Stretches, [2]int{s.Blocks, len(s.Regions)})
-			for _, r := range s.Regions {
-				var number uint64
-				if r.Pin != nil {
-					if numbers[r.Pin.Address] == 0 {
-						pins = append(pins, r.Pin)
-						numbers[r.Pin.Address] = uint64(len(pins))
-					}
-					number = numbers[r.Pin.Address]
-				}
-				data.Regions = append(data.Regions, [6]uint64{
-					r.LiveBytes,
-					r.PinnedBytes,
-					r.TrappedBytes,
-					r.GarbageBytes,
-					r.FreeBytes,
-					number,
-				})
-			}
-		}
-		d.Spaces = append(d.Spaces, data)
-	}
-	// If there is no room for every name, the costliest pins get theirs.
-	d.Pins = make([][9]int, len(pins))
-	slices.SortStableFunc(pins, func(a, b *analyze.PinnedObject) int { return cmp.Compare(*b.TrappedBytes, *a.TrappedBytes) })
-	for _, o := range pins {
-		age := ""
-		if o.Age != nil {
-			age = phrase.Age(o.Age.Round(time.Microsecond), o.AgeAtLeast)
-		}
-		d.Pins[numbers[o.Address]-1] = [9]int{
-			d.text(o.Address.String()), d.name(phrase.Value(o.Type, o.Value)), d.text(phrase.Size(o.Size)),
-			d.text(phrase.Size(*o.TrappedBytes)),
-			d.text(strings.Join(o.Kinds, ", ")), d.name(phrase.ListSome(lists.Map(o.Sites, spelling.Method), 1)), d.name(phrase.Keeper(*o)),
-			d.text(age), d.text(rows[o.Address]),
-		}
-	}
-	return d
-}
-
-// text returns the index of a text in Texts, and adds it if it is new.
-func (d *mapData) text(text string) int {
-	index, seen := d.textIndex[text]
-	if !seen {
-		index = len(d.Texts)
-		d.textIndex[text] = index
-		d.Texts = append(d.Texts, text)
-	}
-	return index
-}
-
-// name is like text, for a name from the file, which may be long. Once the room
-// for names is used up, it returns the index of "(left out)".
-func (d *mapData) name(name string) int {
-	const leftOut = 1
-	name = clipped(name)
-	if _, seen := d.textIndex[name]; !seen {
-		encoded, _ := json.Marshal(name) // a string always encodes
-		d.textRoom -= len(encoded)
-		if d.textRoom < 0 {
-			return leftOut
-		}
-	}
-	return d.text(name)
 }

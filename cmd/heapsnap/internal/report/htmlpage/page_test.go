@@ -1,15 +1,14 @@
 package htmlpage
 
 import (
-	"encoding/json"
 	"fmt"
-	"regexp"
+	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/heapsnap/heapsnap/analyze"
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
-	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
@@ -23,66 +22,53 @@ func loadForPage(t testing.TB, stream snapshot.Stream) *analyze.Heap {
 	return heap
 }
 
-func diagnosisHTML(t testing.TB, heap *analyze.Heap) string {
+func loaderOf(t testing.TB, stream snapshot.Stream) Loader {
+	return func(number int) (*analyze.Heap, error) {
+		return analyze.Load(t.Context(), stream, analyze.LoadOptions{Snapshot: number, History: analyze.FullHistory})
+	}
+}
+
+func written(t testing.TB, page *Page) string {
 	t.Helper()
-	var page strings.Builder
-	if err := Diagnosis(render.Output{Writer: &page, Format: render.HTML}, heap, heap.Diagnose(), "app.heapsnap"); err != nil {
+	var text strings.Builder
+	if err := page.Write(&text); err != nil {
 		t.Fatal(err)
 	}
-	return page.String()
+	return text.String()
+}
+
+func diagnosisPage(t testing.TB, load Loader) *Page {
+	t.Helper()
+	page, err := Diagnosis(t.Context(), "app.heapsnap", 0, load)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return page
+}
+
+func diagnosisHTML(t testing.TB, heap *analyze.Heap) string {
+	t.Helper()
+	return written(t, diagnosisPage(t, func(int) (*analyze.Heap, error) { return heap, nil }))
+}
+
+func differencePage(before, after *analyze.Heap) *Page {
+	var all analyze.Selector
+	return Difference(analyze.Diff(before, after, all), all, []string{"old", heaptest.HostileName}, heaptest.HostileName, 0)
 }
 
 func differenceHTML(t testing.TB, before, after *analyze.Heap) string {
 	t.Helper()
-	var page strings.Builder
-	var all analyze.Selector
-	out := render.Output{Writer: &page, Format: render.HTML}
-	if err := Difference(out, analyze.Diff(before, after, all), all, []string{"old", heaptest.HostileName}, heaptest.HostileName); err != nil {
-		t.Fatal(err)
-	}
-	return page.String()
+	return written(t, differencePage(before, after))
 }
 
-// mappedBytes sums the footprint and the trapped bytes in a page's last map.
-func mappedBytes(t *testing.T, page string) (footprint, trapped uint64) {
-	t.Helper()
-	scripts := regexp.MustCompile(`<script type="application/json">([^<]*)</script>`).FindAllStringSubmatch(page, -1)
-	var data struct {
-		Spaces []struct{ Regions [][6]uint64 }
-	}
-	if err := json.Unmarshal([]byte(scripts[len(scripts)-1][1]), &data); err != nil {
+func TestEveryStyleAndScriptIsInThePage(t *testing.T) {
+	files, err := assets.ReadDir("assets")
+	if err != nil {
 		t.Fatal(err)
 	}
-	for _, space := range data.Spaces {
-		for _, r := range space.Regions {
-			footprint, trapped = footprint+r[0]+r[1]+r[2]+r[3]+r[4], trapped+r[2]
-		}
-	}
-	return footprint, trapped
-}
-
-func TestPagesOfHugeHeapsAreSmallAndLoseNoByte(t *testing.T) {
-	// Every pin has names of its own, which grow when they are escaped.
-	huge := heaptest.HeapWithHoles{Blocks: 70_000, Pins: 12_000, Names: func(pin int) (string, string) {
-		name := fmt.Sprint(pin, strings.Repeat("<+>", 40))
-		return "Type" + name, "Site" + name
-	}}
-	var wantTrapped uint64
-	for pin := range huge.Pins {
-		wantTrapped += huge.Hole(pin)
-	}
-	heap := loadForPage(t, huge)
-	for name, page := range map[string]string{"analyze": diagnosisHTML(t, heap), "diff": differenceHTML(t, loadForPage(t, heaptest.ThreePins()), heap)} {
-		if len(page) > 5_000_000 {
-			t.Errorf("%s: the page has %d bytes", name, len(page))
-		}
-		if footprint, trapped := mappedBytes(t, page); footprint != uint64(huge.Blocks)*10_000 || trapped != wantTrapped {
-			t.Errorf("%s: the map shows %d bytes, %d trapped; want %d trapped", name, footprint, trapped, wantTrapped)
-		}
-		rows := strings.Count(page, `<tbody id="g`)
-		if note := phrase.Count(huge.Pins-rows) + " more groups are left out"; rows < 100 || !strings.Contains(page, note) {
-			t.Errorf("%s: the page has %d groups, and does not say %q", name, rows, note)
-		}
+	embedded := slices.DeleteFunc(lists.Map(files, fs.DirEntry.Name), func(name string) bool { return strings.HasSuffix(name, ".html") })
+	if joined := slices.Sorted(slices.Values(slices.Concat(styleFiles, headScriptFiles, scriptFiles))); !slices.Equal(joined, embedded) {
+		t.Errorf("the page joins %v, but the files are %v", joined, embedded)
 	}
 }
 
@@ -111,12 +97,12 @@ func TestChartsAreToScaleAndBounded(t *testing.T) {
 	for i := range points {
 		points[i] = analyze.TrendPoint{Snapshot: i + 1, PinnedObjects: uint64(i + 1)}
 	}
-	trend := newTrend(points, nil)
+	trend := newTrend(points, nil, map[int]*view{4321: {ID: "s4321"}})
 	pins := trend.Charts[2]
 	if top := pins.Grid[len(pins.Grid)-1]; top.Text != "10,000" || !strings.HasPrefix(pins.Line, "56.0,144.0 ") || !strings.HasSuffix(pins.Line, " 330.0,"+top.Y) {
 		t.Errorf("the grid is %v, and the line %s", pins.Grid, pins.Line)
 	}
-	if len(trend.Table.Rows) != trendPoints || !strings.Contains(trend.Note, "10,000 snapshots") || trend.Charts[0].Line != "" {
+	if len(trend.Table.Rows) != trendPoints+1 || !strings.Contains(trend.Note, "10,000 snapshots") || trend.Charts[0].Line != "" {
 		t.Errorf("%d rows, the note %q, and a footprint that was not recorded: %q", len(trend.Table.Rows), trend.Note, trend.Charts[0].Line)
 	}
 }

@@ -2,8 +2,6 @@ package htmlpage
 
 import (
 	"fmt"
-	"html"
-	"strings"
 
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
@@ -20,21 +18,29 @@ type table struct {
 type column struct {
 	render.Column
 	Sorted bool // the rows come in this order, largest first
+	Bars   bool // its cells have bars, and need more room
 }
 
-// A tableRow opens into its listings, if it has any.
+// A tableRow opens into its Detail, if it has one.
 type tableRow struct {
-	ID            string
-	Cells         []cell
+	Cells  []cell
+	Detail *rowDetail
+}
+
+type rowDetail struct {
+	Links         []link
 	Paths, Stacks []listing
 	LeftOut       string
 }
 
 type cell struct {
 	Text    string
+	Remark  string // a quiet line below the text
+	Href    string
 	Numeric bool
 	Order   string // a number to sort by; "" if unknown
 	Bar     string // a percentage to draw
+	Trapped bool   // the bar stands for trapped bytes
 }
 
 func textCell(text string) cell { return cell{Text: text} }
@@ -51,12 +57,27 @@ func barCell(bytes, of uint64) cell {
 	return c
 }
 
+func trappedCell(bytes, of uint64) cell {
+	c := barCell(bytes, of)
+	c.Trapped = true
+	return c
+}
+
+func shareCell(bytes, of uint64) cell {
+	return numberCell(bytes, func(bytes uint64) string { return phrase.Percent(bytes, of) })
+}
+
 func changeCell(before, after uint64, format func(uint64) string) cell {
 	return cell{Text: phrase.Change(before, after, format), Numeric: true, Order: fmt.Sprint(int64(after - before))}
 }
 
 func newTable(noun string, columns ...render.Column) *table {
 	return &table{Noun: noun, Columns: lists.Map(columns, func(c render.Column) column { return column{Column: c} })}
+}
+
+// rankBy says whether the rows come in the order of a column, which then has bars.
+func (t *table) rankBy(column int, ranked bool) {
+	t.Columns[column].Sorted, t.Columns[column].Bars = ranked, ranked
 }
 
 // plainTable shows a text report's table as it is.
@@ -72,44 +93,9 @@ func plainTable(t render.Table) *table {
 	return shown
 }
 
-// fill adds rows while they fit in some bytes, and returns how many did not.
-func (t *table) fill(out render.Output, rows, bytes int, row func(i int) tableRow) (leftOut int) {
-	for i := range min(rows, mostRows(out)) {
-		r := row(i)
-		bytes -= r.maxBytes()
-		if bytes < 0 {
-			break
-		}
-		t.Rows = append(t.Rows, r)
-	}
+// fill adds rows to a table while they fit in one part in share of the view's
+// budget. It returns how many did not.
+func (v *view) fill(t *table, rows, share int, row func(i int) tableRow) (leftOut int) {
+	t.Rows = fitting("row", min(rows, v.mostRows()), v.bytes/share, row)
 	return rows - len(t.Rows)
-}
-
-func mostRows(out render.Output) int {
-	if out.Top > 0 {
-		return min(out.Top, pageRows)
-	}
-	return pageRows
-}
-
-// maxBytes is no less than the bytes that a row takes in the page.
-func (r tableRow) maxBytes() int {
-	const rowMarkup, partMarkup, lineMarkup = 500, 64, 10
-	escapedLength := func(text string) int {
-		text = clipped(text)
-		return len(html.EscapeString(text)) + len("&#43")*strings.Count(text, "+") // the template escapes these too
-	}
-	bytes := rowMarkup + len(r.LeftOut)
-	for _, c := range r.Cells {
-		bytes += partMarkup + escapedLength(c.Text)
-	}
-	for _, listings := range [][]listing{r.Paths, r.Stacks} {
-		for _, l := range listings {
-			bytes += partMarkup + escapedLength(l.Title)
-			for _, line := range l.Lines {
-				bytes += lineMarkup + escapedLength(line)
-			}
-		}
-	}
-	return bytes
 }

@@ -25,50 +25,104 @@ type trend struct {
 	Charts []chart
 	Table  *table
 	Note   string
+	// Command makes the page of a snapshot whose number replaces numberMark in it.
+	Command string
 }
+
+// numberMark is a snapshot's number that no input has. assets/trend.js knows it too.
+const numberMark = 987654321
 
 type chart struct {
 	Class, Title, Latest string
 	Summary              string // for those who cannot see it
 	Line, Area           string // SVG points; empty if nothing was recorded
-	Dots, Grid           []mark
+	Dots                 []dot
+	Grid                 []gridLine
 	First, Last          string
 }
 
-type mark struct{ X, Y, Text string }
+type gridLine struct{ Y, Text string }
 
-// newTrend charts some snapshots. Given names, they are evenly spaced and called so.
-func newTrend(points []analyze.TrendPoint, names []string) *trend {
+// A dot is one snapshot in a chart. A click anywhere from Left, and within Width, chooses it.
+type dot struct {
+	station
+	X, Y, Left, Width string
+	Value             string
+	Faint             bool // drawn only when it is pointed at
+}
+
+// A station is a snapshot's place in the charts.
+type station struct {
+	x      float64
+	Name   string
+	Href   string // "" if there is nothing to choose
+	InPage bool
+}
+
+// newTrend charts some snapshots, of which some have views. Given names, they are evenly
+// spaced and called so. It returns nil for fewer than two.
+func newTrend(points []analyze.TrendPoint, names []string, views map[int]*view) *trend {
 	if len(points) < 2 {
-		return &trend{Note: "Charts take two complete snapshots or more, up to the one that is shown."}
+		return nil
 	}
 	t := new(trend)
-	if all := points; len(all) > trendPoints {
-		t.Note = fmt.Sprintf("%d of the %s snapshots are shown, evenly spread.", trendPoints, phrase.Count(len(all)))
-		points = nil
-		for i := range trendPoints {
-			points = append(points, all[i*(len(all)-1)/(trendPoints-1)])
-		}
+	if views != nil {
+		t.Note = "Choose a point to see that snapshot."
 	}
-	xs := trendPositions(points, names == nil)
-	if names == nil {
-		names = lists.Map(points, describePoint)
+	if all := len(points); all > trendPoints {
+		points = thinned(points, views)
+		t.Note += fmt.Sprintf(" %d of the %s snapshots are shown, evenly spread.", len(points), phrase.Count(all))
+	}
+	stations := make([]station, len(points))
+	for i, x := range trendPositions(points, names == nil) {
+		switch number := points[i].Snapshot; {
+		case names != nil:
+			stations[i] = station{x: x, Name: names[i]}
+		case views[number] != nil:
+			stations[i] = station{x, describePoint(points[i]), "#" + views[number].ID, true}
+		default:
+			stations[i] = station{x, describePoint(points[i]), fmt.Sprint("#trend?point=", number), false}
+		}
 	}
 	footprint := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return p.FootprintBytes })
 	trapped := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return p.TrappedBytes })
 	pinned := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return &p.PinnedObjects })
 	t.Charts = []chart{
-		newChart("footprint", "Footprint", xs, names, footprint, phrase.Size),
-		newChart("trapped", "Trapped by pins", xs, names, trapped, phrase.Size),
-		newChart("pinned", "Pinned objects", xs, names, pinned, phrase.Count),
+		newChart("footprint", "Footprint", stations, footprint, phrase.Size),
+		newChart("trapped", "Trapped by pins", stations, trapped, phrase.Size),
+		newChart("pinned", "Pinned objects", stations, pinned, phrase.Count),
 	}
 	figures := render.NewTable(render.TextColumn("Snapshot"), render.FigureColumn("Footprint"),
 		render.FigureColumn("Trapped"), render.FigureColumn("Pinned objects"))
-	for i, name := range names {
-		figures.Add(name, phrase.Known(footprint[i], phrase.Size), phrase.Known(trapped[i], phrase.Size), phrase.Count(*pinned[i]))
+	for i, s := range stations {
+		figures.Add(s.Name, phrase.Known(footprint[i], phrase.Size), phrase.Known(trapped[i], phrase.Size), phrase.Count(*pinned[i]))
 	}
 	t.Table = plainTable(figures)
+	for i, s := range stations {
+		t.Table.Rows[i].Cells[0].Href = s.Href
+	}
 	return t
+}
+
+func (t *trend) setCommand(s analyze.Subject, file string) {
+	if command := commandOn(s, "analyze", phrase.AtSnapshot(file, numberMark), "--format", "html"); command != "" {
+		t.Command = fmt.Sprintf("%s > snapshot-%d.html", command, numberMark)
+	}
+}
+
+// thinned keeps evenly spread points, and all that have a view.
+func thinned(points []analyze.TrendPoint, views map[int]*view) (kept []analyze.TrendPoint) {
+	next := 0
+	for i, p := range points {
+		isNext := i == next*(len(points)-1)/(trendPoints-1)
+		if isNext {
+			next++
+		}
+		if isNext || views[p.Snapshot] != nil {
+			kept = append(kept, p)
+		}
+	}
+	return kept
 }
 
 func describePoint(p analyze.TrendPoint) string {
@@ -91,8 +145,9 @@ func trendPositions(points []analyze.TrendPoint, byTime bool) []float64 {
 	return xs
 }
 
-func newChart(class, title string, xs []float64, names []string, values []*uint64, format func(uint64) string) chart {
-	c := chart{Class: class, Title: title, Latest: phrase.NotRecorded, First: names[0], Last: names[len(names)-1]}
+func newChart(class, title string, stations []station, values []*uint64, format func(uint64) string) chart {
+	last := len(stations) - 1
+	c := chart{Class: class, Title: title, Latest: phrase.NotRecorded, First: stations[0].Name, Last: stations[last].Name}
 	var highest uint64
 	for _, value := range values {
 		if value != nil {
@@ -101,29 +156,40 @@ func newChart(class, title string, xs []float64, names []string, values []*uint6
 	}
 	step := gridStep(highest)
 	top := max(math.Ceil(float64(highest)/step), 1) * step
-	y := func(value float64) string { return fmt.Sprintf("%.1f", plotBottom-value/top*(plotBottom-plotTop)) }
-	var dots []mark
-	for i, value := range values {
-		if value != nil {
-			dots = append(dots, mark{fmt.Sprintf("%.1f", xs[i]), y(float64(*value)), names[i] + ": " + format(*value)})
+	y := func(value float64) string { return coordinate(plotBottom - value/top*(plotBottom-plotTop)) }
+	for i, s := range stations {
+		if values[i] == nil {
+			continue
 		}
+		// A dot's column reaches halfway to its neighbours, and a little beyond the plot's ends.
+		const margin = 9
+		left, right := s.x-margin, s.x+margin
+		if i > 0 {
+			left = (stations[i-1].x + s.x) / 2
+		}
+		if i < last {
+			right = (s.x + stations[i+1].x) / 2
+		}
+		c.Dots = append(c.Dots, dot{
+			station: s, X: coordinate(s.x), Y: y(float64(*values[i])), Left: coordinate(left), Width: coordinate(max(right-left, 0)),
+			Value: format(*values[i]), Faint: len(stations) > dottedPoints && !s.InPage,
+		})
 	}
-	if len(dots) == 0 {
+	if len(c.Dots) == 0 {
 		return c
 	}
 	for value := 0.0; value <= top; value += step {
-		c.Grid = append(c.Grid, mark{Y: y(value), Text: format(uint64(value))})
+		c.Grid = append(c.Grid, gridLine{y(value), format(uint64(value))})
 	}
-	first, last := dots[0], dots[len(dots)-1]
-	c.Latest, c.Summary = phrase.Known(values[len(values)-1], format), fmt.Sprintf("%s, from %s to %s", title, first.Text, last.Text)
-	c.Line = strings.Join(lists.Map(dots, func(m mark) string { return m.X + "," + m.Y }), " ")
-	c.Area = fmt.Sprintf("%s,%s %s %s,%s", first.X, y(0), c.Line, last.X, y(0))
-	c.Dots = dots
-	if len(dots) > dottedPoints {
-		c.Dots = []mark{first, last}
-	}
+	from, to := c.Dots[0], c.Dots[len(c.Dots)-1]
+	c.Latest = phrase.Known(values[last], format)
+	c.Summary = fmt.Sprintf("%s, from %s: %s to %s: %s", title, from.Name, from.Value, to.Name, to.Value)
+	c.Line = strings.Join(lists.Map(c.Dots, func(d dot) string { return d.X + "," + d.Y }), " ")
+	c.Area = fmt.Sprintf("%s,%s %s %s,%s", from.X, y(0), c.Line, to.X, y(0))
 	return c
 }
+
+func coordinate(value float64) string { return fmt.Sprintf("%.1f", value) }
 
 // gridStep returns a round step that reaches a value in at most four.
 func gridStep(highest uint64) float64 {

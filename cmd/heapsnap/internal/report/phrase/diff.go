@@ -45,7 +45,7 @@ var matchingWords = map[analyze.Matching]string{
 func diffHeadline(d *analyze.Difference) (render.Tone, string) {
 	switch {
 	case d.Pins == nil:
-		return render.Bad, "A snapshot is missing or incomplete, so what changed is unknown."
+		return render.Bad, lossySides(d) + ", so what changed is unknown."
 	case d.Unchanged():
 		return render.Good, "No difference."
 	}
@@ -69,6 +69,23 @@ func diffHeadline(d *analyze.Difference) (render.Tone, string) {
 func dwarfsPins(d *analyze.Difference) bool {
 	after := d.After.Fragmentation
 	return after != nil && d.After.Heap.Bytes > d.Before.Heap.Bytes+10*(after.PinnedBytes+after.TrappedBytes)
+}
+
+// lossySides says which side of a diff has no whole snapshot.
+func lossySides(d *analyze.Difference) string {
+	fault := func(side analyze.DiffSide) string {
+		if side.Snapshot == nil {
+			return "missing"
+		}
+		return "incomplete"
+	}
+	switch {
+	case IsWhole(d.Before.Subject):
+		return "The snapshot after is " + fault(d.After)
+	case IsWhole(d.After.Subject):
+		return "The snapshot before is " + fault(d.Before)
+	}
+	return "The snapshot before is " + fault(d.Before) + " and the one after is " + fault(d.After)
 }
 
 // DiffOverview says what was compared, and how objects were matched.

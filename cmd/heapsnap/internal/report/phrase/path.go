@@ -8,12 +8,15 @@ import (
 )
 
 // PathEnd sums up the objects that a path keeps alive.
-func PathEnd(path analyze.Path) string {
+func PathEnd(path analyze.Path) string { return PathTotals(path) + path.Example.String() }
+
+// PathTotals is PathEnd up to the address of the example.
+func PathTotals(path analyze.Path) string {
 	text := Plural(path.Objects, "object") + ", " + Size(path.Bytes)
 	if path.Trapped() > 0 {
 		text += ", " + Size(path.Trapped()) + " trapped"
 	}
-	return text + Verb(path.Objects, ", at ", ", such as ") + path.Example.String()
+	return text + Verb(path.Objects, ", at ", ", such as ")
 }
 
 // A path of up to shortPath steps is never folded, and nor are the last usefulEnd

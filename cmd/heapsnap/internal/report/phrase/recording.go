@@ -47,7 +47,12 @@ func describeWorst(w *analyze.WorseSnapshot) string {
 var snapshotSuffix = regexp.MustCompile(`@-?\d+$`)
 
 func worstCommand(w *analyze.WorseSnapshot, file string) string {
-	return "See it with: " + Command("analyze", fmt.Sprintf("%s@%d", snapshotSuffix.ReplaceAllString(file, ""), w.Number))
+	return "See it with: " + Command("analyze", AtSnapshot(file, w.Number))
+}
+
+// AtSnapshot returns the argument that names another snapshot of the same input.
+func AtSnapshot(file string, number int) string {
+	return fmt.Sprintf("%s@%d", snapshotSuffix.ReplaceAllString(file, ""), number)
 }
 
 func describeLasting(l analyze.LastingPins) string {

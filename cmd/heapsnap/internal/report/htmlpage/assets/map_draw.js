@@ -1,14 +1,11 @@
 // Draws a space's bytes like lines of text: left to right, then down. A column of
 // pixels that covers several kinds of byte shows them stacked, in proportion.
 
-const KINDS = ["live", "pinned", "trapped", "garbage", "free"]; // as in a region's sizes
-const [LIVE, PINNED, TRAPPED, GARBAGE, FREE] = KINDS.keys();
 const STACKING = [LIVE, PINNED, GARBAGE, TRAPPED, FREE]; // from the bottom
-const ROW = 26; // pixels, of which the top PIN_HEAD are for the heads of pins
-const PIN_HEAD = 7;
 
-function themeColor(name) {
-  const probe = document.body.appendChild(element("i"));
+// Returns a colour of theme.css, as it is inside an element.
+function themeColor(name, within) {
+  const probe = within.appendChild(element("i"));
   probe.style.color = `var(--${name})`;
   const color = getComputedStyle(probe).color;
   probe.remove();
@@ -16,13 +13,13 @@ function themeColor(name) {
 }
 
 // Stripes for trapped bytes and dots for garbage, so that colour is not needed.
-function texture(kind) {
+function texture(kind, within) {
   const side = Math.round(6 * devicePixelRatio);
   const pen = Object.assign(element("canvas"), { width: side, height: side }).getContext("2d");
   pen.scale(side / 6, side / 6);
-  pen.fillStyle = themeColor(kind);
+  pen.fillStyle = themeColor(kind, within);
   pen.fillRect(0, 0, 6, 6);
-  pen.fillStyle = pen.strokeStyle = themeColor(`${kind}-mark`);
+  pen.fillStyle = pen.strokeStyle = themeColor(`${kind}-mark`, within);
   if (kind === "trapped") {
     pen.stroke(new Path2D("M-1 7L7-1M-1 1L1-1M5 7L7 5"));
   } else {
@@ -31,18 +28,28 @@ function texture(kind) {
   return pen.createPattern(pen.canvas, "repeat");
 }
 
-function readPalette() {
-  const fills = KINDS.map((kind, i) => (i === TRAPPED || i === GARBAGE ? texture(kind) : themeColor(kind)));
-  return { fills, card: themeColor("card"), ink: themeColor("ink") };
+function readPalette(within) {
+  const fills = KINDS.map((kind, i) => (i === TRAPPED || i === GARBAGE ? texture(kind, within) : themeColor(kind, within)));
+  const [card, ink, changed] = ["card", "ink", "changed"].map((name) => themeColor(name, within));
+  return { fills, card, ink, changed };
+}
+
+// A changed pin's head is a triangle, and any other's a square.
+function drawHead(pen, x, y, side, changed) {
+  if (!changed) return pen.fillRect(Math.round(x - side / 2), y, side, side);
+  const half = side * 0.7;
+  pen.fill(new Path2D(`M${x - half} ${y - 1}H${x + half}L${x} ${y + side + 1}z`));
 }
 
 function drawLegend(legend, palette) {
   for (const item of legend.children) {
     const swatch = item.querySelector("canvas") ?? item.insertBefore(element("canvas"), item.firstChild);
-    swatch.width = swatch.height = 14 * devicePixelRatio;
+    const side = (swatch.width = swatch.height = Math.round(14 * devicePixelRatio));
     const pen = swatch.getContext("2d");
-    pen.fillStyle = palette.fills[KINDS.indexOf(item.dataset.kind)];
-    pen.fillRect(0, 0, swatch.width, swatch.height);
+    const changed = item.dataset.kind === "changed";
+    pen.fillStyle = changed ? palette.changed : palette.fills[KINDS.indexOf(item.dataset.kind)];
+    if (changed) drawHead(pen, side / 2, side * 0.2, side * 0.65, true);
+    else pen.fillRect(0, 0, side, side);
   }
 }
 
@@ -55,8 +62,9 @@ class Painter {
     this.width = view.canvas.width;
     this.pixels = this.width * view.rows;
     this.row = view.canvas.height / view.rows;
-    this.unit = Math.max(1, Math.round(devicePixelRatio));
-    this.head = Math.round(PIN_HEAD * devicePixelRatio);
+    this.scale = this.width / view.width;
+    this.unit = Math.max(1, Math.round(this.scale));
+    this.head = Math.round(HEAD_ROOM * this.scale);
     this.bar = Math.floor(this.row) - this.head;
   }
 
@@ -68,13 +76,15 @@ class Painter {
     return [pixel % this.width, Math.round(Math.floor(pixel / this.width) * this.row) + this.head];
   }
 
-  paint() {
-    const { regions, start, span } = this.view;
-    const visible = regions.slice(this.view.indexAt(start), this.view.indexAt(start + span) + 1);
+  // If isMarked is given, the pins that it turns down fade, and so does all but the others' holes.
+  paint(isMarked) {
+    const { space, start, span, marks } = this.view;
+    const visible = space.regionsBetween(start, start + span);
     this.pen.clearRect(0, 0, this.width, this.view.canvas.height);
     this.paintBytes(visible);
     this.paintBlockEdges(visible);
-    this.paintPins(visible);
+    if (isMarked) this.fadeAllBut(visible.filter((region) => isMarked(region.pin)));
+    for (const row of marks) this.paintMarks(row, isMarked ?? (() => true));
   }
 
   // Returns each kind's share of each pixel. A region of a pixel or more takes
@@ -128,22 +138,43 @@ class Painter {
     }
   }
 
-  // A pin that is too narrow to see gets a head, and a stem if there is room.
-  paintPins(regions) {
-    const { pen, unit } = this;
-    const visibleBytes = (3 * unit * this.view.span) / this.pixels;
-    const pixels = regions
-      .filter(({ sizes, size }) => sizes[PINNED] > 0 && (sizes[PINNED] < visibleBytes || sizes[PINNED] < size / 4))
-      .map((region) => Math.floor(this.pixelOf(region.start + region.size / 2)))
-      .filter((pixel) => pixel >= 0 && pixel < this.pixels);
-    const room = this.pixels / (pixels.length * unit);
-    const [stem, head] = room > 200 ? [2 * unit, 6 * unit] : [unit, 3 * unit];
-    pen.fillStyle = this.palette.fills[PINNED];
-    for (const pixel of new Set(pixels)) {
-      const [x, y] = this.place(pixel);
-      const left = Math.max(0, Math.min(x, this.width - stem));
-      pen.fillRect(left, y - 3 * unit, stem, (room > 8 ? this.bar : 0) + 3 * unit);
-      if (room > 8) pen.fillRect(Math.max(0, Math.min(left - (head - stem) / 2, this.width - head)), y - head - unit, head, head);
+  fadeAllBut(regions) {
+    const kept = new Uint8Array(this.pixels);
+    for (const { start, size } of regions) kept.fill(1, Math.max(Math.floor(this.pixelOf(start)), 0), Math.ceil(this.pixelOf(start + size)));
+    this.pen.globalAlpha = 0.75;
+    this.pen.fillStyle = this.palette.card;
+    for (let first = 0, end = 1; first < this.pixels; first = end++) {
+      while (end % this.width && kept[end] === kept[first]) end++;
+      if (!kept[first]) this.pen.fillRect(...this.place(first), end - first, this.bar);
+    }
+    this.pen.globalAlpha = 1;
+  }
+
+  // In a crowd the marks get smaller, and then lose their stems, which would hide the
+  // holes. Those that matter more are drawn later, on top.
+  paintMarks(row, isMarked) {
+    const { pen, unit, palette } = this;
+    const layers = [
+      { color: palette.fills[LIVE], marks: row.filter(({ pin }) => !isMarked(pin)) },
+      { color: palette.fills[PINNED], marks: row.filter(({ pin }) => isMarked(pin) && !pin?.changed) },
+      { color: palette.changed, marks: row.filter(({ pin }) => isMarked(pin) && pin?.changed), changed: true },
+    ];
+    let crowd = row.length;
+    for (const { color, marks, changed } of layers) {
+      const room = this.view.width / crowd;
+      const [stem, side] = room > 2 * HEAD_STEP ? [2 * unit, 6 * unit] : [unit, 3 * unit];
+      pen.fillStyle = pen.strokeStyle = color;
+      pen.lineWidth = unit;
+      for (const mark of marks) {
+        const [x, head] = [mark.x * this.scale, mark.head * this.scale];
+        const top = this.place(mark.row * this.width)[1];
+        const headTop = top - side - 3 * unit;
+        if (room > 6) pen.fillRect(Math.round(x - stem / 2), top, stem, this.bar);
+        if (Math.abs(head - x) < unit) pen.fillRect(Math.round(x - stem / 2), top - 4 * unit, stem, 4 * unit);
+        else pen.stroke(new Path2D(`M${x} ${top}L${head} ${top - 3 * unit}`));
+        if (room > 6) drawHead(pen, head, headTop, side, changed);
+      }
+      crowd -= marks.length;
     }
   }
 
@@ -156,5 +187,10 @@ class Painter {
       const [x, y] = this.place(pixel);
       this.pen.strokeRect(x, y, Math.min(end - pixel, this.width - x), this.bar - this.unit);
     }
+  }
+
+  outlineHead(mark) {
+    const top = this.place(mark.row * this.width)[1];
+    this.pen.strokeRect(Math.round(mark.head * this.scale) - 4 * this.unit, top - 9 * this.unit, 8 * this.unit, 7 * this.unit);
   }
 }

@@ -1,11 +1,4 @@
-// Words the tip that says what a region of the map is.
-
-// Decimal units to three digits, like the rest of the page.
-function formatSize(bytes) {
-  const units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
-  for (; bytes >= 999.5 && units.length > 1; units.shift()) bytes /= 1000;
-  return `${Number(bytes.toPrecision(3))} ${units[0]}`;
-}
+// Words the tip that says what is selected on the map, and puts it beside that.
 
 function describeContents(region) {
   const kinds = [...KINDS.keys()].filter((kind) => region.sizes[kind] > 0).sort((a, b) => region.sizes[b] - region.sizes[a]);
@@ -13,49 +6,50 @@ function describeContents(region) {
 }
 
 function describePlace({ start, stretch }) {
-  if (stretch.blocks > 1) return `in ${stretch.blocks.toLocaleString("en")} blocks from ${stretch.address}`;
-  const address = BigInt(stretch.address) + BigInt(start - stretch.start);
-  return `at 0x${address.toString(16)}`;
+  if (stretch.blocks > 1) return `in ${formatCount(stretch.blocks)} blocks from ${formatAddress(stretch.address)}`;
+  return `at ${formatAddress(stretch.address + BigInt(start - stretch.start))}`;
 }
 
-function describePin(region) {
-  const { pin } = region;
-  const rows = [
-    [region.sizes[TRAPPED] > 0 ? "Held by" : "Pinned", `${pin.object}, ${pin.size}`],
-    ["Address", pin.address],
-    ["Pin", pin.age ? `${pin.kinds}, ${pin.age} old` : pin.kinds],
-    ["Site", pin.site],
-    ["Owner", pin.owner],
-    ["Traps", pin.trapped],
-  ];
-  const list = element("dl");
-  for (const [name, value] of rows) {
-    if (value) list.append(element("dt", name), element("dd", value));
+// Lists the pins of a region's blocks, where the page has no room for them.
+function commandForPinsIn({ stretch }, heap) {
+  const end = stretch.blocks === 1 ? stretch.address + BigInt(stretch.size) : stretch.next?.address;
+  const terms = [`address>=${formatAddress(stretch.address)}`, end && `address<${formatAddress(end)}`];
+  return heap.commands.pins && commandElement(`${heap.commands.pins} --where "${terms.filter(Boolean).join(" and ")}"`);
+}
+
+// A selection is of a region, with the pin that holds it open, or of a pin alone. A
+// tip that is kept stays when the pointer leaves, so it can have buttons.
+function fillTip(tip, { region, pin }, heap, kept, close) {
+  const [what, where] = region ? [describeContents(region), describePlace(region)] : [`${formatSize(pin.size)} pinned`, ""];
+  tip.replaceChildren(element("p", "title", element("b", "", what), " ", element("span", "quiet", where)));
+  tip.classList.toggle("kept", kept);
+  const lacksPin = !pin && region.sizes[PINNED] + region.sizes[TRAPPED] > 0;
+  if (pin) {
+    const role = !region ? "Object" : region.sizes[TRAPPED] > 0 ? "Held by" : "One of them";
+    tip.append(factList("", [[role, `${pin.object}, ${formatSize(pin.size)}`], ["Address", formatAddress(pin.address)], ...pinFacts(pin)]));
+  } else if (lacksPin) {
+    tip.append(element("p", "", "The page has no room for the pins here."), (kept && commandForPinsIn(region, heap)) || "");
   }
-  return list;
-}
-
-// A tip that is held stays when the pointer leaves, so it can have a button.
-function fillTip(tip, region, held) {
-  const title = element("p");
-  title.append(element("b", describeContents(region)), " ", element("span", describePlace(region), "quiet"));
-  tip.replaceChildren(title);
-  tip.classList.toggle("held", held);
-  if (region.pin) tip.append(describePin(region));
-  if (held && region.pin?.group) {
-    const button = tip.appendChild(element("button", "Show its paths and stacks"));
-    button.tabIndex = -1; // Enter on the map does the same
-    button.addEventListener("click", () => showGroup(region.pin.group));
+  if (kept) {
+    const closer = button("close", "×", close);
+    closer.setAttribute("aria-label", "Close the tip");
+    tip.append(pin ? link("Show its path and stack", heap.hrefOfPanel(pin.address), "action") : "", closer);
+  } else if (pin || lacksPin) {
+    tip.append(element("p", "hint", "Click to keep this tip."));
   }
 }
 
-// Puts the tip under a row of the map, or over it at the foot of the window.
+// Puts the tip under a row of the map. At the foot of the window it goes above the row,
+// if it can do so without covering the zoom buttons.
 function placeTip(tip, x, rowTop) {
   const card = tip.parentNode.getBoundingClientRect();
+  const zoom = tip.parentNode.querySelector(".zoom").getBoundingClientRect();
   tip.style.left = "0";
-  const below = rowTop + ROW + 8;
-  const above = rowTop - tip.offsetHeight - 2;
-  const top = below + tip.offsetHeight > innerHeight && above > 0 ? above : below;
-  tip.style.left = `${Math.max(0, Math.min(x - card.left - 24, card.width - tip.offsetWidth - 8))}px`;
+  const { width, height } = tip.getBoundingClientRect();
+  const left = clamp(x - 24, card.left, Math.max(card.right - width - 8, card.left));
+  const [below, above] = [rowTop + ROW + 6, rowTop - height - 2];
+  const coversZoom = above < zoom.bottom && left + width > zoom.left;
+  const top = below + height > innerHeight && rowTop < innerHeight && above > 0 && !coversZoom ? above : below;
+  tip.style.left = `${left - card.left}px`;
   tip.style.top = `${top - card.top}px`;
 }

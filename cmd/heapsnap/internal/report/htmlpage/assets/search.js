@@ -1,0 +1,23 @@
+// The search box finds an address, or else the first table that has a name.
+
+const search = document.getElementById("search");
+
+search.addEventListener("input", () => search.setCustomValidity(""));
+search.addEventListener("keydown", (event) => {
+  const text = search.value.trim();
+  if (event.key !== "Enter" || !text) return;
+  event.preventDefault();
+  const address = parseAddress(text);
+  if (address !== null && currentView.heaps.length > 0) return goTo(`#${currentView.id}-pin?at=${formatAddress(address)}`);
+  const table = currentView.tables.find((table) => table.countMatches(text) > 0);
+  if (table) return goTo(`#${table.section.id}?${new URLSearchParams({ find: text })}`);
+  search.setCustomValidity("No row that this page shows for the snapshot has that.");
+  search.reportValidity();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input")) return;
+  event.preventDefault();
+  search.select();
+  search.focus();
+});

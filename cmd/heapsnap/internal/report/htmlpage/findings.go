@@ -1,0 +1,113 @@
+package htmlpage
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/spelling"
+)
+
+type finding struct {
+	Tone, Severity, Kind, Summary string
+	Calls                         []call
+	Evidence                      []string
+	Advice, Command               string
+	Links                         []link
+}
+
+// A call is a frame of the stack that made a finding's pins.
+type call struct{ Method, Place string }
+
+// A plan is what to do first: the steps, and the advice of the finding that the
+// verdict is about.
+type plan struct {
+	Intro, After string
+	Steps        *table
+	Advice       *finding
+}
+
+// showFinding links a finding to its pins among some groups, which may be nil.
+func (v *view) showFinding(f phrase.Finding, groups *groups) finding {
+	const mostCalls = 8
+	shown := finding{
+		Tone: toneClasses[f.Tone()], Severity: string(f.Severity), Kind: string(f.Kind), Summary: f.Summary,
+		Evidence: f.Evidence(phrase.NamedInBrief), Advice: f.Advice, Command: whole(f.Command),
+	}
+	for _, frame := range f.Stack[:min(len(f.Calls()), mostCalls)] {
+		shown.Calls = append(shown.Calls, call{spelling.Method(frame.Method), phrase.Place(frame)})
+	}
+	if groups != nil {
+		shown.Links = v.linksToRows(f.Among(groups.shown()), groups)
+	}
+	if f.HeapGrowth != nil && groups != nil {
+		shown.Links = []link{{"Show the type's row", v.href("types", "find", url.QueryEscape(clipped(spelling.Type(f.HeapGrowth.Type))))}}
+	}
+	return shown
+}
+
+// addFindings adds a section of findings, if there are any. The command lists all.
+func (v *view) addFindings(s section, all []phrase.Finding, groups *groups, command string) {
+	if len(all) == 0 {
+		return
+	}
+	s.Findings = fitting("finding", min(len(all), mostRemarks), 2*v.bytes/listShare, func(i int) finding { return v.showFinding(all[i], groups) })
+	if leftOut := len(all) - len(s.Findings); leftOut > 0 {
+		s.LeftOut, s.Command = leftOutNote(leftOut, "finding"), command
+	}
+	v.Details = append(v.Details, s)
+}
+
+func (v *view) addPlan(d phrase.Diagnosis, groups *groups) {
+	var p plan
+	for _, f := range d.Findings {
+		if string(f.Kind) == d.Verdict || d.Verdict == analyze.VerdictAllocationFailed {
+			p.Advice = new(v.showFinding(f, groups))
+			break
+		}
+	}
+	if phrase.WorthFixing(&d.Diagnosis) {
+		p.After = phrase.AfterPlan(&d.Diagnosis)
+		if len(d.Plan) > 0 {
+			p.Steps, p.After = v.planSteps(d, groups), strings.TrimSpace(phrase.GainIsHeapSize(d.Runtime)+" "+p.After)
+		}
+	}
+	if p != (plan{}) {
+		v.Plan = &p
+	}
+}
+
+func (v *view) planSteps(d phrase.Diagnosis, groups *groups) *table {
+	t := newTable("", render.TextColumn("Stop pinning"), render.FigureColumn("Objects"), render.FigureColumn("Predicted gain"), render.FigureColumn("In all"))
+	t.Columns[2].Bars = true
+	t.Rows = fitting("row", len(d.Plan), v.bytes/listShare, func(i int) tableRow {
+		fix := d.Plan[i]
+		text, parts := phrase.Fix(fix)
+		if len(parts) > 0 {
+			text += " " + phrase.Sources(parts)
+		}
+		name := textCell(text)
+		if rows := fix.Among(groups.shown()); len(rows) > 0 {
+			name.Href = v.linksToRows(rows, groups)[0].Href
+		}
+		return tableRow{Cells: []cell{
+			name, numberCell(fix.Objects, phrase.Count),
+			trappedCell(fix.GainBytes, d.Fragmentation.TrappedBytes), numberCell(fix.CumulativeBytes, phrase.Size),
+		}}
+	})
+	return t
+}
+
+// addLasting tells of the pins that only the events show.
+func (v *view) addLasting(d *analyze.Diagnosis, file string) {
+	item := phrase.Lasting(d, file)
+	if item == nil {
+		return
+	}
+	severity, kind, _ := strings.Cut(item.Label, ": ")
+	v.Details = append(v.Details, section{ID: v.id("events"), Title: "In the events", Findings: []finding{{
+		Tone: toneClasses[item.Tone], Severity: severity, Kind: kind, Summary: item.Text, Advice: item.Details[0], Command: whole(item.Command),
+	}}})
+}

@@ -1,0 +1,175 @@
+package htmlpage
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heapsnap/heapsnap/analyze"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
+	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
+	"github.com/heapsnap/heapsnap/internal/lists"
+	"github.com/heapsnap/heapsnap/internal/spelling"
+	"github.com/heapsnap/heapsnap/snapshot"
+)
+
+// What a pin group opens into.
+const (
+	groupListings = 4
+	stackFrames   = 16
+	pathLines     = 40
+)
+
+// groups is a heap's pins by source and type, and the table that shows them.
+type groups struct {
+	dossiers []analyze.Dossier
+	table    *table // has a row for each of the first dossiers
+	leftOut  int
+	command  string
+	hasMap   bool
+}
+
+// A listing is a retaining path or a stack.
+type listing struct {
+	Title   string
+	Example *link // to one of a path's objects
+	Lines   []string
+}
+
+func (v *view) newGroups(heap *analyze.Heap, where analyze.Selector, file string) *groups {
+	g := &groups{command: commandOn(heap.Subject(), "pins", file, append(whereFlag(where), "--top", "0")...)}
+	g.dossiers, g.leftOut = heap.Dossiers(where, v.mostRows())
+	g.table = newTable("groups", render.TextColumn("Source"), render.TextColumn("Type"),
+		render.FigureColumn("Objects"), render.FigureColumn("Size"), render.FigureColumn("Oldest"), render.FigureColumn("Trapped"))
+	if len(g.dossiers) == 0 {
+		return g
+	}
+	var mostTrapped, nursery uint64
+	for _, d := range g.dossiers {
+		mostTrapped, nursery = max(mostTrapped, d.Trapped()), nursery+d.NurseryBytes
+	}
+	g.hasMap = g.dossiers[0].TrappedBytes != nil
+	g.table.rankBy(5, g.hasMap && nursery == 0)
+	if nursery > 0 { // it counts toward a group's cost, as its trapped bytes do
+		g.table.Columns = append(g.table.Columns, column{Column: render.FigureColumn("Nursery")})
+	}
+	g.leftOut += v.fill(g.table, len(g.dossiers), groupsShare, func(i int) tableRow {
+		row := v.groupRow(i, g.dossiers[i], mostTrapped)
+		if nursery > 0 {
+			row.Cells[5].Bar, row.Cells = "", append(row.Cells, numberCell(g.dossiers[i].NurseryBytes, phrase.Size))
+		}
+		return row
+	})
+	return g
+}
+
+func whereFlag(where analyze.Selector) []string {
+	if text := phrase.Narrowing(where); text != "" {
+		return []string{"--where", text}
+	}
+	return nil
+}
+
+// shown returns the dossiers that have a row.
+func (g *groups) shown() []analyze.Dossier { return g.dossiers[:len(g.table.Rows)] }
+
+func (v *view) addGroups(g *groups, title string) {
+	if len(g.dossiers) == 0 {
+		return
+	}
+	v.Details = append(v.Details, section{
+		ID: v.id("pins"), Title: title, Nav: "Pins", Table: g.table, LeftOut: leftOutNote(g.leftOut, "group"), Command: g.command,
+		Intro: "Open a row to see what keeps its objects alive, and where they were pinned.",
+	})
+}
+
+// linksToRows returns a link to some rows of the pins, and then one to their pins on the map.
+func (v *view) linksToRows(rows []int, g *groups) []link {
+	if len(rows) == 0 {
+		return nil
+	}
+	links := []link{{phrase.Verb(uint64(len(rows)), "Show its row", "Show its "+phrase.Plural(len(rows), "row")), v.href("pins", "rows", joinNumbers(rows))}}
+	if g.hasMap {
+		links = append(links, v.linkToMap(rows...))
+	}
+	return links
+}
+
+func (v *view) linkToMap(rows ...int) link {
+	return link{"Show on the map", v.href("map", "rows", joinNumbers(rows))}
+}
+
+func (v *view) groupRow(i int, d analyze.Dossier, mostTrapped uint64) tableRow {
+	source, typ, oldest, trapped := textCell(phrase.Source(d.Source)), textCell(spelling.Type(d.Type)), unknownCell(), unknownCell()
+	source.Remark, typ.Remark = placesOf(d), strings.Join(d.Kinds, ", ")+" pin"
+	if d.Oldest != nil {
+		oldest = numberCell(uint64(*d.Oldest), func(age uint64) string {
+			return strings.Replace(phrase.Age(time.Duration(age), d.AgeAtLeast), "at least", "≥", 1)
+		})
+	}
+	detail := &rowDetail{
+		Paths:  lists.Map(d.Paths[:min(len(d.Paths), groupListings)], v.pathListing),
+		Stacks: lists.Map(d.Stacks[:min(len(d.Stacks), groupListings)], stackListing),
+	}
+	if d.TrappedBytes != nil {
+		trapped, detail.Links = trappedCell(d.Trapped(), mostTrapped), []link{v.linkToMap(i)}
+	}
+	var more []string
+	if n := len(d.Paths) - len(detail.Paths); n > 0 {
+		more = append(more, phrase.Plural(n, "more path"))
+	}
+	if n := len(d.Stacks) - len(detail.Stacks); n > 0 {
+		more = append(more, phrase.Plural(n, "more stack"))
+	}
+	if len(more) > 0 {
+		detail.LeftOut = "Left out: " + strings.Join(more, " and ") + ". Choose a pin on the map to see its own."
+	}
+	return tableRow{Detail: detail, Cells: []cell{
+		source, typ, numberCell(d.Objects, phrase.Count), numberCell(d.Bytes, phrase.Size), oldest, trapped,
+	}}
+}
+
+// placesOf names the lines of the application's code that are nearest to a group's pins.
+func placesOf(d analyze.Dossier) string {
+	var places []string
+	for _, stack := range d.Stacks[:min(len(d.Stacks), groupListings)] {
+		i := slices.IndexFunc(stack.Calls, func(f analyze.Frame) bool { return f.File != nil })
+		if i >= 0 && !slices.Contains(places, phrase.Place(stack.Calls[i])) {
+			places = append(places, phrase.Place(stack.Calls[i]))
+		}
+	}
+	return strings.Join(places, ", ")
+}
+
+func (v *view) linkToPin(address snapshot.Address) *link {
+	return &link{address.String(), v.href("pin", "at", address.String())}
+}
+
+func (v *view) pathListing(path analyze.Path) listing {
+	return listing{phrase.PathTotals(path), v.linkToPin(path.Example), linesOfPath(path)}
+}
+
+// linesOfPath leaves out the middle of a very long path.
+func linesOfPath(path analyze.Path) []string {
+	root, steps := phrase.PathSteps(path, false)
+	if more := len(steps) - pathLines; more > 1 {
+		steps = slices.Replace(steps, pathLines/2, pathLines/2+more, fmt.Sprint("... ", phrase.Plural(more, "more step")))
+	}
+	return append([]string{root}, steps...)
+}
+
+func stackListing(stack analyze.PinStack) listing {
+	l := listing{Title: phrase.Plural(stack.Pins, "pin"), Lines: linesOfStack(stack.Calls)}
+	if stack.Trapped() > 0 {
+		l.Title += ", " + phrase.Size(stack.Trapped()) + " trapped"
+	}
+	return l
+}
+
+func linesOfStack(frames []analyze.Frame) []string {
+	if more := len(frames) - stackFrames; more > 1 {
+		return append(lists.Map(frames[:stackFrames], phrase.Frame), "... "+phrase.Plural(more, "more frame"))
+	}
+	return lists.Map(frames, phrase.Frame)
+}

@@ -1,6 +1,8 @@
 package contents
 
 import (
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/internal/bulk"
@@ -16,6 +18,8 @@ type Builder struct {
 
 	graph       graph.Builder
 	annotations snapshot.Annotations
+	// pins are joined by Build, so that a million are copied once and not at each growth.
+	pins []snapshot.Pins
 }
 
 // NewBuilder begins the snapshot with a number.
@@ -35,7 +39,7 @@ func (b *Builder) Add(record snapshot.Record) error {
 	case snapshot.Roots:
 		b.Roots = append(b.Roots, r...)
 	case snapshot.Pins:
-		b.Pins = append(bulk.Grow(b.Pins, len(r)), r...)
+		b.pins = append(b.pins, slices.Clone(r))
 	case snapshot.Annotations:
 		b.annotations = append(b.annotations, r...)
 	case snapshot.Remembered:
@@ -50,6 +54,7 @@ func (b *Builder) Add(record snapshot.Record) error {
 
 // Build makes the snapshot, and uses the builder up.
 func (b *Builder) Build() *Snapshot {
+	b.Pins, b.pins = slices.Concat(b.pins...), nil
 	s := &Snapshot{
 		Graph: b.graph.Build(b.annotations), Lists: b.Lists,
 		Named: make(map[graph.Object]names.OwnerRef), Previews: make(map[graph.Object]string),

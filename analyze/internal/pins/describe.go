@@ -9,7 +9,6 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
-	"github.com/heapsnap/heapsnap/internal/bulk"
 )
 
 // Stages are the finished values that objects and pins are described from.
@@ -77,8 +76,8 @@ func newTable(stages *Stages, placement *Placement, unknown *retain.Custody) *Ta
 	methods := retain.LiteralOf(stages.Heap, survives, placement.Objects())
 	stages.literalOf = make(map[graph.Object][]string)
 
-	t := &Table{Objects: bulk.Make[Object](len(placement.Immovable)), Pins: bulk.Make[*Pin](len(placement.Pins)), stages: stages, placement: placement}
-	all, target := bulk.Make[Pin](len(placement.Pins)), 0
+	t := &Table{Objects: make([]Object, len(placement.Immovable)), Pins: make(List, len(placement.Pins)), stages: stages, placement: placement}
+	all, target := make([]Pin, len(placement.Pins)), 0
 	for i, immovable := range placement.Immovable {
 		on := &t.Objects[i]
 		on.ID, on.Index, on.ByRuntime, on.Custody, on.stages = immovable.Object, i, immovable.ByRuntime, unknown, stages

@@ -14,7 +14,6 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/space"
-	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -48,7 +47,7 @@ func Place(heap *contents.Snapshot, survives func(graph.Object) bool) *Placement
 		object graph.Object
 		index  int // in the snapshot's pins
 	}
-	p, placed := new(Placement), bulk.Make[numbered](len(heap.Pins))[:0]
+	p, placed := new(Placement), make([]numbered, 0, len(heap.Pins))
 	for i, pin := range heap.Pins {
 		o := heap.PinTarget(pin)
 		if o == graph.None {
@@ -62,7 +61,7 @@ func Place(heap *contents.Snapshot, survives func(graph.Object) bool) *Placement
 	slices.SortFunc(placed, func(a, b numbered) int { return cmp.Or(cmp.Compare(a.object, b.object), cmp.Compare(a.index, b.index)) })
 
 	most := len(placed)
-	p.Immovable, p.Pins, p.starts = bulk.Make[space.Immovable](most)[:0], bulk.Make[*snapshot.Pin](most)[:0], bulk.Make[int](most + 1)[:1]
+	p.Immovable, p.Pins, p.starts = make([]space.Immovable, 0, most), make([]*snapshot.Pin, 0, most), make([]int, 1, most+1)
 	for same := range group.Runs(placed, func(n numbered) graph.Object { return n.object }) {
 		o := same[0].object
 		if !slices.ContainsFunc(same, func(n numbered) bool { return heap.Pins[n.index].Kind.IsRoot() }) && !survives(o) {

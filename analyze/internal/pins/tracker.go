@@ -9,7 +9,6 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/recent"
 	"github.com/heapsnap/heapsnap/analyze/internal/retain"
-	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -55,7 +54,7 @@ func (a identity) compare(b identity) int {
 // identify returns a snapshot's lasting pins, sorted by identity. They mostly are
 // already, since the objects are in address order.
 func identify(placement *Placement) []identified {
-	all := bulk.Make[identified](len(placement.Pins))[:0]
+	all := make([]identified, 0, len(placement.Pins))
 	for i := range placement.Immovable {
 		first, end := placement.pinsOn(i)
 		for place, pin := range placement.Pins[first:end] {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
-	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -27,23 +26,26 @@ type olderPin struct {
 	timed, runtime, ended bool
 }
 
-// appendListed adds those of a snapshot's pins that events can end.
-func appendListed(to []olderPin, listed snapshot.Pins) []olderPin {
-	to = bulk.Grow(to, len(listed))
+// endablePins returns those of a snapshot's pins that events can end.
+func endablePins(listed snapshot.Pins) []olderPin {
+	endable := make([]olderPin, 0, len(listed))
 	for _, pin := range listed {
 		if pin.Kind == snapshot.PinHandle || pin.Kind == snapshot.PinFlag {
-			to = append(to, olderPin{
-				key: contents.KeyOfPin(pin.Handle, pin.Object), id: pin.ID, since: pin.Since, place: len(to),
+			endable = append(endable, olderPin{
+				key: contents.KeyOfPin(pin.Handle, pin.Object), id: pin.ID, since: pin.Since,
 				stack: pin.Stack, timed: pin.Timing != snapshot.StartUnknown, runtime: pin.Runtime,
 			})
 		}
 	}
-	return to
+	return endable
 }
 
 // addOlder adds the pins of one snapshot that no event told of. Of those with one key,
 // it takes the first.
 func (p *pinLog) addOlder(listed []olderPin, now time.Duration) {
+	for i := range listed {
+		listed[i].place = i
+	}
 	listed = slices.DeleteFunc(listed, func(pin olderPin) bool { return p.open.Has(pin.id) })
 	slices.SortFunc(listed, func(a, b olderPin) int { return cmp.Or(a.key.Compare(b.key), cmp.Compare(a.place, b.place)) })
 	listed = slices.CompactFunc(listed, func(a, b olderPin) bool { return a.key == b.key })

@@ -1,6 +1,8 @@
 package timeline
 
 import (
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -20,7 +22,7 @@ type Reader struct {
 	inSnapshot bool
 	// What the open snapshot lists, until one has shown what is older than the recording.
 	knowsOlder   bool
-	listedPins   []olderPin
+	listedPins   [][]olderPin
 	listedBlocks snapshot.Blocks
 }
 
@@ -42,7 +44,7 @@ func (r *Reader) Write(record snapshot.Record) error {
 		r.pins.losses = append(r.pins.losses, r.pins.collections)
 	case snapshot.Pins:
 		if needsOlder {
-			r.listedPins = appendListed(r.listedPins, rec)
+			r.listedPins = append(r.listedPins, endablePins(rec))
 		}
 	case snapshot.Blocks:
 		if needsOlder {
@@ -58,7 +60,7 @@ func (r *Reader) Write(record snapshot.Record) error {
 			r.series.at(r.summary.Duration).sampled = true
 		}
 		if needsOlder && rec.Incomplete == "" {
-			r.pins.addOlder(r.listedPins, r.summary.Duration)
+			r.pins.addOlder(slices.Concat(r.listedPins...), r.summary.Duration)
 			r.blocks.addOlder(r.listedBlocks)
 			r.knowsOlder = true
 		}

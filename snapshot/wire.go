@@ -123,14 +123,20 @@ func unmarshal(data []byte, into proto.Message, maxRows int) error {
 // prescan recurses only as deep as the schema nests.
 func prescan(data []byte, message protoreflect.MessageDescriptor, maxRows int) error {
 	var seen uint64 // by field index; no message has 64 fields
-	fields := message.Fields()
+	// A record's rows are one field again and again, so that is looked up only once.
+	var number protowire.Number
+	var described protoreflect.FieldDescriptor
+	var isFlat bool
 	for rows := 0; len(data) > 0; {
 		f, rest, err := cutField(data)
 		if err != nil {
 			return err
 		}
 		data = rest
-		described := fields.ByNumber(f.number)
+		if f.number != number {
+			number, described = f.number, message.Fields().ByNumber(f.number)
+			isFlat = described != nil && described.IsList() && hasOnlyScalars(described.Message())
+		}
 		if described == nil {
 			continue
 		}
@@ -150,13 +156,37 @@ func prescan(data []byte, message protoreflect.MessageDescriptor, maxRows int) e
 		if rows > maxRows {
 			return overLimit("the number of rows in a record", uint64(rows), uint64(maxRows))
 		}
-		if nested := described.Message(); nested != nil {
-			if err := prescan(f.bytes, nested, maxRows); err != nil {
-				return err
-			}
+		if isFlat {
+			err = checkFields(f.bytes)
+		} else if nested := described.Message(); nested != nil {
+			err = prescan(f.bytes, nested, maxRows)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// hasOnlyScalars reports whether a message, which may be nil, has no rows to count.
+func hasOnlyScalars(message protoreflect.MessageDescriptor) bool {
+	if message == nil {
+		return false
+	}
+	for i := range message.Fields().Len() {
+		if field := message.Fields().Get(i); field.IsList() || field.Message() != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// checkFields is prescan for a message that has only scalars.
+func checkFields(data []byte) (err error) {
+	for len(data) > 0 && err == nil {
+		_, data, err = cutField(data)
+	}
+	return err
 }
 
 func countVarints(packed []byte) (count int) {

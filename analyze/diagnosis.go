@@ -80,15 +80,17 @@ func (h *Heap) Diagnose() Diagnosis {
 	list := h.table().Pins
 	d := Diagnosis{
 		Subject: h.Subject(), Heap: totalsOf(h.snapshot), Pins: h.pinCounts(list), Fragmentation: usageOf(h.layout()),
-		AllocationFailure: h.allocationFailure(), Findings: h.findings(list, Selector{}, true), Notes: h.pinNotes(list),
+		AllocationFailure: h.allocationFailure(), Notes: h.pinNotes(list),
 	}
-	if h.snapshot.Exists() {
-		d.Suspects = h.suspects(list)
-	}
-	if h.hasLayout {
-		d.Plan, d.AfterPlan = h.plan()
-		d.StackTrappedBytes = new(list.Passing().Trapped())
-	}
+	sideBySide(func() { d.Findings = h.findings(list, Selector{}, true) }, func() {
+		if h.snapshot.Exists() {
+			d.Suspects = h.suspects(list)
+		}
+		if h.hasLayout {
+			d.Plan, d.AfterPlan = h.plan()
+			d.StackTrappedBytes = new(list.Passing().Trapped())
+		}
+	})
 	if h.snapshot.Whole() && (!h.hasLayout || d.Finding(NurseryPressure) != nil) {
 		d.Notes = append(d.Notes, notesOn(h.summary, snapshot.TopicBlocks)...)
 	}

@@ -176,6 +176,10 @@ func beginDiff(before, after *Heap, where Selector) (d Difference, a, b *side) {
 	if !before.snapshot.Whole() || !after.snapshot.Whole() {
 		return d, nil, nil
 	}
+	// Each search of a graph needs much memory, so those come first, and in turn.
+	before.forest()
+	after.forest()
+	sideBySide(func() { before.table() }, func() { after.table() })
 	return d, newSide(before, before.selected(where, &d.Status)), newSide(after, after.selected(where, &d.Status))
 }
 

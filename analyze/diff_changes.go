@@ -36,7 +36,10 @@ func (d *Difference) addChanges(before, after *side, where Selector) {
 	d.Types = typeChanges(before.Heap, after.Heap)
 	d.Holders, d.HoldersEstimated = holdingChanges(before.Heap, after.Heap, d.Types)
 
-	was, is := before.findings(before.list, where, where.parsed.ChoosesAll()), after.findings(after.list, where, where.parsed.ChoosesAll())
+	var was, is []Finding
+	sideBySide(
+		func() { was = before.findings(before.list, where, where.parsed.ChoosesAll()) },
+		func() { is = after.findings(after.list, where, where.parsed.ChoosesAll()) })
 	d.NewFindings, d.GoneFindings = newFindings(was, is), goneFindings(was, is)
 }
 

@@ -69,7 +69,7 @@ func (f finder) describePins(kind FindingKind, list pins.List) Finding {
 	found := f.newFinding(kind, SeverityInfo)
 	found.Tally, found.Examples, found.list = f.tally(list), f.describeAll(list, examples), list
 	found.Oldest, found.AgeAtLeast = list.Oldest()
-	found.Parts = sourceCounts(f.suspects(list))
+	found.Parts = sourceCounts(f.sources(list))
 	found.Sources = lists.Map(found.Parts, func(part SourceCount) Source { return part.Source })
 	if sites := list.Distinct(selector.Site); len(sites) == 1 && !list.Any(func(p *pins.Pin) bool { return p.Maker().Key != selector.Site }) {
 		found.Site, found.Stack = &sites[0], commonStack(list, f.pinHistory())

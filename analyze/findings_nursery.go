@@ -65,7 +65,7 @@ func (f finder) nurseryOf(list pins.List) *Nursery {
 		// A collection comes when the room between the pins is used up.
 		n.CollectionFactor = new(math.Round(100*float64(n.Bytes)/float64(left)) / 100)
 	}
-	for _, s := range f.suspects(young) {
+	for _, s := range f.sources(young) {
 		n.Shares = append(n.Shares, NurseryShare{s.Source, s.Objects, s.Bytes + s.Trapped()})
 	}
 	slices.SortStableFunc(n.Shares, func(a, b NurseryShare) int { return cmp.Compare(b.TakenBytes, a.TakenBytes) })

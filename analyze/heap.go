@@ -125,4 +125,13 @@ func onceUnlessCanceled[T any](work func(context.Context) (*T, error)) func(cont
 	}
 }
 
+// sideBySide runs two jobs at once, and waits for both. It serves the work on pins, which
+// takes little memory. Stages that make an array for every object go one at a time.
+func sideBySide(first, second func()) {
+	var both sync.WaitGroup
+	both.Go(second)
+	first()
+	both.Wait()
+}
+
 func (h *Heap) has(traits snapshot.Traits) bool { return h.summary.Origin.Traits.Has(traits) }

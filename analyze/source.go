@@ -83,10 +83,20 @@ type Suspect struct {
 
 // suspects groups pins by their source, the costliest first.
 func (h *Heap) suspects(list pins.List) []Suspect {
+	suspects := h.sources(list)
+	for i := range suspects {
+		s := &suspects[i]
+		s.Kinds, s.Types = s.list.Distinct(selector.Kind), s.list.Distinct(selector.Type)
+	}
+	return suspects
+}
+
+// sources is suspects without their Kinds and Types, which take two more passes.
+func (h *Heap) sources(list pins.List) []Suspect {
 	return h.suspectsBy(list, func(p *pins.Pin) *pins.Source { return p.Source })
 }
 
-// makers is suspects for a list of things to fix: the pins that are older than the
+// makers is sources for a list of things to fix: the pins that are older than the
 // recording count for the site whose pins look like them.
 func (h *Heap) makers(list pins.List) []Suspect { return h.suspectsBy(list, (*pins.Pin).Maker) }
 
@@ -94,7 +104,7 @@ func (h *Heap) suspectsBy(list pins.List, source func(*pins.Pin) *pins.Source) [
 	sources, parts := group.By(list, source)
 	suspects := make([]Suspect, len(parts))
 	for i, part := range parts {
-		suspects[i] = Suspect{newSource(sources[i]), h.tally(part), part.Distinct(selector.Kind), part.Distinct(selector.Type), part}
+		suspects[i] = Suspect{Source: newSource(sources[i]), Tally: h.tally(part), list: part}
 	}
 	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.Name, b.Name)) })
 	return suspects

@@ -47,9 +47,9 @@ type classKey struct {
 	groupKey
 	call    *Call
 	custody *retain.Custody
+	size    uint64 // of an orphan, which may have little else
 	typ     snapshot.TypeID
 	space   string
-	size    uint64 // of an orphan, which may have little else
 }
 
 type classTable struct {

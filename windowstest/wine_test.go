@@ -91,7 +91,9 @@ func boot(t *testing.T, programs string) *machine {
 		unshare, enter = append(unshare, "--map-root-user"), append(enter, "--user", "--preserve-credentials")
 	}
 	// If the test itself is killed, the server ends two minutes after its last program.
-	const script = "ip link set lo up && echo up && exec wineserver --foreground --persistent=120"
+	// Whichever wineserver runs first picks the folder for the socket. If the server and
+	// awaitServer raced for that they could pick two, so an idle call comes before both.
+	const script = "wineserver --kill=0; ip link set lo up && echo up && exec wineserver --foreground --persistent=120"
 	server := exec.Command("unshare", append(unshare, "sh", "-c", script)...)
 	server.Env, server.Stderr = m.env, os.Stderr
 	said, err := server.StdoutPipe()

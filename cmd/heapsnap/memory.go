@@ -116,8 +116,8 @@ func (g *memoryGuard) expect(name string, estimate uint64) {
 
 // What the analysis of a snapshot takes for each row, in bytes.
 const (
-	objectCost    = 48
-	dominatorCost = 40 // more for each object, in top
+	objectCost    = 20
+	dominatorCost = 24 // more for each object, in top
 	edgeCost      = 6
 	pinCost       = 500
 	otherRowCost  = 100

@@ -85,7 +85,7 @@ func TestMorePinsThanAnyHeapHasAreRefused(t *testing.T) {
 func regularHeap(t *testing.T) string {
 	return savedAs(t, "objects.heapsnap", recordProgram(func(p *pinningProgram) {
 		p.BeginSnapshot(snapshot.SnapshotStart{})
-		for i := range snapshot.Address(6_000_000) {
+		for i := range snapshot.Address(14_400_000) {
 			p.Object(16+i*16, 16, p.buffer, 0)
 		}
 		p.EndSnapshot(snapshot.SnapshotEnd{NoBlocks: true})

@@ -120,6 +120,7 @@ func showOnePinAmongMany(b *tab) {
 	b.click(".tip a", "Show its path and stack")
 	b.expect(".pin-panel h2", address)
 	b.expectAtTop(".pin-panel")
+	b.until(`box(".pin-panel .next").bottom < innerHeight / 2`)
 	b.expect(".pin-panel .stacks", "Graph.AddCluster")
 	b.expect(".pin-panel .command", "heapsnap show large "+address, "heapsnap paths large --where address="+address)
 

@@ -41,7 +41,7 @@ func (v *view) addDiagnosis(ctx context.Context, heap *analyze.Heap, result anal
 func diagnosisTiles(d *analyze.Diagnosis) []tile {
 	trapped, footprint := unknownTile("Trapped by pins"), unknownTile("Footprint")
 	if u := d.Fragmentation; u != nil {
-		trapped.Value, trapped.Accent = phrase.Size(u.TrappedBytes), u.TrappedBytes > 0
+		trapped.Value, trapped.Accent = phrase.Size(u.TrappedBytes), u.TrappedBytes > u.FootprintBytes/100
 		trapped.Detail = phrase.Percent(u.TrappedBytes, u.FootprintBytes) + " of the footprint"
 		footprint.Value = phrase.Size(u.FootprintBytes)
 		footprint.Detail = phrase.Size(u.FreeBytes) + " free, " + phrase.Size(u.GarbageBytes) + " garbage"

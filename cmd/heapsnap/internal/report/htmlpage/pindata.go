@@ -198,14 +198,23 @@ func (e *pinEncoder) stacks(stacks []analyze.Stack) int {
 // Many paths differ in only a few lines, so the text has only the index of each line,
 // with dots between lines and spaces between listings.
 func (e *pinEncoder) listings(room *int, listings ...[]string) int {
-	text := e.text
-	if *room <= 0 { // only what is there already can be used
-		text = func(text string) int { return e.textIndex[text] }
-	}
 	before := e.room
-	index := text(strings.Join(lists.Map(listings, func(lines []string) string {
-		return joinNumbers(lists.Map(lines, func(line string) int { return text(clipped(line)) }))
-	}), " "))
+	var texts []string
+	for _, lines := range listings {
+		var indexes []int
+		for _, line := range lists.Map(lines, clipped) {
+			if _, seen := e.textIndex[line]; !seen && *room <= 0 {
+				return 0
+			}
+			indexes = append(indexes, e.text(line))
+		}
+		texts = append(texts, joinNumbers(indexes))
+	}
+	text := strings.Join(texts, " ")
+	if _, seen := e.textIndex[text]; !seen && *room <= 0 {
+		return 0
+	}
+	index := e.text(text)
 	*room -= before - e.room
 	return index
 }

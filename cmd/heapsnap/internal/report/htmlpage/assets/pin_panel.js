@@ -53,16 +53,16 @@ class PinPanel {
       factList("facts", [["Size", formatSize(pin.size)], ...pinFacts(pin)]),
       element(
         "div",
-        "listings",
-        showListings("paths", "Kept alive by", pin.heap.listings(pin.path), "Its path is not in this page. Use the commands below."),
-        showListings("stacks", "Pinned at", pin.heap.listings(pin.stacks), pin.site ? "Its stack is not in this page. Use the commands below." : "No stack was recorded."),
-      ),
-      element(
-        "div",
         "next",
         commands.show && commandElement(`${commands.show} ${address}`),
         commands.paths && commandElement(`${commands.paths} --where address=${address}`),
         element("p", "links", ...links),
+      ),
+      element(
+        "div",
+        "listings",
+        showListings("paths", "Kept alive by", pin.heap.listings(pin.path), "Its path is not in this page. Use the commands above."),
+        showListings("stacks", "Pinned at", pin.heap.listings(pin.stacks), pin.site ? "Its stack is not in this page. Use the commands above." : "No stack was recorded."),
       ),
     );
   }

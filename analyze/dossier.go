@@ -1,6 +1,8 @@
 package analyze
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -23,12 +25,18 @@ type Dossier struct {
 	Addresses  []snapshot.Address
 	Paths      []Path // nil for a partial snapshot
 	Stacks     []PinStack
-	// PathOf gives the index in Paths of the path to each of the Addresses.
+	// PathCount is the number of all its paths. [Heap.BriefDossiers] puts only the first in Paths.
+	PathCount int
+	// PathOf gives, for each of the Addresses, the number of its path for [Dossier.Path].
 	PathOf map[snapshot.Address]int
 
 	list   pins.List
 	makers []*pins.Source // the sources that a plan counts these pins for
+	path   func(number int) Path
 }
+
+// Path returns one of the dossier's paths, from 0 for the costliest. It costs the path's length.
+func (d *Dossier) Path(number int) Path { return d.path(number) }
 
 // A dossierKey is what the pins of one Dossier share.
 type dossierKey struct {
@@ -76,6 +84,12 @@ func (h *Heap) CostliestPins(where Selector, most int) []PinnedObject {
 // groups with their own paths and stacks, and the number of the others. It
 // walks the paths to their pins once.
 func (h *Heap) Dossiers(where Selector, most int) (dossiers []Dossier, leftOut int) {
+	return h.BriefDossiers(where, most, math.MaxInt)
+}
+
+// BriefDossiers is Dossiers with at most some Paths in each. That saves much memory
+// where many pins have long paths of their own.
+func (h *Heap) BriefDossiers(where Selector, most, mostPaths int) (dossiers []Dossier, leftOut int) {
 	keys, parts := group.By(h.selected(where, new(Status)), dossierKeyOf)
 	for i, key := range keys {
 		dossiers = append(dossiers, Dossier{Source: key.source, Type: key.typ, Tally: h.tally(parts[i]), list: parts[i]})
@@ -92,13 +106,13 @@ func (h *Heap) Dossiers(where Selector, most int) (dossiers []Dossier, leftOut i
 		}
 	}
 	if h.snapshot.Whole() {
-		h.traceDossiers(dossiers)
+		h.traceDossiers(dossiers, mostPaths)
 	}
 	return dossiers, len(keys) - len(dossiers)
 }
 
 // traceDossiers finds every dossier's paths in one walk.
-func (h *Heap) traceDossiers(dossiers []Dossier) {
+func (h *Heap) traceDossiers(dossiers []Dossier, mostPaths int) {
 	var targets []graph.Object
 	for _, d := range dossiers {
 		targets = append(targets, d.list.Objects()...)
@@ -107,20 +121,43 @@ func (h *Heap) traceDossiers(dossiers []Dossier) {
 	h.forest().MergePaths(h.names, targets, func(o graph.Object, last *retain.Step) { lastStep[o] = last })
 	for i := range dossiers {
 		d := &dossiers[i]
-		traced := d.list.Where(func(p *pins.Pin) bool { return lastStep[p.On.ID] != nil })
-		ends, parts := group.By(traced, func(p *pins.Pin) *retain.Step { return lastStep[p.On.ID] })
-		byExample := make(map[snapshot.Address]pins.List, len(ends))
-		for j, end := range ends {
-			path, example := newPath(end, h.names, len(lastStep)), h.describeAll(parts[j], 1)[0]
-			path.Tally, path.Example, path.Value = h.tally(parts[j]), example.Address, example.Value
-			d.Paths, byExample[path.Example] = append(d.Paths, path), parts[j]
+		routes := h.routesOf(d.list, lastStep)
+		d.PathCount, d.PathOf = len(routes), make(map[snapshot.Address]int, len(d.Addresses))
+		d.path = func(number int) Path {
+			r := routes[number]
+			path := newPath(r.end, h.names, len(lastStep))
+			path.Tally, path.Example, path.Value = r.Tally, r.example, r.value
+			return path
 		}
-		sortPaths(d.Paths)
-		d.PathOf = make(map[snapshot.Address]int, len(d.Addresses))
-		for j, path := range d.Paths {
-			for _, p := range byExample[path.Example] {
-				d.PathOf[p.On.Address()] = j
+		for number, r := range routes {
+			for _, p := range r.list {
+				d.PathOf[p.On.Address()] = number
+			}
+			if number < mostPaths {
+				d.Paths = append(d.Paths, d.path(number))
 			}
 		}
 	}
+}
+
+// A route is a Path whose steps are not spelled out yet.
+type route struct {
+	Tally
+	end     *retain.Step
+	list    pins.List
+	example snapshot.Address
+	value   *string
+}
+
+// routesOf groups some pins by the last step of their paths, in the order of sortPaths.
+func (h *Heap) routesOf(list pins.List, lastStep map[graph.Object]*retain.Step) []route {
+	traced := list.Where(func(p *pins.Pin) bool { return lastStep[p.On.ID] != nil })
+	ends, parts := group.By(traced, func(p *pins.Pin) *retain.Step { return lastStep[p.On.ID] })
+	routes := make([]route, len(ends))
+	for i, end := range ends {
+		example := h.describeAll(parts[i], 1)[0]
+		routes[i] = route{h.tally(parts[i]), end, parts[i], example.Address, example.Value}
+	}
+	slices.SortStableFunc(routes, func(a, b route) int { return cmp.Or(costlier(a.Tally, b.Tally), cmp.Compare(a.example, b.example)) })
+	return routes
 }

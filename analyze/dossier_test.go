@@ -65,7 +65,8 @@ func TestFindingsStepsAndPinsLeadToTheirOwnDossiersAndPaths(t *testing.T) {
 		pin handle a site=Read
 		pin handle b site=Read
 		pin handle c site=Draw`)
-	dossiers, _ := heap.Dossiers(Selector{}, 10)
+	dossiers, _ := heap.BriefDossiers(Selector{}, 10, 1)
+	expect(t, "the paths given, and in all", []int{len(dossiers[0].Paths), dossiers[0].PathCount}, []int{1, 2})
 	d := heap.Diagnose()
 	for i, site := range []string{"Read", "Draw"} {
 		expect(t, "the dossier's site", dossiers[i].Name, site)
@@ -74,7 +75,7 @@ func TestFindingsStepsAndPinsLeadToTheirOwnDossiersAndPaths(t *testing.T) {
 	expect(t, "the dossiers of the orphan", d.Finding(OrphanPin).Among(dossiers), []int{1})
 	expect(t, "the dossiers of the scattered pins", d.Finding(ScatteredPins).Among(dossiers), []int{0})
 	for _, o := range heap.CostliestPins(Selector{}, 2) {
-		expect(t, "the root of its path", dossiers[0].Paths[dossiers[0].PathOf[o.Address]].Root, *o.Owner)
+		expect(t, "the root of its path", dossiers[0].Path(dossiers[0].PathOf[o.Address]).Root, *o.Owner)
 	}
 }
 

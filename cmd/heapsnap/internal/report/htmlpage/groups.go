@@ -39,7 +39,7 @@ type listing struct {
 
 func (v *view) newGroups(heap *analyze.Heap, where analyze.Selector, file string) *groups {
 	g := &groups{command: commandOn(heap.Subject(), "pins", file, append(whereFlag(where), "--top", "0")...)}
-	g.dossiers, g.leftOut = heap.Dossiers(where, v.mostRows())
+	g.dossiers, g.leftOut = heap.BriefDossiers(where, v.mostRows(), groupListings)
 	g.table = newTable("groups", render.TextColumn("Source"), render.TextColumn("Type"),
 		render.FigureColumn("Objects"), render.FigureColumn("Size"), render.FigureColumn("Oldest"), render.FigureColumn("Trapped"))
 	if len(g.dossiers) == 0 {
@@ -109,14 +109,14 @@ func (v *view) groupRow(i int, d analyze.Dossier, mostTrapped uint64) tableRow {
 		})
 	}
 	detail := &rowDetail{
-		Paths:  lists.Map(d.Paths[:min(len(d.Paths), groupListings)], v.pathListing),
+		Paths:  lists.Map(d.Paths, v.pathListing),
 		Stacks: lists.Map(d.Stacks[:min(len(d.Stacks), groupListings)], stackListing),
 	}
 	if d.TrappedBytes != nil {
 		trapped, detail.Links = trappedCell(d.Trapped(), mostTrapped), []link{v.linkToMap(i)}
 	}
 	var more []string
-	if n := len(d.Paths) - len(detail.Paths); n > 0 {
+	if n := d.PathCount - len(detail.Paths); n > 0 {
 		more = append(more, phrase.Plural(n, "more path"))
 	}
 	if n := len(d.Stacks) - len(detail.Stacks); n > 0 {

@@ -51,15 +51,17 @@ type pinEncoder struct {
 	// The table has a row for each of the first rows dossiers.
 	dossiers []analyze.Dossier
 	rows     int
-	paths    map[*analyze.Path]int // to the index in Texts
+	paths    map[pathKey]int // to the index in Texts
 }
+
+type pathKey struct{ dossier, number int }
 
 // newPinData describes as many pins as fit in some bytes, and returns the number of each, from 1.
 func newPinData(s heapSource, spaces []analyze.SpaceMap, bytes int) (pinData, map[snapshot.Address]uint64) {
 	e := &pinEncoder{
 		pinData:   pinData{Addresses: []snapshot.Address{}, Rows: []pinRow{}, Profiles: []pinProfile{}, Texts: []string{""}},
 		textIndex: map[string]int{"": 0}, profileIndex: make(map[pinProfile]int), room: bytes, pathRoom: bytes / 3, stackRoom: bytes / 8,
-		spaces: spaces, changed: make(map[snapshot.Address]bool), groups: make(map[snapshot.Address][]int), paths: make(map[*analyze.Path]int),
+		spaces: spaces, changed: make(map[snapshot.Address]bool), groups: make(map[snapshot.Address][]int), paths: make(map[pathKey]int),
 	}
 	for _, address := range s.changed {
 		e.changed[address] = true
@@ -67,7 +69,7 @@ func newPinData(s heapSource, spaces []analyze.SpaceMap, bytes int) (pinData, ma
 	if s.groups != nil {
 		e.dossiers, e.rows = s.groups.dossiers, len(s.groups.shown())
 	} else {
-		e.dossiers, _ = s.heap.Dossiers(analyze.Selector{}, mostRows)
+		e.dossiers, _ = s.heap.BriefDossiers(analyze.Selector{}, mostRows, 0)
 	}
 	for i, d := range e.dossiers {
 		for _, address := range d.Addresses {
@@ -176,15 +178,15 @@ func (e *pinEncoder) profile(o *analyze.PinnedObject) int {
 func (e *pinEncoder) path(address snapshot.Address) int {
 	for _, i := range e.groups[address] {
 		d := &e.dossiers[i]
-		j, traced := d.PathOf[address]
+		number, traced := d.PathOf[address]
 		if !traced {
 			continue
 		}
-		path := &d.Paths[j]
-		if _, seen := e.paths[path]; !seen {
-			e.paths[path] = e.listings(&e.pathRoom, linesOfPath(*path))
+		key := pathKey{i, number}
+		if _, seen := e.paths[key]; !seen && e.pathRoom > 0 {
+			e.paths[key] = e.listings(&e.pathRoom, linesOfPath(d.Path(number)))
 		}
-		return e.paths[path]
+		return e.paths[key]
 	}
 	return 0
 }

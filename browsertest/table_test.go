@@ -106,5 +106,5 @@ func readTheContents(b *tab) {
 	trace, err := filepath.Abs("../testdata/dotnet/launch-net10.nettrace.zst")
 	b.must(err)
 	b.open("analyze", trace)
-	b.expect("[id$=-memory]", "Live objects", "Trapped by pins", "in the heap")
+	b.expect("[id$=-memory]", "Live objects", "Trapped by pins", "In the heap: 4.94 MB")
 }

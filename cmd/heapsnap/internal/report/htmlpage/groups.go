@@ -1,6 +1,7 @@
 package htmlpage
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -101,6 +102,7 @@ func (v *view) linkToMap(rows ...int) link {
 }
 
 func (v *view) groupRow(i int, d analyze.Dossier, mostTrapped uint64) tableRow {
+	d.Stacks = mergedStacks(d.Stacks)
 	source, typ, oldest, trapped := textCell(phrase.Source(d.Source)), textCell(spelling.Type(d.Type)), unknownCell(), unknownCell()
 	source.Remark, typ.Remark = placesOf(d), strings.Join(d.Kinds, ", ")+" pin"
 	if d.Oldest != nil {
@@ -128,6 +130,22 @@ func (v *view) groupRow(i int, d analyze.Dossier, mostTrapped uint64) tableRow {
 	return tableRow{Detail: detail, Cells: []cell{
 		source, typ, numberCell(d.Objects, phrase.Count), numberCell(d.Bytes, phrase.Size), oldest, trapped,
 	}}
+}
+
+// mergedStacks joins the stacks that differ only in the framework's frames, which the
+// page leaves out. It adds up only their pins and their trapped bytes.
+func mergedStacks(all []analyze.PinStack) (merged []analyze.PinStack) {
+	index := make(map[string]int)
+	for _, stack := range all {
+		key := strings.Join(linesOfStack(stack.Calls), "\n")
+		if i, seen := index[key]; seen {
+			merged[i].Pins, merged[i].TrappedBytes = merged[i].Pins+stack.Pins, new(merged[i].Trapped()+stack.Trapped())
+		} else {
+			index[key], merged = len(merged), append(merged, stack)
+		}
+	}
+	slices.SortStableFunc(merged, func(a, b analyze.PinStack) int { return cmp.Compare(b.Trapped(), a.Trapped()) })
+	return merged
 }
 
 // placesOf names the lines of the application's code that are nearest to a group's pins.

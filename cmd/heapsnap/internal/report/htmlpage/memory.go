@@ -25,21 +25,33 @@ func (v *view) addMemory(d *analyze.Diagnosis) {
 	if len(m.Parts) == 0 {
 		return
 	}
-	all := phrase.Accounted(m)
-	t := newTable("", render.TextColumn("Part"), render.FigureColumn("Where"), render.FigureColumn("Share"), render.FigureColumn("Size"))
-	t.rankBy(3, true)
-	for _, part := range m.Parts {
-		where, size := cell{Text: "outside", Numeric: true}, barCell(part.Bytes, all)
-		if part.Name.InHeap() {
-			where.Text = "in the heap"
-		}
-		size.Trapped = part.Name == analyze.PartTrapped
-		t.Rows = append(t.Rows, tableRow{Cells: []cell{textCell(phrase.Capitalized(phrase.Part(part.Name))), where, shareCell(part.Bytes, all), size}})
+	s := section{
+		ID: v.id("memory"), Title: "Memory", Nav: "Memory",
+		Intro: "The " + phrase.Size(phrase.Accounted(m)) + " as it was before the snapshot" + phrase.NotResident(m) + ".",
 	}
-	v.Overview = append(v.Overview, section{
-		ID: v.id("memory"), Title: "Memory", Nav: "Memory", Table: t,
-		Intro: "The " + phrase.Size(all) + " as it was before the snapshot" + phrase.NotResident(m) + ".",
-	})
+	for _, t := range []*table{partsTable(m, "In the heap", true), partsTable(m, "Outside the heap", false)} {
+		if len(t.Rows) > 0 {
+			s.SideBySide = append(s.SideBySide, t)
+		}
+	}
+	v.Overview = append(v.Overview, s)
+}
+
+// partsTable lists the parts of the memory that are in the heap, or else the others.
+func partsTable(m *analyze.Memory, title string, inHeap bool) *table {
+	t := newTable("", render.TextColumn(title), render.FigureColumn("Share"), render.FigureColumn("Size"))
+	t.rankBy(2, true)
+	all, sum := phrase.Accounted(m), uint64(0)
+	for _, part := range m.Parts {
+		if part.Name.InHeap() != inHeap {
+			continue
+		}
+		size := barCell(part.Bytes, all)
+		size.Trapped, sum = part.Name == analyze.PartTrapped, sum+part.Bytes
+		t.Rows = append(t.Rows, tableRow{Cells: []cell{textCell(phrase.Capitalized(phrase.Part(part.Name))), shareCell(part.Bytes, all), size}})
+	}
+	t.Columns[0].Title += ": " + phrase.Size(sum)
+	return t
 }
 
 // addEvents is the diagnosis of an input that has no snapshot.

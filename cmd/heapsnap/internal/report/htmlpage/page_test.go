@@ -1,6 +1,7 @@
 package htmlpage
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
+	"github.com/heapsnap/heapsnap/source"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
@@ -113,5 +115,26 @@ func BenchmarkDiagnosisPage(b *testing.B) {
 	}})
 	for b.Loop() {
 		b.ReportMetric(float64(len(diagnosisHTML(b, heap))), "page-bytes")
+	}
+}
+
+func TestStacksThatLookAlikeAreOne(t *testing.T) {
+	file, err := heaptest.Sketch(`
+		frame Pool.Run framework
+		frame Timer.Fire framework
+		block slides-within-block
+		a Buffer 64
+		b Buffer 64
+		pin handle a site=Read site=Pool.Run
+		pin handle b site=Read site=Timer.Fire`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	in, err := source.Open("-", source.Options{Stdin: bytes.NewReader(file)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if page := diagnosisHTML(t, loadForPage(t, in)); !strings.Contains(page, "<figcaption>2 pins</figcaption>") {
+		t.Error("the page does not show the two pins under one stack")
 	}
 }

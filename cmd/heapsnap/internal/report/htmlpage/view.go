@@ -65,11 +65,12 @@ func facts(fields []render.Field) []fact {
 // A link leads to a place in the page. assets/router.js says how places are written.
 type link struct{ Text, Href string }
 
-// A section has a table, findings or listings.
+// A section has tables, findings or listings.
 type section struct {
 	ID, Title, Intro string
 	Nav              string // its name in the page's menu, if it is there
 	Table            *table
+	SideBySide       []*table
 	Findings         []finding
 	Listings         []listing
 	// LeftOut says that the list was cut. Command gives all of it, or more about it.

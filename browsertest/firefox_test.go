@@ -18,7 +18,7 @@ import (
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
-// Firefox gets no way to reach another machine, and shows nothing of its own.
+// Firefox can look up no host, and shows nothing of its own.
 const firefoxPreferences = `
 user_pref("network.dns.disabled", true);
 user_pref("network.proxy.type", 0);

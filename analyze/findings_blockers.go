@@ -34,6 +34,10 @@ func (f finder) predict(found *Finding) {
 	for range blockerRounds {
 		heirs := f.lastingHeirs(released)
 		if len(heirs) == 0 {
+			// Only stack pins are left. If they keep the space anyway, naming others is no help.
+			if alone := *found.RecoveredBytes; recovered <= alone+alone/10 {
+				released, others, recovered = found.list, nil, alone
+			}
 			break
 		}
 		released, others = pins.Join(released, heirs), pins.Join(others, heirs)

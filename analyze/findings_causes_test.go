@@ -118,6 +118,8 @@ func TestBlockersSayWhatElseMustGo(t *testing.T) {
 	expect(t, "promised", found.Blockers.RecoveredBytes, 4_000_000)
 
 	expect(t, "under a stack pin", findingsOf(t, literal+"pin stack b")[0].Blockers.Sources, []SourceCount{})
+	underBoth := findingsOf(t, literal+"pin flag b\nc Bytes 16\npin stack c")[0]
+	expect(t, "under a lasting pin and a stack pin", underBoth.Blockers.Sources, []SourceCount{})
 }
 
 func TestRoomInANurseryRanks(t *testing.T) {

@@ -44,7 +44,7 @@ func newStartBitmaps(t *addressTable) *startBitmaps {
 		}
 	}
 	s.bitmaps = bulk.Make[bitmap](int(count))
-	inParallel(zones, zonesPerPart, func(first, end int) {
+	bulk.InPartsOf(zonesPerPart, zones, func(first, end int) {
 		for z := first; z < end; z++ {
 			if i := s.ofZone[z]; i != noBitmap && !s.bitmaps[i].fill(t.zones[z].first, t.offsetsIn(uint32(z))) {
 				s.ofZone[z] = noBitmap

@@ -3,6 +3,7 @@ package graph
 import (
 	"sync"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -33,7 +34,7 @@ func (g *Graph) resolveEdges() {
 	var unresolved []uint64
 	makeUnresolved := sync.OnceFunc(func() { unresolved = make([]uint64, t.targets.rows/64+1) })
 	bitmaps := newStartBitmaps(&g.addresses)
-	inParallel(t.targets.rows, edgesPerPart, func(first, end int) {
+	bulk.InPartsOf(edgesPerPart, t.targets.rows, func(first, end int) {
 		var addresses [groupEdges]snapshot.Address
 		var found [groupEdges]Object
 		for ; first < end; first += groupEdges {

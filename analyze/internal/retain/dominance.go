@@ -113,11 +113,7 @@ func allRoots(heap *contents.Snapshot) (roots []graph.Object) {
 			roots = append(roots, heap.PinTarget(pin))
 		}
 	}
-	for o := range heap.Graph.Objects() {
-		if heap.Graph.Is(o, snapshot.Permanent) {
-			roots = append(roots, o)
-		}
-	}
+	roots = slices.AppendSeq(roots, heap.Graph.Having(snapshot.Permanent))
 	return slices.DeleteFunc(roots, func(o graph.Object) bool { return o == graph.None })
 }
 

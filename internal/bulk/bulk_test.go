@@ -53,3 +53,12 @@ func TestInPartsCoversEachNumberOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestPartsStartAtMultiplesOfTheirSize(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	ends := make([]int, 10)
+	InPartsOf(4, len(ends), func(first, end int) { ends[first] = end })
+	if want := []int{0: 4, 4: 8, 8: 10, 9: 0}; !slices.Equal(ends, want) {
+		t.Errorf("the ends, by start, are %v, and not %v", ends, want)
+	}
+}

@@ -3,7 +3,6 @@ package metadata
 import (
 	"bytes"
 	"errors"
-	"io"
 
 	"github.com/heapsnap/heapsnap/internal/limit"
 )
@@ -14,15 +13,6 @@ const pdbIDBytes = 20
 // A PDB maps the IL of an assembly's methods to their source. It follows the
 // Portable PDB specification of dotnet/runtime, and is safe for concurrent use.
 type PDB struct{ m *Metadata }
-
-// ReadPDB reads a portable PDB of some size.
-func ReadPDB(r io.ReaderAt, size int64) (*PDB, error) {
-	data, err := readAt(r, 0, size)
-	if err != nil {
-		return nil, err
-	}
-	return ParsePDB(data)
-}
 
 // ParsePDB reads a portable PDB. The result refers to data.
 func ParsePDB(data []byte) (*PDB, error) {

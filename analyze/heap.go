@@ -126,7 +126,7 @@ func onceUnlessCanceled[T any](work func(context.Context) (*T, error)) func(cont
 }
 
 // sideBySide runs two jobs at once, and waits for both. It serves the work on pins, which
-// takes little memory. Stages that make an array for every object go one at a time.
+// takes little memory. Two jobs that each make an array for every object would raise the peak.
 func sideBySide(first, second func()) {
 	var both sync.WaitGroup
 	both.Go(second)

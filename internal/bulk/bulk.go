@@ -1,4 +1,5 @@
-// Package bulk allocates the arrays that have a value for each object of a heap.
+// Package bulk allocates and releases the arrays that have a value for each object of a
+// heap, and shares the work on them among the cores.
 package bulk
 
 import (

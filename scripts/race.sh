@@ -2,7 +2,7 @@
 # Runs the race detector on every package that starts a goroutine, in its code
 # or in its tests. The detector needs cgo, and so a C compiler.
 set -eu
-starts='^[[:space:]]*go [[:alpha:]_(]|\.Go\(|AfterFunc\('
+starts='^[[:space:]]*go [[:alpha:]_(]|\.Go\(|AfterFunc\(|InParts(Of)?\('
 packages=$(go list -f '{{.Dir}}' ./... | while read -r folder; do
 	if grep -qE "$starts" "$folder"/*.go; then
 		echo ".${folder#"$PWD"}"

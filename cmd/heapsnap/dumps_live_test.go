@@ -81,8 +81,7 @@ func TestACrashForWantOfMemory(t *testing.T) {
 		core := filepath.Join(t.TempDir(), "core")
 		// The pins hold about 90 MB of the 128 MiB that the heap may take.
 		p := r.StartDumped(t, append(dotnettest.CrashEnv(core), "DOTNET_GCHeapHardLimit=8000000"), "scatter:1400")
-		fmt.Fprintln(p.Input, "upload")
-		if said, _ := p.Finish(); !strings.Contains(strings.ToLower(said), "out of memory") {
+		if said := p.Crash("upload"); !strings.Contains(strings.ToLower(said), "out of memory") {
 			t.Fatal(said)
 		}
 		got := runJSON[dumpDiagnosis](t, 0, "analyze", core)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
@@ -95,4 +96,12 @@ func NeedTracing(t testing.TB) {
 // CrashEnv returns the environment in which a runtime that crashes writes a dump to a file.
 func CrashEnv(file string) []string {
 	return []string{"DOTNET_DbgEnableMiniDump=1", "DOTNET_DbgMiniDumpName=" + file}
+}
+
+// Crash asks for a step that ends in a crash, and returns the output once the dump is written.
+// It does not wait for the exit, since a runtime has been seen to hang after its dump.
+func (p *Process) Crash(step string) string {
+	p.t.Helper()
+	fmt.Fprintln(p.Input, step)
+	return strings.Join(p.Until("Dump successfully written"), "\n")
 }

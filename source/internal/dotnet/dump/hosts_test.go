@@ -54,8 +54,7 @@ func TestASingleFileApplication(t *testing.T) {
 				t.Errorf("a dump that is not full: %v", err)
 			}
 			l.check(t, readFile(t, r.Dump(t, p.PID, "--full")))
-			fmt.Fprintln(p.Input, "abort")
-			p.Finish()
+			p.Crash("abort")
 			got := readFile(t, crash)
 			if l.check(t, got); got.Origin.Version != filepath.Base(r.Folder(t)) || got.warnings() != "" {
 				t.Errorf("version %s, warnings %q", got.Origin.Version, got.warnings())
@@ -95,8 +94,7 @@ func TestACrashAfterAnOverrun(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "core")
 		p := r.StartDumped(t, dotnettest.CrashEnv(file))
 		frame := address(strings.TrimPrefix(p.Do("overrun:64:170")[0], "frame "))
-		fmt.Fprintln(p.Input, "compact")
-		p.Finish()
+		p.Crash("compact")
 		got := readFile(t, file).Problems
 		if len(got) != 1 || got[0] != (snapshot.Problem{Kind: "overrun", Address: frame, Text: got[0].Text}) {
 			t.Errorf("the buffer is at %v, and the problems are %v", frame, got)

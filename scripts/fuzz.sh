@@ -8,6 +8,9 @@ time=$1 wanted=${2:-0} pattern=${3:-.}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cache=$(go env GOCACHE)/fuzz
+# Go's fuzzer reads every coverage counter after each input. With counters in the
+# libraries too, that takes longer than most inputs do, so only our own code gets them.
+coverage="$(go list -m)/...=-d=libfuzzer"
 
 # On a busy machine, Go's fuzzer may report the end of its time as a failure.
 endedWithItsTime() { grep -q '^ *context deadline exceeded$' "$work/log" && ! grep -q 'Failing input' "$work/log"; }
@@ -32,7 +35,7 @@ for package in $(go list ./...); do
 	built=
 	for target in $(cat "$folder"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z]*\)(.*/\1/p'); do
 		echo "$package $target" | grep -Eq "$pattern" || continue
-		[ "$built" ] || go test -c -fuzz . -o "$work/test" "$package"
+		[ "$built" ] || go test -c -gcflags "$coverage" -o "$work/test" "$package"
 		built=yes inputs=0 start=$(date +%s)
 		fuzz "$time"
 		[ "$inputs" -ge "$wanted" ] || fuzz "$((wanted - inputs))x"

@@ -192,7 +192,16 @@ func FuzzHeapsnap(f *testing.F) {
 		if reader.Send(context.Background(), got) != nil || len(got.Heaps) > 100 {
 			return
 		}
-		again := read(t, pipe(write(t, got.Records...)))
+		// A reader takes blocks in a space that is never defined, but a Writer refuses them.
+		var spaces []snapshot.Record
+		for _, heap := range got.Heaps {
+			for _, block := range heap.Blocks {
+				if block.Space != 0 {
+					spaces = append(spaces, snapshot.Space{ID: block.Space})
+				}
+			}
+		}
+		again := read(t, pipe(write(t, append(spaces, got.Records...)...)))
 		if diff := difference(got.Heaps, again.Heaps) + difference(got.EventList, again.EventList); diff != "" {
 			t.Errorf("what was read changes when it is written:\n%s", diff)
 		}

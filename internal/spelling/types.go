@@ -94,7 +94,7 @@ func (p part) name() string {
 		return p.text
 	}
 	// A type that is local to a file is called <File>F0123ABC__Name.
-	if hash, name, found := strings.Cut(p.text, "__"); found && p.origin != "" && strings.HasPrefix(hash, "F") {
+	if hash, name, found := strings.Cut(p.text, "__"); found && name != "" && p.origin != "" && strings.HasPrefix(hash, "F") {
 		return name
 	}
 	return "<" + p.origin + ">" + p.text

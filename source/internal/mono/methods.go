@@ -35,7 +35,7 @@ func newMethodTable(out *output, classes *classTable) methodTable {
 }
 
 func (t *methodTable) name(id uint64, name string) {
-	if early := t.methods[id]; early != nil && early.name == "" {
+	if early := t.methods[id]; early != nil && early.name == "" && early.symbol != 0 {
 		frame := t.frameOf(name)
 		frame.ID = early.symbol
 		t.out.NameSymbol(frame)

@@ -155,6 +155,8 @@ func schemaInputs(t *testing.T) map[string]string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	const blocked = "m Method 16 method=A>>b literal->s\nfree 4MB\ns String 16\nroot runtime r m\npin flag s\n" +
+		"b Bytes 4096\nroot global Buffer b\npin flag b\n"
 	blockless := snapshot.SnapshotEnd{NoBlocks: true}
 	return map[string]string{
 		"leak":          simulated("handle-leak", "requests=400"),
@@ -165,6 +167,7 @@ func schemaInputs(t *testing.T) map[string]string {
 		"wild root":     simulated("wild-write", "fault=root", "calls=4"),
 		"growing heap":  sketchFile(t, growingLog(1, 3, 5, 7)),
 		"subscribers":   sketchFile(t, subscribers(10, 40, 70)),
+		"blocked":       sketchFile(t, blocked),
 		"not pins":      savedAs(t, "holes.heapsnap", holes),
 		"missing pin":   simulated("missing-pin", "fault=moved", "calls=4"),
 		"image":         heaptest.Repo(t, "testdata", "spur", "pinned-literal.image.zst"),
@@ -212,6 +215,7 @@ func TestJSONOutputFollowsItsSchema(t *testing.T) {
 	run("info", "info FOLDER", "")
 	run("info", "info PARENT", "partial")
 	run("check", "check FOLDER --max orphan_pins=0", "")
+	run("check", "check FILE", "blocked")
 	run("unpin", "unpin FILE -o OUT", "image")
 	run("unpin", "unpin FILE --where size>1GB -o OUT", "image")
 	run("export-parquet", "export FILE --to parquet -o OUT", "partial")

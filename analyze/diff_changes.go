@@ -27,10 +27,10 @@ type TypeChange struct {
 }
 
 func (d *Difference) addChanges(before, after *side, where Selector) {
-	kept := after.pairs
+	d.AddedPins, d.ReleasedPins = after.unmatched(), before.unmatched()
+	kept := uint64(len(after.objects) - len(d.AddedPins))
 	d.Pins = &PinChanges{Before: uint64(len(before.objects)), After: uint64(len(after.objects)), Kept: kept}
 	d.Pins.Added, d.Pins.Released = d.Pins.After-kept, d.Pins.Before-kept
-	d.AddedPins, d.ReleasedPins = after.unmatched(), before.unmatched()
 	d.Groups = groupChanges(before, after)
 	d.NewPaths = after.pathsOf(after.list.Where(func(p *pins.Pin) bool { return after.kept[p.On.Index] == nil }))
 	d.Types = typeChanges(before.Heap, after.Heap)

@@ -36,8 +36,7 @@ type side struct {
 	list    pins.List
 	objects []pins.List
 	// kept has the same object on the other side, by the index of each object of the table.
-	kept  []*pins.Object
-	pairs uint64
+	kept []*pins.Object
 }
 
 func newSide(h *Heap, list pins.List) *side {
@@ -47,7 +46,6 @@ func newSide(h *Heap, list pins.List) *side {
 
 func pair(a, b *side, x, y pins.List) {
 	a.kept[x[0].On.Index], b.kept[y[0].On.Index] = y[0].On, x[0].On
-	a.pairs, b.pairs = a.pairs+1, b.pairs+1
 }
 
 // unmatched returns the addresses of the pinned objects that the other side lacks.

@@ -13,23 +13,20 @@ type breadthWalk struct {
 	sideTable []OwnerSet
 
 	queue[graph.Object]
-	batch [walkBatch]graph.Object
+	batch [expandBatch]graph.Object
 	// next has what the batch refers to. The part of its i-th object ends at ends[i].
 	next    []graph.Object
-	ends    [walkBatch]int
-	edges   [walkBatch]struct{ first, end graph.Edge }
+	ends    [expandBatch]int
+	edges   [expandBatch]struct{ first, end graph.Edge }
 	fetched uint32 // only keeps the compiler from dropping loads
 }
-
-// walkBatch is how many objects of the queue are expanded at a time.
-const walkBatch = 128
 
 // spread goes on from the objects that were pushed. It offers enter each object with the
 // one that it is reached from, and goes on below those for which enter is true.
 func (w *breadthWalk) spread(enter func(from, o graph.Object) bool) {
 	for w.front() != nil {
 		batch := w.batch[:0]
-		for ; len(batch) < walkBatch && w.front() != nil; w.pop() {
+		for ; len(batch) < expandBatch && w.front() != nil; w.pop() {
 			batch = append(batch, *w.front())
 		}
 		w.expand(batch, enter)

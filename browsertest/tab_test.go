@@ -175,9 +175,14 @@ func (b *tab) reach(selector, text string) point {
 	b.Helper()
 	find := fmt.Sprintf("all(%q).find((e) => e.textContent.includes(%q))", selector, text)
 	b.until(find)
-	return evaluate[point](b, `const target = `+find+`, top = target.getBoundingClientRect().top;
-		if (!target.closest(".bar") && (top < 100 || top > innerHeight - 60)) target.scrollIntoView({ block: "center" });
-		await new Promise(requestAnimationFrame);
+	// A browser may still scroll for earlier input, so this goes on until the target has stood still.
+	return evaluate[point](b, `const target = `+find+`, topOf = () => target.getBoundingClientRect().top;
+		for (let still = 0; still < 3; ) {
+			if (!target.closest(".bar") && (topOf() < 100 || topOf() > innerHeight - 60)) target.scrollIntoView({ block: "center" });
+			const top = topOf();
+			await new Promise(requestAnimationFrame);
+			still = topOf() === top ? still + 1 : 0;
+		}
 		const { x, y, width, height } = target.getClientRects()[0];
 		return { X: x + width / 2, Y: y + height / 2 }`)
 }

@@ -43,7 +43,10 @@ func (w *tableWriter) snapshotRow(s snapshot.SnapshotSummary) snapshotRow {
 func (w *tableWriter) blockRow(block snapshot.Block) blockRow {
 	row := blockRow{Key: w.key(), Address: uint64(block.Address), Reserved: int64(block.Reserved), Used: int64(block.Used), SlotSize: int64(block.SlotSize)}
 	if space, ok := w.names.Space(block.Space); ok {
-		row.Space, row.Policy, row.Estimated = space.Name, space.Policy.String(), space.Estimated
+		row.Space, row.Estimated = space.Name, space.Estimated
+		if space.Policy.Known() {
+			row.Policy = space.Policy.String()
+		}
 	}
 	return row
 }
@@ -87,20 +90,20 @@ func (w *tableWriter) eventRow(e *snapshot.Event, sequence int64) eventRow {
 		Derived: has(snapshot.Derived), Runtime: has(snapshot.ByRuntime), Concurrent: has(snapshot.Concurrent), Compacted: has(snapshot.Compacted),
 	}
 	_, row.Site = w.stack(e.Stack)
-	// Zero means unknown, except as a collection's number or a count of pins.
-	numbered := false
+	// Zero means unknown, except as a collection's number or as one of its totals.
+	numbered, isTotal := false, false
 	switch e.Kind {
 	case snapshot.EventPin, snapshot.EventUnpin:
 		row.PinKind = e.PinKind.String()
 	case snapshot.EventCollectionStart, snapshot.EventCollectionEnd:
 		row.Generation, numbered = new(int64(e.Generation)), true
-	case snapshot.EventPinsMet:
-		numbered = true
+	case snapshot.EventPinsMet, snapshot.EventFootprint, snapshot.EventFreeBytes, snapshot.EventCommitted:
+		numbered, isTotal = true, true
 	}
 	if e.ID != 0 || numbered {
 		row.ID = new(int64(e.ID))
 	}
-	if e.Size != 0 || e.Kind == snapshot.EventPinsMet {
+	if e.Size != 0 || isTotal {
 		row.Size = new(int64(e.Size))
 	}
 	return row

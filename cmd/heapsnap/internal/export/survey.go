@@ -10,8 +10,9 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// A Survey is what a first reading of a stream finds: all that a row needs but
-// that may come after it. It keeps nothing for an ordinary object or an event.
+// A Survey is the first of two readings of a stream. A row needs names, pins and annotations,
+// which may come after its object, so the survey collects those. It keeps nothing for an
+// ordinary object or an event.
 type Survey struct {
 	Summary snapshot.Summary
 
@@ -21,7 +22,7 @@ type Survey struct {
 	snapshots []lateFacts
 }
 
-// lateFacts are what a snapshot says of its objects apart from listing them.
+// lateFacts are what a snapshot may say of an object after it has listed it.
 type lateFacts struct {
 	pinned      []snapshot.Address // one for each pin, sorted
 	annotations map[snapshot.Address]snapshot.Annotation

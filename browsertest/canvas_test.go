@@ -8,7 +8,7 @@ const canvas = "[id$=-map] .plot canvas"
 func (b *tab) scrollToMap() {
 	b.Helper()
 	b.click("#sections a", "Map")
-	b.until(fmt.Sprintf("box(%q).bottom < innerHeight", canvas))
+	b.expectAtTop("[id$=-map]")
 }
 
 // onMap returns where in the window a fraction of what is in view is drawn.

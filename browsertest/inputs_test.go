@@ -1,10 +1,12 @@
 package browsertest
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/heapsnap/heapsnap/snapshot"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
@@ -70,6 +72,64 @@ pin handle a site=Reader.Fill
 snapshot
 `
 
+// nursery has pins that take room from a copying space, which gives their table one more column.
+const nursery = `
+block copies reserve=4000000
+a Buffer 900000
+free 400
+b Header 64
+root static A a
+root static B b
+pin handle a site=Server.Accept age=3s
+pin handle b site=Server.Parse age=2s
+`
+
+// growingCache describes snapshots with a leak that is not about pins, beside a pin that traps a little.
+func growingCache() string {
+	var text strings.Builder
+	for n := 1; n <= 4; n++ {
+		fmt.Fprintf(&text, "block slides-within-block\ncache Bitmap %d0000000\nroot static Cache cache\n", n)
+		text.WriteString("free 3000\na Buffer 64\nroot static A a\npin handle a site=Reader.Fill\nsnapshot\n")
+	}
+	return text.String()
+}
+
+// releasedInTime is a recording whose pins last through many collections, and end before its snapshot.
+type releasedInTime struct{}
+
+func (releasedInTime) Send(_ context.Context, to snapshot.Sink) error {
+	const pins, collections = 200, 12
+	r := snapshot.NewRecorder(to)
+	r.Describe(snapshot.Origin{Runtime: "test", Traits: snapshot.FromStart | snapshot.HasPinEvents | snapshot.HasCollectionEvents})
+	r.Space(snapshot.Space{ID: 1, Name: "old", Policy: snapshot.SlidesWithinBlock})
+	events := func(count uint64, kinds ...snapshot.EventKind) {
+		for id := uint64(1); id <= count; id++ {
+			for _, kind := range kinds {
+				r.Event(snapshot.Event{Kind: kind, ID: id})
+			}
+		}
+	}
+	events(pins, snapshot.EventPin)
+	events(collections, snapshot.EventCollectionStart, snapshot.EventCollectionEnd)
+	events(pins, snapshot.EventUnpin)
+	r.BeginSnapshot(snapshot.SnapshotStart{})
+	r.Object(0x1000, 64, r.Type("Buffer"), 0)
+	r.Root(snapshot.Root{Object: 0x1000, Kind: snapshot.OwnerStatic, Name: r.Symbol("A")})
+	r.Block(snapshot.Block{Address: 0x1000, Reserved: 64, Used: 64, Space: 1})
+	r.EndSnapshot(snapshot.SnapshotEnd{})
+	return r.Flush()
+}
+
+// wordyCallers describes pins whose stacks are too long for a page to have them all.
+func wordyCallers() string {
+	var text strings.Builder
+	text.WriteString("block slides-within-block\n")
+	for n := range 400 {
+		fmt.Fprintf(&text, "free 800\nb%[1]d Buffer 64\npin handle b%[1]d site=Read site=Main site=Caller%[1]d%[2]s\n", n, strings.Repeat("x", 1200))
+	}
+	return text.String()
+}
+
 // risingAndFalling describes snapshots in which one pin traps a megabyte times
 // the snapshot's number, but 90 MB in the worst one.
 func risingAndFalling(snapshots, worst int) string {
@@ -93,6 +153,10 @@ func writeInputs(t *testing.T, files workspace) {
 	files.save(t, "one", onePin)
 	files.save(t, "lossy", lossy)
 	files.save(t, "forty", heaptest.HeapWithHoles{Blocks: 40, Pins: 40, Names: func(pin int) (string, string) { return "Buffer", fmt.Sprint("Site", pin) }})
+	files.save(t, "released", releasedInTime{})
+	files.sketch(t, "wordy", wordyCallers())
+	files.sketch(t, "nursery", nursery)
+	files.sketch(t, "growing", growingCache())
 	files.sketch(t, "touching", touchingPins)
 	files.sketch(t, "service", service)
 	files.sketch(t, "healthy", healthy+healthy)

@@ -100,6 +100,7 @@ func chooseSnapshots(b *tab) {
 	expectSnapshot(4, "4 MB")
 	b.click(".verdict a", "Go to snapshot 2")
 	expectSnapshot(2, "90 MB")
+	b.expect("#trend .trapped figcaption", "@2: 90 MB")
 	b.expect(".command", "four@2")
 	b.click("#trend .trapped a[href='#s3'] circle", "")
 	expectSnapshot(3, "3 MB")

@@ -29,13 +29,25 @@ func fitEachWindow(b *tab) {
 		b.click(".opener", "")
 		b.click(".detail figcaption a", "0x")
 		b.expect(".pin-panel", "Kept alive by")
-		for _, width := range []int{1280, 800, 420} {
-			b.resize(width)
-			b.expect("[id$=-pins] td:last-child", "18 MB")
-			b.until("document.documentElement.scrollWidth <= innerWidth")
-			if broken, stray := evaluate[[]string](b, brokenWords), evaluate[[]string](b, strayFigures); len(broken)+len(stray) > 0 {
-				b.Errorf("%s at %d pixels: these words are broken: %q; these figures stray: %q", command[0], width, broken, stray)
-			}
+		expectToFit(b, "18 MB")
+	}
+}
+
+func fitTheNurseryColumn(b *tab) {
+	b.open("analyze", "nursery")
+	b.expect("#s1-pins th", "Oldest", "Trapped", "Nursery")
+	expectToFit(b, "900 kB")
+}
+
+// expectToFit checks the page at each width. The pins' last column must show a figure.
+func expectToFit(b *tab, lastFigure string) {
+	b.Helper()
+	for _, width := range []int{1280, 800, 420} {
+		b.resize(width)
+		b.expect("[id$=-pins] td:last-child", lastFigure)
+		b.until("document.documentElement.scrollWidth <= innerWidth")
+		if broken, stray := evaluate[[]string](b, brokenWords), evaluate[[]string](b, strayFigures); len(broken)+len(stray) > 0 {
+			b.Errorf("at %d pixels, these words are broken: %q; these figures stray: %q", width, broken, stray)
 		}
 	}
 }
@@ -132,6 +144,17 @@ func seeNoWarningColor(b *tab) {
 		if found := evaluate[string](b, warmColors); found != "" {
 			b.Errorf("%s of a healthy heap has a warning colour in: %s", command, found)
 		}
+	}
+}
+
+// The verdict's badge may be warm, but nothing that stands for trapped bytes.
+func seeNoBlameOnPins(b *tab) {
+	b.open("analyze", "growing")
+	b.expect(".verdict .badge", "growing-heap")
+	b.expect(".space .accent", "kB trapped")
+	b.run(`for (const badge of all(".badge, #snapshots i")) badge.remove()`)
+	if found := evaluate[string](b, warmColors); found != "" {
+		b.Errorf("harmless pins have a warning colour in: %s", found)
 	}
 }
 

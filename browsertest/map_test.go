@@ -22,7 +22,7 @@ func pointAtTheMap(b *tab) {
 
 	// What is under the pointer stays there as the map zooms, and moves along when it is dragged.
 	hole := b.onMap(22_000.0 / 40_000)
-	b.must(b.driver.click(hole, 2))
+	b.doubleClick(hole)
 	b.expect(".map output", "10 kB of 40 kB in view")
 	b.press(keyEscape)
 	b.must(b.driver.moveTo(point{hole.X + 2, hole.Y}))
@@ -139,6 +139,18 @@ func showOnePinAmongMany(b *tab) {
 	}
 }
 
+// The room for stacks is used up before the last pin.
+func getTheCommandForAStack(b *tab) {
+	b.open("analyze", "wordy")
+	b.tabTo(canvas)
+	b.press(keyLeft + keyEnter)
+	b.expect(".pin-panel .stacks", "Its stack is not in this page")
+	command := strings.Fields(evaluate[string](b, `return one(".pin-panel .stacks code").textContent`))
+	if output := b.files.run(b.T, command[1:]...); strings.Count(output, `"method": "Caller`) != 1 || !strings.Contains(output, "Caller399x") {
+		b.Errorf("%q does not give the last pin's stack:\n%s", command, output)
+	}
+}
+
 func readADiff(b *tab) {
 	b.open("diff", "one", heaptest.HostileName)
 	b.expect("h1", "2 pinned objects added, 0 released, 1 kept")
@@ -159,6 +171,14 @@ func readADiff(b *tab) {
 	b.open("diff", "three", "one")
 	b.expect("#diff-before .legend", "Released pin")
 	b.expectHeads("changed", 0)
+}
+
+func readADiffOfAFix(b *tab) {
+	b.open("diff", "service", "healthy")
+	b.click("#sections a", "Findings")
+	b.expectAtTop("#diff-gone")
+	b.expect("#diff-gone .badge", "was error")
+	b.until(`box("#diff-gone").top < box("#diff-before").top && !one("#diff-gone").innerText.includes("Unpin sooner")`)
 }
 
 func readALossyDiff(b *tab) {

@@ -2,6 +2,7 @@ package browsertest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -190,6 +191,20 @@ func (b *tab) reach(selector, text string) point {
 func (b *tab) click(selector, text string) {
 	b.Helper()
 	b.must(b.driver.click(b.reach(selector, text), 1))
+}
+
+// doubleClick tries again if the machine was so busy that the browser saw two single clicks.
+func (b *tab) doubleClick(at point) {
+	b.Helper()
+	b.run(`window.sawDoubleClick = false; addEventListener("dblclick", () => (window.sawDoubleClick = true), { once: true })`)
+	b.await(func() error {
+		b.must(b.driver.moveTo(point{at.X + 1, at.Y})) // so that the clicks are counted afresh
+		b.must(b.driver.click(at, 2))
+		if !evaluate[bool](b, "await new Promise(requestAnimationFrame); return window.sawDoubleClick") {
+			return errors.New("the browser sees no double click")
+		}
+		return nil
+	})
 }
 
 // fill replaces the text of an input, by typing.

@@ -87,13 +87,27 @@ func selectAName(b *tab) {
 		b.must(b.driver.drag(point{ends[1], at.Y}, point{ends[0], at.Y}))
 		b.until(`getSelection().toString().includes("Zebra.Read")`)
 	}
-	b.must(b.driver.click(b.reach(sources+" .word", "Apple"), 2))
+	b.doubleClick(b.reach(sources+" .word", "Apple"))
 	b.until(`/Apple|Draw/.test(getSelection().toString()) && location.hash === ""`)
 	b.expectExactly(".detail", "")
 
 	b.run("getSelection().empty()")
 	b.click("#s1-pins td:nth-child(2)", "Bitmap") // beside the text
 	b.expect(".detail", "static Owner of Apple.Draw")
+}
+
+func seeNoUnknownColumn(b *tab) {
+	b.open("analyze", "three") // its pins have no ages
+	b.expectExactly("#s1-pins th", "Source|Type|Objects|Size|Trapped")
+}
+
+func readOfPinsInTheEvents(b *tab) {
+	b.open("analyze", "released")
+	b.expect(".verdict .badge", "lasting-pins")
+	b.click("#sections a", "Events")
+	b.expectAtTop("#s1-events")
+	b.expect("#s1-events", "warning", "200 pins", "Record again")
+	b.until(`box("#s1-events").top < box("#s1-map").top`)
 }
 
 func readTheContents(b *tab) {

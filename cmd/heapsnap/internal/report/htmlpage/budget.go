@@ -34,8 +34,8 @@ func clipped(text string) string {
 	return text
 }
 
-// whole returns a command, or "" if the page would cut it. Half a command is worse than none.
-func whole(command string) string {
+// uncut returns a command, or "" if the page would cut it. Half a command is worse than none.
+func uncut(command string) string {
 	if clipped(command) != render.Inert(command) {
 		return ""
 	}
@@ -64,8 +64,8 @@ func toJSON[T any](value T) []byte {
 	return data
 }
 
-// fitting makes the first of count items, for as long as their markup by a template
-// fits in some bytes.
+// fitting makes up to count items. It stops when they would take more than some bytes, as
+// the template with that name writes them.
 func fitting[T any](name string, count, bytes int, item func(i int) T) (items []T) {
 	for i := range count {
 		next := item(i)

@@ -2,6 +2,7 @@ package htmlpage
 
 import (
 	"context"
+	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
@@ -13,6 +14,7 @@ func (v *view) addDiagnosis(ctx context.Context, heap *analyze.Heap, result anal
 	d := phrase.NewDiagnosis(result, file)
 	v.setHeadline(d.Tone, d.Headline)
 	v.Label, v.Calm = d.Verdict, d.Tone <= render.Good
+	v.Costly = trappingMatters(&result)
 	v.Facts, v.Notes = []fact{{"Runtime", phrase.Subject(d.Subject)}}, v.firstRemarks(d.Notes)
 	v.warn(d.Status)
 	if d.Snapshot == nil {
@@ -28,7 +30,11 @@ func (v *view) addDiagnosis(ctx context.Context, heap *analyze.Heap, result anal
 
 	groups := v.newGroups(heap, analyze.Selector{}, file)
 	v.addPlan(d, groups)
-	v.addFindings(section{ID: v.id("findings"), Title: "Findings", Nav: "Findings"}, d.Findings, groups, commandOn(d.Subject, "leaks", file, "--top", "0"))
+	if len(d.Findings) > 0 {
+		all := commandOn(d.Subject, "leaks", file, "--top", "0")
+		show := func(f phrase.Finding) finding { return v.showFinding(f, groups) }
+		v.Details = append(v.Details, v.findingsSection("findings", "Findings", d.Findings, show, all))
+	}
 	v.addLasting(&result, file)
 	v.addGroups(groups, "Pins")
 	if err := v.addHoldings(ctx, heap, file); err != nil {
@@ -36,6 +42,14 @@ func (v *view) addDiagnosis(ctx context.Context, heap *analyze.Heap, result anal
 	}
 	v.addHeaps(heapSource{part: "map", title: "Heap map", heap: heap, file: file, groups: groups})
 	return nil
+}
+
+// trappingMatters reports whether trapped bytes are part of the trouble, now or in an
+// earlier snapshot. A heap that grows for another reason has a few harmless ones too.
+func trappingMatters(d *analyze.Diagnosis) bool {
+	return d.Worst != nil || slices.ContainsFunc(d.Findings, func(f analyze.Finding) bool {
+		return f.Severity != analyze.SeverityInfo && f.Trapped() > 0
+	})
 }
 
 func diagnosisTiles(d *analyze.Diagnosis) []tile {

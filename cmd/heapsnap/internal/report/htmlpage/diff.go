@@ -25,7 +25,8 @@ func Difference(result analyze.Difference, where analyze.Selector, args []string
 	v.setHeadline(d.Tone, d.Headline)
 	v.warnOfSides(&result)
 	if d.Pins == nil {
-		v.Label, v.Facts = analyze.VerdictIncomplete, v.Facts[:2]
+		v.Label = analyze.VerdictIncomplete
+		v.Facts = []fact{{"Before", phrase.Subject(d.Before.Subject)}, {"After", phrase.Subject(d.After.Subject)}}
 		return page
 	}
 	if result.Unchanged() {
@@ -37,6 +38,7 @@ func Difference(result analyze.Difference, where analyze.Selector, args []string
 	before, after := d.Heaps.Before, d.Heaps.After
 	diagnosis, groups := phrase.NewDiagnosis(after.Diagnose(), file), v.newGroups(after, where, file)
 	v.Calm = d.Tone <= render.Good && diagnosis.Tone <= render.Good
+	v.Costly = trappingMatters(&diagnosis.Diagnosis)
 	v.Tiles = diffTiles(&result)
 	v.addPlan(diagnosis, groups)
 	if v.Plan != nil {
@@ -45,18 +47,21 @@ func Difference(result analyze.Difference, where analyze.Selector, args []string
 
 	all := commandOn(d.After.Subject, "diff", args[0], slices.Concat(args[1:], whereFlag(where), []string{"--top", "0"})...)
 	v.addChanges(&result, groups, all)
-	for i := range d.GoneFindings {
-		d.GoneFindings[i].Severity = "gone"
+	if len(d.NewFindings) > 0 {
+		show := func(f phrase.Finding) finding { return v.showFinding(f, groups) }
+		v.Overview = append(v.Overview, v.findingsSection("findings", "New findings", d.NewFindings, show, all))
 	}
-	v.addFindings(section{ID: v.id("findings"), Title: "New findings", Nav: "Findings"}, d.NewFindings, groups, all)
-	v.addFindings(section{ID: v.id("gone"), Title: "Findings that are gone"}, d.GoneFindings, nil, all)
+	if len(d.GoneFindings) > 0 {
+		v.Overview = append(v.Overview, v.findingsSection("gone", "Findings that are gone", d.GoneFindings, showGoneFinding, all))
+	}
+	v.addGrowth(&result, all)
 	v.addGroups(groups, "Pins after")
 	v.addTypeChanges(&result, all)
 
 	older, remark := args[0], ""
 	if d.MatchedBy == analyze.ByAttributes {
 		page.trend = newTrend(d.Trend, []string{"before", "after"}, nil)
-		remark = "Between separate files, which of several like pins count as new or released is arbitrary."
+		remark = "Separate files cannot tell similar pins apart. Among those, the number of marks is right, but their places may not be."
 	} else {
 		older = phrase.AtSnapshot(file, d.Before.Snapshot.Number)
 		page.trend = newTrend(d.Trend, nil, nil)
@@ -116,14 +121,6 @@ func changeTile(name string, before, after uint64, format func(uint64) string) t
 	return tile{Name: name, Value: phrase.Change(before, after, format), Detail: format(before) + " → " + format(after)}
 }
 
-// cutShort gives a section the command that lists all, if some of its items are left out.
-func cutShort(s section, leftOut int, noun, command string) section {
-	if leftOut > 0 {
-		s.LeftOut, s.Command = leftOutNote(leftOut, noun), command
-	}
-	return s
-}
-
 func (v *view) addChanges(d *analyze.Difference, groups *groups, command string) {
 	if len(d.Groups) > 0 {
 		t := newTable("changes", render.TextColumn("Source"), render.TextColumn("Type"),
@@ -137,12 +134,16 @@ func (v *view) addChanges(d *analyze.Difference, groups *groups, command string)
 		s := section{ID: v.id("paths"), Title: "What keeps the new ones alive", Listings: shown}
 		v.Overview = append(v.Overview, cutShort(s, len(d.NewPaths)-len(shown), "path", command))
 	}
-	if len(d.Holders) > 0 {
-		t := newTable("holders", render.TextColumn("Held by"), render.TextColumn("Most in"), render.FigureColumn("Objects"), render.FigureColumn("Bytes"))
-		leftOut := v.fill(t, len(d.Holders), listShare, func(i int) tableRow { return holdingChangeRow(d.Holders[i]) })
-		s := section{ID: v.id("holders"), Title: phrase.GrowthHeading(d), Nav: "Holders", Table: t}
-		v.Overview = append(v.Overview, cutShort(s, leftOut, "holder", command))
+}
+
+func (v *view) addGrowth(d *analyze.Difference, command string) {
+	if len(d.Holders) == 0 {
+		return
 	}
+	t := newTable("holders", render.TextColumn("Held by"), render.TextColumn("Largest type"), render.FigureColumn("Objects"), render.FigureColumn("Bytes"))
+	leftOut := v.fill(t, len(d.Holders), listShare, func(i int) tableRow { return holdingChangeRow(d.Holders[i]) })
+	s := section{ID: v.id("holders"), Title: phrase.GrowthHeading(d), Nav: "Holders", Table: t}
+	v.Overview = append(v.Overview, cutShort(s, leftOut, "holder", command))
 }
 
 func (v *view) addTypeChanges(d *analyze.Difference, command string) {

@@ -29,35 +29,32 @@ type plan struct {
 	Advice       *finding
 }
 
-// showFinding links a finding to its pins among some groups, which may be nil.
+// showFinding links a finding to the rows that it is about.
 func (v *view) showFinding(f phrase.Finding, groups *groups) finding {
 	const mostCalls = 8
 	shown := finding{
 		Tone: toneClasses[f.Tone()], Severity: string(f.Severity), Kind: string(f.Kind), Summary: f.Summary,
-		Evidence: f.Evidence(phrase.NamedInBrief), Advice: f.Advice, Command: whole(f.Command),
+		Evidence: f.Evidence(phrase.NamedInBrief), Advice: f.Advice, Command: uncut(f.Command),
 	}
 	for _, frame := range f.Stack[:min(len(f.Calls()), mostCalls)] {
 		shown.Calls = append(shown.Calls, call{spelling.Method(frame.Method), phrase.Place(frame)})
 	}
-	if groups != nil {
-		shown.Links = v.linksToRows(f.Among(groups.shown()), groups)
-	}
-	if f.HeapGrowth != nil && groups != nil {
+	shown.Links = v.linksToRows(f.Among(groups.shown()), groups)
+	if f.HeapGrowth != nil {
 		shown.Links = []link{{"Show the type's row", v.href("types", "find", url.QueryEscape(clipped(spelling.Type(f.HeapGrowth.Type))))}}
 	}
 	return shown
 }
 
-// addFindings adds a section of findings, if there are any. The command lists all.
-func (v *view) addFindings(s section, all []phrase.Finding, groups *groups, command string) {
-	if len(all) == 0 {
-		return
-	}
-	s.Findings = fitting("finding", min(len(all), mostRemarks), 2*v.bytes/listShare, func(i int) finding { return v.showFinding(all[i], groups) })
-	if leftOut := len(all) - len(s.Findings); leftOut > 0 {
-		s.LeftOut, s.Command = leftOutNote(leftOut, "finding"), command
-	}
-	v.Details = append(v.Details, s)
+// showGoneFinding has no advice, since there is nothing left to fix.
+func showGoneFinding(f phrase.Finding) finding {
+	return finding{Tone: toneClasses[render.Good], Severity: "was " + string(f.Severity), Kind: string(f.Kind), Summary: f.Summary}
+}
+
+// findingsSection shows as many findings as fit. The command lists all.
+func (v *view) findingsSection(part, title string, all []phrase.Finding, show func(phrase.Finding) finding, command string) section {
+	shown := fitting("finding", min(len(all), mostRemarks), 2*v.bytes/listShare, func(i int) finding { return show(all[i]) })
+	return cutShort(section{ID: v.id(part), Title: title, Nav: "Findings", Findings: shown}, len(all)-len(shown), "finding", command)
 }
 
 func (v *view) addPlan(d phrase.Diagnosis, groups *groups) {
@@ -98,16 +95,4 @@ func (v *view) planSteps(d phrase.Diagnosis, groups *groups) *table {
 		}}
 	})
 	return t
-}
-
-// addLasting tells of the pins that only the events show.
-func (v *view) addLasting(d *analyze.Diagnosis, file string) {
-	item := phrase.Lasting(d, file)
-	if item == nil {
-		return
-	}
-	severity, kind, _ := strings.Cut(item.Label, ": ")
-	v.Details = append(v.Details, section{ID: v.id("events"), Title: "In the events", Findings: []finding{{
-		Tone: toneClasses[item.Tone], Severity: severity, Kind: kind, Summary: item.Text, Advice: item.Details[0], Command: whole(item.Command),
-	}}})
 }

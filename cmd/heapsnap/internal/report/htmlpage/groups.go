@@ -2,25 +2,18 @@ package htmlpage
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/internal/spelling"
-	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// What a pin group opens into.
-const (
-	groupListings = 4
-	stackFrames   = 16
-	pathLines     = 40
-)
+// groupListings is how many paths, and how many stacks, an open row shows.
+const groupListings = 4
 
 // groups is a heap's pins by source and type, and the table that shows them.
 type groups struct {
@@ -29,13 +22,6 @@ type groups struct {
 	leftOut  int
 	command  string
 	hasMap   bool
-}
-
-// A listing is a retaining path or a stack.
-type listing struct {
-	Title   string
-	Example *link // to one of a path's objects
-	Lines   []string
 }
 
 func (v *view) newGroups(heap *analyze.Heap, where analyze.Selector, file string) *groups {
@@ -51,17 +37,21 @@ func (v *view) newGroups(heap *analyze.Heap, where analyze.Selector, file string
 		mostTrapped, nursery = max(mostTrapped, d.Trapped()), nursery+d.NurseryBytes
 	}
 	g.hasMap = g.dossiers[0].TrappedBytes != nil
-	g.table.rankBy(5, g.hasMap && nursery == 0)
-	if nursery > 0 { // it counts toward a group's cost, as its trapped bytes do
+	// Room in a nursery counts toward a group's cost too, so no one column then ranks the rows.
+	const trappedColumn = 5
+	g.table.rankBy(trappedColumn, g.hasMap && nursery == 0)
+	if nursery > 0 {
 		g.table.Columns = append(g.table.Columns, column{Column: render.FigureColumn("Nursery")})
 	}
 	g.leftOut += v.fill(g.table, len(g.dossiers), groupsShare, func(i int) tableRow {
 		row := v.groupRow(i, g.dossiers[i], mostTrapped)
 		if nursery > 0 {
-			row.Cells[5].Bar, row.Cells = "", append(row.Cells, numberCell(g.dossiers[i].NurseryBytes, phrase.Size))
+			row.Cells[trappedColumn].Bar = ""
+			row.Cells = append(row.Cells, numberCell(g.dossiers[i].NurseryBytes, phrase.Size))
 		}
 		return row
 	})
+	g.table.dropUnknownColumns()
 	return g
 }
 
@@ -106,9 +96,7 @@ func (v *view) groupRow(i int, d analyze.Dossier, mostTrapped uint64) tableRow {
 	source, typ, oldest, trapped := textCell(phrase.Source(d.Source)), textCell(spelling.Type(d.Type)), unknownCell(), unknownCell()
 	source.Remark, typ.Remark = placesOf(d), strings.Join(d.Kinds, ", ")+" pin"
 	if d.Oldest != nil {
-		oldest = numberCell(uint64(*d.Oldest), func(age uint64) string {
-			return strings.Replace(phrase.Age(time.Duration(age), d.AgeAtLeast), "at least", "≥", 1)
-		})
+		oldest = ageCell(*d.Oldest, d.AgeAtLeast)
 	}
 	detail := &rowDetail{
 		Paths:  lists.Map(d.Paths, v.pathListing),
@@ -139,9 +127,11 @@ func mergedStacks(all []analyze.PinStack) (merged []analyze.PinStack) {
 	for _, stack := range all {
 		key := strings.Join(linesOfStack(stack.Calls), "\n")
 		if i, seen := index[key]; seen {
-			merged[i].Pins, merged[i].TrappedBytes = merged[i].Pins+stack.Pins, new(merged[i].Trapped()+stack.Trapped())
+			merged[i].Pins += stack.Pins
+			merged[i].TrappedBytes = new(merged[i].Trapped() + stack.Trapped())
 		} else {
-			index[key], merged = len(merged), append(merged, stack)
+			index[key] = len(merged)
+			merged = append(merged, stack)
 		}
 	}
 	slices.SortStableFunc(merged, func(a, b analyze.PinStack) int { return cmp.Compare(b.Trapped(), a.Trapped()) })
@@ -158,36 +148,4 @@ func placesOf(d analyze.Dossier) string {
 		}
 	}
 	return strings.Join(places, ", ")
-}
-
-func (v *view) linkToPin(address snapshot.Address) *link {
-	return &link{address.String(), v.href("pin", "at", address.String())}
-}
-
-func (v *view) pathListing(path analyze.Path) listing {
-	return listing{phrase.PathTotals(path), v.linkToPin(path.Example), linesOfPath(path)}
-}
-
-// linesOfPath leaves out the middle of a very long path.
-func linesOfPath(path analyze.Path) []string {
-	root, steps := phrase.PathSteps(path, false)
-	if more := len(steps) - pathLines; more > 1 {
-		steps = slices.Replace(steps, pathLines/2, pathLines/2+more, fmt.Sprint("... ", phrase.Plural(more, "more step")))
-	}
-	return append([]string{root}, steps...)
-}
-
-func stackListing(stack analyze.PinStack) listing {
-	l := listing{Title: phrase.Plural(stack.Pins, "pin"), Lines: linesOfStack(stack.Calls)}
-	if stack.Trapped() > 0 {
-		l.Title += ", " + phrase.Size(stack.Trapped()) + " trapped"
-	}
-	return l
-}
-
-func linesOfStack(frames []analyze.Frame) []string {
-	if more := len(frames) - stackFrames; more > 1 {
-		return append(lists.Map(frames[:stackFrames], phrase.Frame), "... "+phrase.Plural(more, "more frame"))
-	}
-	return lists.Map(frames, phrase.Frame)
 }

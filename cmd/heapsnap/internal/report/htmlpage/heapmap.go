@@ -25,13 +25,13 @@ const (
 	mapMarkupBytes = 4_000 + (2*mapSpaces+4)*longestText
 )
 
-// A heapSource is a heap to make a heapPart of.
+// A heapSource is a heap to draw, and what its view knows of it.
 type heapSource struct {
 	part, title string
 	heap        *analyze.Heap
 	file        string  // the argument that names the heap
 	groups      *groups // nil if the view has no table of its pins
-	// In a diff, change is the word for the changed pins.
+	// In a diff, changed has the pins to mark, and change is "New" or "Released".
 	changed        []snapshot.Address
 	change, remark string
 }
@@ -58,7 +58,7 @@ type heapData struct {
 
 type spaceData struct {
 	Addresses []snapshot.Address `json:"addresses"` // of the stretches
-	// Stretches has the number of blocks, and of regions, in each.
+	// A stretch is one block, or several small ones. Stretches has how many blocks and regions each has.
 	Stretches [][2]int `json:"stretches"`
 	// Regions has live, pinned, trapped, garbage and free bytes, and a pin's index from 1.
 	Regions [][6]uint64 `json:"regions"`
@@ -76,7 +76,7 @@ func (v *view) newHeapPart(s heapSource, bytes int) *heapPart {
 	spaces, leftOut := fittingSpaces(s.heap, bytes/2)
 	subject := s.heap.Subject()
 	data := heapData{
-		ShowCommand:  render.Inert(whole(phrase.Command("show", s.file))),
+		ShowCommand:  render.Inert(uncut(phrase.Command("show", s.file))),
 		PathsCommand: render.Inert(commandOn(subject, "paths", s.file)),
 		PinsCommand:  render.Inert(commandOn(subject, "pins", s.file, "--list")),
 	}
@@ -89,11 +89,11 @@ func (v *view) newHeapPart(s heapSource, bytes int) *heapPart {
 		part.Change = s.change
 	}
 	if len(spaces) == 0 {
-		part.Note = s.title + ": there is none, as it takes a complete snapshot that lists its blocks."
+		part.Note = s.title + ": not drawn. A map needs a complete snapshot, with its blocks and their spaces."
 		return part
 	}
 	grain := slices.Max(lists.Map(spaces, func(s analyze.SpaceMap) uint64 { return s.Grain }))
-	notes := []string{fmt.Sprintf("Neighbours under %s may be drawn together, as proportions.", phrase.Size(grain)), leftOutNote(leftOut, "space")}
+	notes := []string{fmt.Sprintf("Objects and holes under %s may be drawn together.", phrase.Size(grain)), leftOutNote(leftOut, "space")}
 	if data.LeftOut {
 		notes = append(notes, fmt.Sprintf("The page has room for the details of only %s.", phrase.Plural(len(data.Rows), "pinned object")))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/heapsnap/heapsnap/internal/spelling"
 )
 
-// addMainHolders says what a heap is, where pins are not its trouble.
+// addMainHolders lists the largest holders, which a diagnosis has if pins are not the trouble.
 func (v *view) addMainHolders(d *analyze.Diagnosis) {
 	if len(d.MainHolders) == 0 {
 		return
@@ -23,7 +23,7 @@ func (v *view) addMainHolders(d *analyze.Diagnosis) {
 	}
 	v.Overview = append(v.Overview, section{
 		ID: v.id("largest"), Title: "Largest holders", Table: t,
-		Intro: "Each with all that lies below it. What several owners share counts for the nearest.",
+		Intro: "Each row counts all that its holder leads to. A shared object counts for the nearest one.",
 	})
 }
 
@@ -34,7 +34,7 @@ func (v *view) addHoldings(ctx context.Context, heap *analyze.Heap, file string)
 		return err
 	}
 	if len(top.Holders) > 0 {
-		t := newTable("holders", render.TextColumn("Held by"), render.TextColumn("Most in"),
+		t := newTable("holders", render.TextColumn("Held by"), render.TextColumn("Largest type"),
 			render.FigureColumn("Objects"), render.FigureColumn("Share"), render.FigureColumn("Size"))
 		t.rankBy(4, true)
 		leftOut := v.fill(t, len(top.Holders), listShare, func(i int) tableRow {

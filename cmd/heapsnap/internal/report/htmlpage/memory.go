@@ -6,7 +6,7 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 )
 
-// addMemory shows the account, and what it takes to read the snapshot's figures rightly.
+// addMemory shows where the process's memory is, and adds the remarks that explain the tiles.
 func (v *view) addMemory(d *analyze.Diagnosis) {
 	for _, remark := range []fact{
 		{"Before", phrase.CollectionChange(d)}, {"Gaps", phrase.ReusedGaps(d)}, {"Of all objects", phrase.ObjectsOutside(d)},
@@ -27,7 +27,7 @@ func (v *view) addMemory(d *analyze.Diagnosis) {
 	}
 	s := section{
 		ID: v.id("memory"), Title: "Memory", Nav: "Memory",
-		Intro: "The " + phrase.Size(phrase.Accounted(m)) + " as it was before the snapshot" + phrase.NotResident(m) + ".",
+		Intro: "Where the " + phrase.Size(phrase.Accounted(m)) + " was before the snapshot" + phrase.NotResident(m) + ".",
 	}
 	for _, t := range []*table{partsTable(m, "In the heap", true), partsTable(m, "Outside the heap", false)} {
 		if len(t.Rows) > 0 {
@@ -52,18 +52,4 @@ func partsTable(m *analyze.Memory, title string, inHeap bool) *table {
 	}
 	t.Columns[0].Title += ": " + phrase.Size(sum)
 	return t
-}
-
-// addEvents is the diagnosis of an input that has no snapshot.
-func (v *view) addEvents(d *analyze.Diagnosis, file string) {
-	if d.Events == nil {
-		return
-	}
-	v.Facts = facts(phrase.EventFields(d))
-	if len(d.Events.Samples) > 0 {
-		v.Overview = append(v.Overview, section{
-			ID: v.id("memory"), Title: "Memory", Table: plainTable(phrase.SampleTable(d.Events.Samples)),
-			Intro: "After a few collections, from first to last.", Command: commandOn(d.Subject, "timeline", file),
-		})
-	}
 }

@@ -81,8 +81,8 @@ func TestPagesSayWhatIsUnknown(t *testing.T) {
 		page string
 		want []string
 	}{
-		{diagnosisHTML(t, loadForPage(t, partial)), []string{"there is no verdict", "it was cut", "at least 3", "Heap map: there is none"}},
-		{diagnosisHTML(t, loadForPage(t, blockless)), []string{">Unknown<", "Heap map: there is none", "Owner of Zebra.Read"}},
+		{diagnosisHTML(t, loadForPage(t, partial)), []string{"there is no verdict", "it was cut", "at least 3", "Heap map: not drawn"}},
+		{diagnosisHTML(t, loadForPage(t, blockless)), []string{">Unknown<", "Heap map: not drawn", "Owner of Zebra.Read"}},
 		{differenceHTML(t, loadForPage(t, heaptest.ThreePins()), loadForPage(t, partial)), []string{"what changed is unknown"}},
 		{differenceHTML(t, loadForPage(t, blockless), loadForPage(t, blockless)), []string{"No difference.", "<b>not recorded</b>"}},
 	} {
@@ -136,5 +136,12 @@ func TestStacksThatLookAlikeAreOne(t *testing.T) {
 	}
 	if page := diagnosisHTML(t, loadForPage(t, in)); !strings.Contains(page, "<figcaption>2 pins</figcaption>") {
 		t.Error("the page does not show the two pins under one stack")
+	}
+}
+
+func TestAChartOfZerosHasNoOtherFigure(t *testing.T) {
+	pins := newTrend([]analyze.TrendPoint{{Snapshot: 1}, {Snapshot: 2}}, nil, nil).Charts[2]
+	if len(pins.Grid) != 1 || pins.Grid[0].Text != "0" {
+		t.Errorf("the grid is %v", pins.Grid)
 	}
 }

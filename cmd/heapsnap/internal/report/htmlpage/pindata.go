@@ -83,8 +83,8 @@ func newPinData(s heapSource, spaces []analyze.SpaceMap, bytes int) (pinData, ma
 		if numbers[o.Address] != 0 {
 			continue
 		}
-		if len(e.Rows) == mostPins || !e.add(o) {
-			e.LeftOut = true
+		e.add(o)
+		if e.LeftOut {
 			break
 		}
 		numbers[o.Address] = uint64(len(e.Rows))
@@ -129,8 +129,8 @@ func (e *pinEncoder) inOrderOfNeed(costliest []analyze.PinnedObject) []*analyze.
 	return slices.Concat(first, named, rest)
 }
 
-// add adds a pin, unless it does not fit. No other may be added after that.
-func (e *pinEncoder) add(o *analyze.PinnedObject) bool {
+// add adds a pin, or sets LeftOut if it does not fit. No other may be added after that.
+func (e *pinEncoder) add(o *analyze.PinnedObject) {
 	texts, profiles := len(e.Texts), len(e.Profiles)
 	trapped, age := int64(-1), ""
 	if o.TrappedBytes != nil {
@@ -141,12 +141,11 @@ func (e *pinEncoder) add(o *analyze.PinnedObject) bool {
 	}
 	row := pinRow{int64(o.Size), trapped, int64(e.name(phrase.Value(o.Type, o.Value))), int64(e.name(age)), int64(e.profile(o))}
 	e.room -= len(toJSON(row)) + len(toJSON(o.Address)) + len(",,")
-	if e.room < 0 {
-		e.Texts, e.Profiles = e.Texts[:texts], e.Profiles[:profiles]
-		return false
+	if e.room < 0 || len(e.Rows) == mostPins {
+		e.Texts, e.Profiles, e.LeftOut = e.Texts[:texts], e.Profiles[:profiles], true
+		return
 	}
 	e.Addresses, e.Rows = append(e.Addresses, o.Address), append(e.Rows, row)
-	return true
 }
 
 func (e *pinEncoder) profile(o *analyze.PinnedObject) int {
@@ -168,8 +167,10 @@ func (e *pinEncoder) profile(o *analyze.PinnedObject) int {
 	}
 	index, seen := e.profileIndex[profile]
 	if !seen {
-		index, e.room = len(e.Profiles), e.room-len(toJSON(profile))-len(",")
-		e.profileIndex[profile], e.Profiles = index, append(e.Profiles, profile)
+		index = len(e.Profiles)
+		e.profileIndex[profile] = index
+		e.Profiles = append(e.Profiles, profile)
+		e.room -= len(toJSON(profile)) + len(",")
 	}
 	return index
 }
@@ -196,7 +197,8 @@ func (e *pinEncoder) stacks(stacks []analyze.Stack) int {
 	return e.listings(&e.stackRoom, lists.Map(stacks[:min(len(stacks), groupListings)], func(s analyze.Stack) []string { return linesOfStack(s.Frames) })...)
 }
 
-// listings adds some listings while a room lasts, and returns their index or that of "".
+// listings adds some listings and takes their bytes from room. It returns their index, or
+// that of "" if there is no room left.
 // Many paths differ in only a few lines, so the text has only the index of each line,
 // with dots between lines and spaces between listings.
 func (e *pinEncoder) listings(room *int, listings ...[]string) int {
@@ -228,8 +230,10 @@ func (e *pinEncoder) name(name string) int { return e.text(clipped(name)) }
 func (e *pinEncoder) text(text string) int {
 	index, seen := e.textIndex[text]
 	if !seen {
-		index, e.room = len(e.Texts), e.room-len(toJSON(text))-len(",")
-		e.textIndex[text], e.Texts = index, append(e.Texts, text)
+		index = len(e.Texts)
+		e.textIndex[text] = index
+		e.Texts = append(e.Texts, text)
+		e.room -= len(toJSON(text)) + len(",")
 	}
 	return index
 }

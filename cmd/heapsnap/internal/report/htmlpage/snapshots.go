@@ -51,7 +51,7 @@ func Diagnosis(ctx context.Context, file string, topRows int, load Loader) (*Pag
 	}
 	subject := heap.Subject()
 	ref := *cmp.Or(subject.Snapshot, new(analyze.SnapshotRef))
-	const otherRoles = 3
+	const otherRoles = 3 // the first, the worst and the last
 	main, err := g.addView(ctx, heap, file, min(mainViewBytes, viewsBytes-min(ref.Of-1, otherRoles)*sideViewBytes))
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (g *gatherer) addOthers(ctx context.Context, main *view, last int) error {
 		if _, tried := g.views[number]; tried {
 			continue
 		}
-		// A snapshot's history is all the snapshots before it.
+		// Loading a snapshot also reads all those before it.
 		read += uint64(number) * g.objects
 		if read > extraObjects || g.room < sideViewBytes || len(g.views) >= mostViews {
 			break
@@ -129,8 +129,8 @@ func (g *gatherer) nameRoles(worst, last int) {
 	}
 }
 
-// addSnapshot adds a snapshot unless it is there. One that cannot be read, as for
-// want of memory, costs the page only a note.
+// addSnapshot adds a snapshot unless it is there. If it cannot be read, perhaps because
+// memory is short, the page gets a note instead.
 func (g *gatherer) addSnapshot(ctx context.Context, number int) error {
 	if _, tried := g.views[number]; tried {
 		return nil
@@ -140,7 +140,8 @@ func (g *gatherer) addSnapshot(ctx context.Context, number int) error {
 		err = errLost
 	}
 	if err != nil {
-		g.views[number], g.notes = nil, append(g.notes, fmt.Sprintf("Snapshot %d is not in this page: %v", number, err))
+		g.views[number] = nil
+		g.notes = append(g.notes, fmt.Sprintf("Snapshot %d is not in this page: %v", number, err))
 		return ctx.Err()
 	}
 	_, err = g.addView(ctx, heap, phrase.AtSnapshot(g.file, number), sideViewBytes)

@@ -2,6 +2,8 @@ package htmlpage
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/phrase"
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
@@ -51,6 +53,14 @@ func numberCell(n uint64, format func(uint64) string) cell {
 
 func unknownCell() cell { return cell{Text: "–", Numeric: true} }
 
+func ageCell(age time.Duration, atLeast bool) cell {
+	c := cell{Text: phrase.Duration(age), Numeric: true, Order: fmt.Sprint(int64(age))}
+	if atLeast {
+		c.Text = "≥ " + c.Text
+	}
+	return c
+}
+
 func barCell(bytes, of uint64) cell {
 	c := numberCell(bytes, phrase.Size)
 	c.Bar = fmt.Sprintf("%.1f%%", 100*float64(bytes)/float64(max(of, 1)))
@@ -80,6 +90,19 @@ func (t *table) rankBy(column int, ranked bool) {
 	t.Columns[column].Sorted, t.Columns[column].Bars = ranked, ranked
 }
 
+// dropUnknownColumns removes the columns in which nothing was recorded, such as the ages in an image.
+func (t *table) dropUnknownColumns() {
+	for i := len(t.Columns) - 1; i >= 0 && len(t.Rows) > 0; i-- {
+		if slices.ContainsFunc(t.Rows, func(row tableRow) bool { return row.Cells[i] != unknownCell() }) {
+			continue
+		}
+		t.Columns = slices.Delete(t.Columns, i, i+1)
+		for r := range t.Rows {
+			t.Rows[r].Cells = slices.Delete(t.Rows[r].Cells, i, i+1)
+		}
+	}
+}
+
 // plainTable shows a text report's table as it is.
 func plainTable(t render.Table) *table {
 	shown := newTable("", t.Columns...)
@@ -93,8 +116,8 @@ func plainTable(t render.Table) *table {
 	return shown
 }
 
-// fill adds rows to a table while they fit in one part in share of the view's
-// budget. It returns how many did not.
+// fill adds rows to a table while they fit in the view's budget divided by share.
+// It returns how many did not.
 func (v *view) fill(t *table, rows, share int, row func(i int) tableRow) (leftOut int) {
 	t.Rows = fitting("row", min(rows, v.mostRows()), v.bytes/share, row)
 	return rows - len(t.Rows)

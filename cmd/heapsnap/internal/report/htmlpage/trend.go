@@ -45,22 +45,23 @@ type gridLine struct{ Y, Text string }
 
 // A dot is one snapshot in a chart. A click anywhere from Left, and within Width, chooses it.
 type dot struct {
-	station
+	tick
 	X, Y, Left, Width string
 	Value             string
 	Faint             bool // drawn only when it is pointed at
 }
 
-// A station is a snapshot's place in the charts.
-type station struct {
+// A tick is a snapshot's place along the charts' x axis.
+type tick struct {
 	x      float64
-	Name   string
+	Name   string // "@3", or "before"
+	Time   string // "" if it is not known
 	Href   string // "" if there is nothing to choose
 	InPage bool
 }
 
-// newTrend charts some snapshots, of which some have views. Given names, they are evenly
-// spaced and called so. It returns nil for fewer than two.
+// newTrend charts some snapshots, or returns nil for fewer than two. It spaces them by their
+// times, unless they are from separate files and so are given names.
 func newTrend(points []analyze.TrendPoint, names []string, views map[int]*view) *trend {
 	if len(points) < 2 {
 		return nil
@@ -73,32 +74,29 @@ func newTrend(points []analyze.TrendPoint, names []string, views map[int]*view) 
 		points = thinned(points, views)
 		t.Note += fmt.Sprintf(" %d of the %s snapshots are shown, evenly spread.", len(points), phrase.Count(all))
 	}
-	stations := make([]station, len(points))
+	ticks := make([]tick, len(points))
 	for i, x := range trendPositions(points, names == nil) {
-		switch number := points[i].Snapshot; {
-		case names != nil:
-			stations[i] = station{x: x, Name: names[i]}
-		case views[number] != nil:
-			stations[i] = station{x, describePoint(points[i]), "#" + views[number].ID, true}
-		default:
-			stations[i] = station{x, describePoint(points[i]), fmt.Sprint("#trend?point=", number), false}
+		if names != nil {
+			ticks[i] = tick{x: x, Name: names[i]}
+		} else {
+			ticks[i] = newTick(x, points[i], views[points[i].Snapshot])
 		}
 	}
 	footprint := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return p.FootprintBytes })
 	trapped := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return p.TrappedBytes })
 	pinned := lists.Map(points, func(p analyze.TrendPoint) *uint64 { return &p.PinnedObjects })
 	t.Charts = []chart{
-		newChart("footprint", "Footprint", stations, footprint, phrase.Size),
-		newChart("trapped", "Trapped by pins", stations, trapped, phrase.Size),
-		newChart("pinned", "Pinned objects", stations, pinned, phrase.Count),
+		newChart("footprint", "Footprint", ticks, footprint, phrase.Size),
+		newChart("trapped", "Trapped by pins", ticks, trapped, phrase.Size),
+		newChart("pinned", "Pinned objects", ticks, pinned, phrase.Count),
 	}
 	figures := render.NewTable(render.TextColumn("Snapshot"), render.FigureColumn("Footprint"),
 		render.FigureColumn("Trapped"), render.FigureColumn("Pinned objects"))
-	for i, s := range stations {
-		figures.Add(s.Name, phrase.Known(footprint[i], phrase.Size), phrase.Known(trapped[i], phrase.Size), phrase.Count(*pinned[i]))
+	for i, s := range ticks {
+		figures.Add(s.Label(), phrase.Known(footprint[i], phrase.Size), phrase.Known(trapped[i], phrase.Size), phrase.Count(*pinned[i]))
 	}
 	t.Table = plainTable(figures)
-	for i, s := range stations {
+	for i, s := range ticks {
 		t.Table.Rows[i].Cells[0].Href = s.Href
 	}
 	return t
@@ -125,11 +123,24 @@ func thinned(points []analyze.TrendPoint, views map[int]*view) (kept []analyze.T
 	return kept
 }
 
-func describePoint(p analyze.TrendPoint) string {
-	if p.Time == nil {
-		return fmt.Sprint("@", p.Snapshot)
+// newTick links a snapshot to its view, or else to the command that makes one.
+func newTick(x float64, p analyze.TrendPoint, v *view) tick {
+	t := tick{x: x, Name: fmt.Sprint("@", p.Snapshot), Href: fmt.Sprint("#trend?point=", p.Snapshot)}
+	if p.Time != nil {
+		t.Time = phrase.Duration(*p.Time)
 	}
-	return fmt.Sprintf("@%d, %s", p.Snapshot, phrase.Duration(*p.Time))
+	if v != nil {
+		t.Href, t.InPage = "#"+v.ID, true
+	}
+	return t
+}
+
+// Label gives the name and the time.
+func (t tick) Label() string {
+	if t.Time == "" {
+		return t.Name
+	}
+	return t.Name + ", " + t.Time
 }
 
 func trendPositions(points []analyze.TrendPoint, byTime bool) []float64 {
@@ -145,9 +156,9 @@ func trendPositions(points []analyze.TrendPoint, byTime bool) []float64 {
 	return xs
 }
 
-func newChart(class, title string, stations []station, values []*uint64, format func(uint64) string) chart {
-	last := len(stations) - 1
-	c := chart{Class: class, Title: title, Latest: phrase.NotRecorded, First: stations[0].Name, Last: stations[last].Name}
+func newChart(class, title string, ticks []tick, values []*uint64, format func(uint64) string) chart {
+	last := len(ticks) - 1
+	c := chart{Class: class, Title: title, Latest: phrase.NotRecorded, First: ticks[0].Label(), Last: ticks[last].Label()}
 	var highest uint64
 	for _, value := range values {
 		if value != nil {
@@ -157,7 +168,7 @@ func newChart(class, title string, stations []station, values []*uint64, format 
 	step := gridStep(highest)
 	top := max(math.Ceil(float64(highest)/step), 1) * step
 	y := func(value float64) string { return coordinate(plotBottom - value/top*(plotBottom-plotTop)) }
-	for i, s := range stations {
+	for i, s := range ticks {
 		if values[i] == nil {
 			continue
 		}
@@ -165,25 +176,25 @@ func newChart(class, title string, stations []station, values []*uint64, format 
 		const margin = 9
 		left, right := s.x-margin, s.x+margin
 		if i > 0 {
-			left = (stations[i-1].x + s.x) / 2
+			left = (ticks[i-1].x + s.x) / 2
 		}
 		if i < last {
-			right = (s.x + stations[i+1].x) / 2
+			right = (s.x + ticks[i+1].x) / 2
 		}
 		c.Dots = append(c.Dots, dot{
-			station: s, X: coordinate(s.x), Y: y(float64(*values[i])), Left: coordinate(left), Width: coordinate(max(right-left, 0)),
-			Value: format(*values[i]), Faint: len(stations) > dottedPoints && !s.InPage,
+			tick: s, X: coordinate(s.x), Y: y(float64(*values[i])), Left: coordinate(left), Width: coordinate(max(right-left, 0)),
+			Value: format(*values[i]), Faint: len(ticks) > dottedPoints && !s.InPage,
 		})
 	}
 	if len(c.Dots) == 0 {
 		return c
 	}
-	for value := 0.0; value <= top; value += step {
+	for value := 0.0; value < float64(highest)+step; value += step {
 		c.Grid = append(c.Grid, gridLine{y(value), format(uint64(value))})
 	}
 	from, to := c.Dots[0], c.Dots[len(c.Dots)-1]
 	c.Latest = phrase.Known(values[last], format)
-	c.Summary = fmt.Sprintf("%s, from %s: %s to %s: %s", title, from.Name, from.Value, to.Name, to.Value)
+	c.Summary = fmt.Sprintf("%s, from %s: %s to %s: %s", title, from.Label(), from.Value, to.Label(), to.Value)
 	c.Line = strings.Join(lists.Map(c.Dots, func(d dot) string { return d.X + "," + d.Y }), " ")
 	c.Area = fmt.Sprintf("%s,%s %s %s,%s", from.X, y(0), c.Line, to.X, y(0))
 	return c

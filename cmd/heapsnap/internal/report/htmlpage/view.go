@@ -19,8 +19,10 @@ type view struct {
 	Main bool
 	// Name and Roles are for choosing among snapshots: "@3" and "worst, last".
 	Name, Roles string
-	// Calm takes the warning colour out of a view that has nothing to warn of.
+	// Calm marks a view that has nothing to warn of.
 	Calm bool
+	// Costly draws trapped bytes in the warning colour.
+	Costly bool
 
 	Tone, Label, Headline string
 	Lead                  string // the rest of a long headline
@@ -89,8 +91,8 @@ func (v *view) href(part, key, value string) string {
 func (v *view) setHeadline(tone render.Tone, text string) {
 	const longest = 160
 	v.Tone, v.Headline = toneClasses[tone], text
-	if first, rest, found := strings.Cut(text, ". "); found && len(text) > longest {
-		v.Headline, v.Lead = first+".", rest
+	if len(text) > longest {
+		v.Headline, v.Lead = phrase.Opening(text)
 	}
 }
 
@@ -107,6 +109,14 @@ func leftOutNote(n int, noun string) string {
 		return ""
 	}
 	return fmt.Sprintf("%s %s left out of this page.", phrase.Plural(n, "more "+noun), phrase.Verb(uint64(n), "is", "are"))
+}
+
+// cutShort gives a section the command that lists all, if some of its items are left out.
+func cutShort(s section, leftOut int, noun, command string) section {
+	if leftOut > 0 {
+		s.LeftOut, s.Command = leftOutNote(leftOut, noun), command
+	}
+	return s
 }
 
 func (v *view) warn(status analyze.Status) {
@@ -130,7 +140,7 @@ func commandOn(s analyze.Subject, command, file string, flags ...string) string 
 	for _, prefix := range s.Library.Prefixes() {
 		flags = append(flags, "--library", prefix)
 	}
-	return whole(phrase.Command(command, file, flags...))
+	return uncut(phrase.Command(command, file, flags...))
 }
 
 func joinNumbers(numbers []int) string {

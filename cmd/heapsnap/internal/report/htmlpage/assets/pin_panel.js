@@ -11,9 +11,10 @@ function pinFacts(pin) {
   ];
 }
 
-function showListings(className, title, listings, otherwise) {
+function showListings(className, title, listings, otherwise, command) {
   const figures = listings.map((lines) => element("figure", "", element("ol", "", ...lines.map((line) => nameElement("li", line)))));
-  return element("div", className, element("h3", "", title), ...figures, figures.length === 0 && element("p", "", otherwise));
+  const content = figures.length > 0 ? figures : [element("p", "", otherwise), command && commandElement(command)];
+  return element("div", className, element("h3", "", title), ...content);
 }
 
 class PinPanel {
@@ -42,6 +43,7 @@ class PinPanel {
   showPin(pin, sought) {
     const { commands, viewID } = pin.heap;
     const address = formatAddress(pin.address);
+    const stackCommand = pin.site && commands.pins && `${commands.pins} --where address=${address} --format json`;
     const links = [
       pin.rows.length > 0 && link("Show its row", `#${viewID}-pins?rows=${pin.rows.join(".")}`),
       pin.space && link("Show on the map", pin.heap.hrefOnMap(pin.address)),
@@ -61,8 +63,8 @@ class PinPanel {
       element(
         "div",
         "listings",
-        showListings("paths", "Kept alive by", pin.heap.listings(pin.path), "Its path is not in this page. Use the commands above."),
-        showListings("stacks", "Pinned at", pin.heap.listings(pin.stacks), pin.site ? "Its stack is not in this page. Use the commands above." : "No stack was recorded."),
+        showListings("paths", "Kept alive by", pin.heap.listings(pin.path), "Its path is not in this page. The commands above give it."),
+        showListings("stacks", "Pinned at", pin.heap.listings(pin.stacks), pin.site ? "Its stack is not in this page." : "No stack was recorded.", stackCommand),
       ),
     );
   }

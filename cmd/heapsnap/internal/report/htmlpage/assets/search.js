@@ -7,7 +7,7 @@ function find(text) {
   if (address !== null && currentView.heaps.length > 0) return goTo(`#${currentView.id}-pin?at=${formatAddress(address)}`);
   const table = currentView.tables.find((table) => table.countMatches(text) > 0);
   if (table) return goTo(`#${table.section.id}?${new URLSearchParams({ find: text })}`);
-  search.setCustomValidity("No row that this page shows for the snapshot has that.");
+  search.setCustomValidity("No row has that name.");
   search.reportValidity();
 }
 

@@ -8,8 +8,8 @@ function moveTrendInto(view) {
   view.article.querySelector(".trend-slot").append(trend);
   // Each chart's caption has the figure of the snapshot that is shown, or else the latest.
   for (const figure of trend.querySelectorAll("figure")) {
-    const point = figure.querySelector(`a[href="#${view.id}"] title`) ?? [...figure.querySelectorAll("title")].at(-1);
-    if (point) figure.querySelector("b").textContent = point.textContent.replace(/, .*:/, ":"); // without the time
+    const point = figure.querySelector(`a[href="#${view.id}"]`) ?? [...figure.querySelectorAll("a")].at(-1);
+    if (point) figure.querySelector("b").textContent = point.dataset.caption;
   }
   offerSnapshot(null);
 }

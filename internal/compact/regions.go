@@ -52,8 +52,8 @@ type region struct {
 	pieces []piece
 }
 
-// A piece is a pinned object, the object that touches its end, or any other
-// adjacent movable objects. Before it come the loose runs up to looseEnd.
+// A piece is a pinned object, the one object that touches a pinned object's end, or a row of
+// other movable objects. The first looseEnd loose runs come before it.
 type piece struct {
 	Span
 	pin      int // or movable
@@ -68,7 +68,8 @@ func (r *Regions) Enter(span Span) { r.regions = append(r.regions, region{Span: 
 // Pinned adds a pinned object, under a number of the caller's that is not negative.
 func (r *Regions) Pinned(object Span, number int) { r.add(object, number) }
 
-// Movable adds an object that is not pinned.
+// Movable adds an object that is not pinned. It joins the last piece where it can. If it
+// cannot, and that piece touches no other, the piece is a loose run, and only its size is kept.
 func (r *Regions) Movable(object Span) {
 	in := &r.regions[len(r.regions)-1]
 	last := len(in.pieces) - 1

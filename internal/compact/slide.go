@@ -20,10 +20,9 @@ type Hole struct {
 // the collector's order with Enter, and after each its survivors in address
 // order with Pin and Place. Then call Finish.
 //
-// Across blocks it follows Spur: an object goes to the lowest gap at or after
-// the last one used that it fills exactly or leaves MinGap of, and gaps that
-// are passed over stay empty. Otherwise no object passes a pin or leaves its
-// block.
+// Across blocks it follows Spur. A cursor moves up through the gaps. An object fits
+// a gap if it fills it exactly, or leaves at least MinGap. Otherwise the cursor goes
+// on, and that gap stays empty. Within a block, no object passes a pin or leaves its block.
 type Slider struct {
 	AcrossBlocks bool
 	MinGap       uint64
@@ -108,7 +107,7 @@ func (s *Slider) Settle(run Run) (address uint64, block int) {
 	return run.Start, len(s.blocks) - 1
 }
 
-// fits reports whether so many bytes at the cursor would leave a gap that can exist.
+// fits reports whether some bytes at the cursor would leave at least MinGap before the next obstacle.
 func (s *Slider) fits(size uint64) bool {
 	return s.passed == len(s.waiting) || s.gap() >= size+s.MinGap
 }
@@ -138,7 +137,8 @@ func (s *Slider) advance(size uint64) uint64 {
 // pass moves the cursor beyond the next obstacle.
 func (s *Slider) pass() {
 	next := s.waiting[s.passed]
-	if s.passed++; s.passed == len(s.waiting) {
+	s.passed++
+	if s.passed == len(s.waiting) {
 		s.waiting, s.passed = s.waiting[:0], 0
 	}
 	s.passOver(next)
@@ -151,7 +151,8 @@ func (s *Slider) passOver(next obstacle) {
 		return
 	}
 	if next.Start > s.cursor {
-		if hole := (Hole{Span{s.cursor, next.Start - s.cursor}, s.block}); s.OnHole != nil {
+		hole := Hole{Span{s.cursor, next.Start - s.cursor}, s.block}
+		if s.OnHole != nil {
 			s.OnHole(hole)
 		} else {
 			s.holes = append(s.holes, hole)

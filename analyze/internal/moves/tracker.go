@@ -69,6 +69,8 @@ func (t *Tracker) event(e *snapshot.Event) {
 	}
 }
 
+// endStep adds the step under way to the chain. Its moves count as made at once, and an
+// object that moved is not dead even if its old place was reclaimed.
 func (t *Tracker) endStep() {
 	if len(t.reclaims) == 0 {
 		return

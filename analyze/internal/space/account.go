@@ -8,19 +8,20 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// An Account is the heap as it was before a snapshot's collection, and the
-// process around it. It joins two witnesses. The snapshot tells what is alive and
-// what the pins trap, and the recorded figures tell how large everything was. The
-// rest follows by subtraction. Without figures it is the snapshot's own heap.
+// An Account divides up the memory of a process as it was before a snapshot's collection.
+// The snapshot tells what is alive and what the pins trap. The recorded figures tell how
+// large everything was, and the rest follows by subtraction. Without figures, it divides
+// up the snapshot's own heap.
 type Account struct {
-	// Footprint is the sum of the next five, and Free the part of it that was in no object.
+	// Footprint is Live + Trapped + Gaps + RefilledGaps + Garbage. Free is the part of it
+	// that was in no object.
 	Footprint, Free uint64
 	Live, Trapped   uint64
 	// Gaps last until a compaction, and RefilledGaps until the program allocates there.
 	Gaps, RefilledGaps, Garbage uint64
 	// Unused is committed, and outside the footprint.
 	Unused uint64
-	// Native is the figure of that name, less the heap if it was counted there.
+	// Native is resident memory that no file backs, apart from the heap.
 	Native uint64
 	// NotResident is how much of the footprint was never written, or is swapped out.
 	NotResident uint64
@@ -49,7 +50,7 @@ func NewAccount(figures snapshot.Figures, layout *Layout, table *names.Table) *A
 	return a
 }
 
-// Figure returns one of the whole heap or process, and false if it was not recorded.
+// Figure returns a figure of the whole heap or process, and false if it was not recorded.
 func (a *Account) Figure(kind snapshot.FigureKind) (uint64, bool) {
 	value, recorded := a.figures[figureKey{kind: kind}]
 	return value, recorded
@@ -89,6 +90,8 @@ func (l *Layout) Refilled() (free, trapped uint64) {
 // less subtracts, and stops at 0.
 func less(a, b uint64) uint64 { return a - min(a, b) }
 
+// divideHeap gives each part at most what the earlier parts leave, so they add up even if
+// the figures and the snapshot disagree.
 func (a *Account) divideHeap() {
 	a.Footprint = a.layout.Footprint
 	for i := range a.layout.Blocks {
@@ -132,6 +135,8 @@ func (a *Account) spacesBefore() (spaces []spaceBefore) {
 	return spaces
 }
 
+// placeInProcess finds how much of the process the heap takes. Where the producer could not
+// tell the heap from native memory, the footprint is taken out of that.
 func (a *Account) placeInProcess() {
 	a.Native = a.figure(snapshot.FigureResidentNative)
 	heap, toldApart := a.Figure(snapshot.FigureResidentHeap)

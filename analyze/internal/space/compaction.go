@@ -14,7 +14,7 @@ type compacted struct {
 	largestHole uint64
 }
 
-// A claim is the free space that the Immovable at an index is answerable for.
+// A claim is free space that the Immovable at an index holds open.
 type claim struct {
 	index int
 	bytes uint64
@@ -130,7 +130,7 @@ func aboveRuntimePins(inBlock []pinned) []pinned {
 	return inBlock
 }
 
-// claimHole gives a hole to the claimant that ends it.
+// claimHole gives a hole to the pinned object that lies just above it.
 func (c *compactor) claimHole(hole compact.Span) {
 	rest, end := c.claimants, hole.End()
 	for len(rest) > 0 && rest[0].span.Start < end {
@@ -171,8 +171,8 @@ func (c *compactor) evacuate() (result compacted) {
 	return result
 }
 
-// copyOut counts a copying block as its present extent, less the gaps that
-// become large enough to use.
+// copyOut predicts a nursery. Its size is fixed, so releasing pins gains only the gaps that
+// were too small to use, and now are large enough.
 func (c *compactor) copyOut() (result compacted) {
 	b := c.unit.blocks[0]
 	_, wastedNow := b.fragments(allStay)

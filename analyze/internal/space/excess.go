@@ -16,13 +16,13 @@ const (
 	usualCodeBytes = 128 << 20
 )
 
-// A collector keeps room for its budget, and is slow to give back what an
-// earlier one took. Healthy services were seen to keep almost twice the budget.
+// A collector keeps room for its allocation budget, and is slow to give back the room for an
+// earlier, larger budget. Healthy services keep up to almost twice the budget.
 const budgetsKept = 3
 
-// A burst raises the budget too, and only later collections lower it. So while the
-// program allocates nothing, a budget explains no more than a heap of that size
-// would be given: so much for each of the collector's heaps, and a multiple of what is alive.
+// A burst of work raises the budget, and only later collections lower it. An idle program
+// has none of those, so its budget may be stale. It may then keep only a fixed amount for
+// each of the collector's heaps, plus a multiple of its live bytes.
 const (
 	idleBytesPerHeap = 48 << 20
 	idleLiveFactor   = 4
@@ -38,7 +38,7 @@ func (a *Account) UnusedIsNormal() bool {
 	}
 	allowed := uint64(max(heaps, 1))*idleBytesPerHeap + idleLiveFactor*a.Live
 	switch budget, known := a.Figure(snapshot.FigureAllocationBudget); {
-	case !known: // but it is at least what the program has used of it
+	case !known: // the budget is at least what the program has allocated since it last collected
 		allowed = max(allowed, budgetsKept*a.newObjects)
 	case a.newObjects >= idleNewObjects:
 		allowed = budgetsKept * budget
@@ -51,11 +51,12 @@ func (a *Account) UnusedIsNormal() bool {
 // NewGarbage is the garbage that the next young collection frees.
 func (a *Account) NewGarbage() uint64 { return min(a.Garbage, a.newObjects) }
 
-// Whole is all the memory that the account covers. The heap's figures come a moment
-// after the system's, so a little of it may only seem not to be resident.
+// Whole is all the memory that the account covers.
 func (a *Account) Whole() uint64 {
+	// The heap is measured a moment after the process, so this much may only seem not to be resident.
+	const grownMeanwhile = 2 << 20
 	whole := a.figure(snapshot.FigureResident)
-	if a.NotResident >= idleNewObjects {
+	if a.NotResident >= grownMeanwhile {
 		whole += a.NotResident
 	}
 	return max(whole, a.Footprint+a.Unused)

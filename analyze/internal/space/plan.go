@@ -14,8 +14,9 @@ const (
 	// top of the most trapped blocks together.
 	singleTries = 12
 	blockTries  = 6
-	cutTries    = 3
-	// planWork bounds a step's tries on a heap with very many pins, in steps of compactions.
+	holeTries   = 3 // in each of those blocks
+	// planWork bounds the work of one step's tries, as unit.work counts it. A heap with very
+	// many pins gets fewer tries.
 	planWork = 8 << 20
 )
 
@@ -43,8 +44,8 @@ func (l *Layout) Plan(sources int, pinnedBy [][]int) (steps []Step, blame []uint
 		}
 		steps, recovered = append(steps, step), recovered+step.Gain
 	}
-	// If the pins that are never fixed would keep most of the rest open whatever
-	// else is done, they hold it.
+	// Most of what is left may stay open even with every source fixed. The pins that no
+	// plan can end then get the blame.
 	blame = p.blame()
 	for i := range p.fixed {
 		p.fixed[i] = true
@@ -189,9 +190,9 @@ func (p *planner) mostBlamed(blame []uint64) (ranked []int) {
 	return ranked
 }
 
-// topSets goes down a block from its top, since a hole closes only when every
-// pin above it is gone. It returns the sources met by the first few holes, by
-// the largest, and by the last.
+// topSets goes down a block from its top, since a hole closes only when every pin above it
+// is gone. It returns the sources that must go to close the largest hole, to close all the
+// holes, and to close each of the top few.
 func (p *planner) topSets(b *Block, blame []uint64) (sets [][]int) {
 	var met, byLargest, byLast []int
 	var largest uint64
@@ -206,7 +207,7 @@ func (p *planner) topSets(b *Block, blame []uint64) (sets [][]int) {
 		if blame[index] == 0 {
 			continue
 		}
-		if len(met) > len(byLast) && len(sets) < cutTries {
+		if len(met) > len(byLast) && len(sets) < holeTries {
 			sets = append(sets, met)
 		}
 		byLast = met

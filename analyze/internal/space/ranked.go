@@ -60,9 +60,9 @@ func (l *Layout) addRegion(regions *compact.Regions, b *Block) {
 
 func (h *rankedHeap) compact(stays Stays) compacted { return summarize(h.regions.Compact(stays)) }
 
-// gain is how much smaller a compaction leaves the heap than one with all the pins in
-// place. In a dense heap that one can add regions, for the runs that fit between no two
-// pins. Memory that the heap does not hold today is no gain.
+// gain is how much smaller the heap is after a compaction than after one with all the pins
+// in place. In a dense heap the latter can add regions, for runs that fit in no gap. Saving
+// those is no gain, so the gain is at most what the heap would lose of its present size.
 func (h *rankedHeap) gain(after compacted) int64 {
 	heldToday := h.used - min(after.footprint, h.used)
 	return min(shrinkage(h.withPins, after), int64(heldToday))

@@ -58,7 +58,7 @@ func (l *Layout) Regions(b *Block, detail int, pinsApart bool) []Region {
 	return m.regions
 }
 
-// A mapper goes up a block, and adds what it passes to the open region.
+// A mapper walks a block in address order, and adds each object and gap to the current region.
 type mapper struct {
 	*Layout
 	block     *Block
@@ -122,6 +122,8 @@ func (m *mapper) fillUpTo(offset uint64, kind *uint64, by *pinned) {
 		return
 	}
 	length, size := offset-m.offset, m.region.size()
+	// The bytes start a new region unless they continue one that has only their kind, or both
+	// they and the region are too small to draw apart.
 	isPinned := kind == &m.region.Pinned
 	continues := *kind == size && (by == m.pin || isPinned)
 	standsAlone := m.pinsApart && (isPinned || m.region.Pinned > 0)
@@ -143,7 +145,8 @@ func (m *mapper) closeRegion() {
 	m.region, m.pin = Region{Offset: m.offset}, nil
 }
 
-// costlier passes over nil and the runtime's own pinned objects.
+// costlier returns whichever has more blame. Either may be nil, and b counts only if the
+// application pins it.
 func (l *Layout) costlier(a, b *pinned) *pinned {
 	if b == nil || !b.ByApplication || a != nil && l.Blame[a.index] >= l.Blame[b.index] {
 		return a

@@ -7,8 +7,8 @@ type Prediction struct {
 	// Compacted is the footprint after a compaction with all the pins in place, and
 	// Footprint after one without some.
 	Compacted, Footprint uint64
-	// Gain is the difference, as far as the heap holds it today. It is negative if the
-	// released objects pass over gaps that they fill no longer, and land above the rest.
+	// Gain is the difference, but counts only memory that the heap holds today. It is negative
+	// if the released objects fit none of the gaps, and so land above the rest.
 	Gain           int64
 	LargestHole    uint64
 	BlocksReleased uint64

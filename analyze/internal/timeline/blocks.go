@@ -7,35 +7,38 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-type holdings struct{ count, bytes int64 }
+type blockCount struct{ count, bytes int64 }
 
-func (h *holdings) add(blocks int64, size uint64) {
-	h.count += blocks
-	h.bytes += blocks * int64(size)
+func (c *blockCount) add(blocks int64, size uint64) {
+	c.count += blocks
+	c.bytes += blocks * int64(size)
 }
 
 // A blockLog counts the blocks that come and go.
 type blockLog struct {
 	sizes  map[snapshot.Address]uint64
-	older  holdings // there before the recording
-	change holdings // since it began
+	older  blockCount // there before the recording
+	change blockCount // since it began
 
-	// A producer may infer the events from what it sees now and then. Before it
-	// first looks, the blocks are unknown.
-	inferred, looked, betweenSnapshots bool
-	knownFrom                          time.Duration
+	// inferred means that the producer lists the blocks now and then, and makes events of the
+	// differences. The blocks are unknown until knownFrom, when it first lists them.
+	inferred  bool
+	knownFrom time.Duration
+	// firstListEnded is set by the first other event after that list.
+	firstListEnded bool
+	// betweenSnapshots means that the blocks are known at other times than at snapshots.
+	betweenSnapshots bool
 }
 
-// firstLook takes the first run of inferred blocks in a recording that began
-// late. They were there already, and no collection took them.
-func (b *blockLog) firstLook(e *snapshot.Event, inSnapshot bool) bool {
-	if e.Flags&snapshot.Derived == 0 || e.Kind != snapshot.EventBlockAlloc {
-		b.looked = b.inferred && e.Kind != snapshot.EventBlockReassign
-		return false
-	}
+func isInferredBlock(e *snapshot.Event) bool {
+	return e.Kind == snapshot.EventBlockAlloc && e.Flags&snapshot.Derived != 0
+}
+
+// addListed takes a block of the producer's first list, in a recording that began late.
+// The block was there already, so no collection took it.
+func (b *blockLog) addListed(e *snapshot.Event, inSnapshot bool) {
 	b.noteSource(e, inSnapshot)
 	b.addOlder(snapshot.Blocks{{Address: e.Address, Reserved: e.Size}})
-	return true
 }
 
 func (b *blockLog) noteSource(e *snapshot.Event, inSnapshot bool) {

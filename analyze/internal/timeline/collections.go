@@ -10,10 +10,10 @@ import (
 const (
 	// MaxRows is the most rows of collections. Beyond it, neighbours are merged.
 	MaxRows = 1 << 14
-	// A collection waits this many later ones for its totals, which may
-	// follow its end; and for its end, since others run inside a concurrent one.
+	// A collection's totals may come after its end, so it is kept for this many later ones.
 	waitEnded = 16
-	waitOpen  = 1 << 12
+	// Many may run inside a concurrent one, so one that has not ended is kept for longer.
+	waitOpen = 1 << 12
 )
 
 // Collections is one collection, or the sum of several.
@@ -28,7 +28,7 @@ type Collections struct {
 	PinsMet, BlocksTaken, BlocksFreed uint64
 	// PinChange is how many more pins were open at the start than when the recording began.
 	PinChange int64
-	// These are the collector's own totals after the last that told them.
+	// These are the collector's own totals, from the latest collection that has them.
 	Footprint, Free, Committed uint64
 	// Reason is 0 if it is not known, or not the same for all.
 	Reason                                          snapshot.SymbolID

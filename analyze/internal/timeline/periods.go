@@ -9,8 +9,8 @@ const (
 	maxSlices  = 1024
 )
 
-// A Level is how a quantity has changed since the recording began. What
-// it began at may be learned only later.
+// A Level is a quantity's last and highest value in some stretch of time. While the stream
+// is read it counts from 0, since the value at the start may be learned only later.
 type Level struct{ Last, Peak int64 }
 
 func (l *Level) set(value int64) { l.Last, l.Peak = value, max(l.Peak, value) }

@@ -42,7 +42,8 @@ func (l *lifetimes) add(other *lifetimes) {
 	l.shortestUnsure = min(l.shortestUnsure, other.shortestUnsure)
 }
 
-// A pinGroup has a stack for its site until the stream ends, since names may come late.
+// A pinGroup is the key of some lifetimes. Names may come late, so its site is a StackID
+// while the stream is read, and a string afterwards.
 type pinGroup[Name comparable] struct {
 	site           Name
 	older, runtime bool
@@ -75,9 +76,9 @@ type pinLog struct {
 	openOlder   olderPins
 	groups      pinGroups[snapshot.StackID]
 	collections uint64 // that have ended
-	snapshots   int    // likewise
-	// losses has how many collections had ended at each. After the first, a pin
-	// without a start is no longer known to be older than the recording.
+	snapshots   int    // that have ended
+	// losses has, for each loss, how many collections had ended by then. After a loss, a
+	// pin without a start may have lost it, and so need not be older than the recording.
 	losses []uint64
 	// The application's pins by the snapshots that held them.
 	ended, unended passedBySpan

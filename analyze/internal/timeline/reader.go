@@ -20,7 +20,8 @@ type Reader struct {
 	marks       []snapshot.Event
 
 	inSnapshot bool
-	// What the open snapshot lists, until one has shown what is older than the recording.
+	// The first complete snapshot shows the pins and blocks that are older than the recording.
+	// Until then, those of each snapshot are kept, in case it turns out complete.
 	knowsOlder   bool
 	listedPins   [][]olderPin
 	listedBlocks snapshot.Blocks
@@ -74,11 +75,12 @@ func (r *Reader) event(e *snapshot.Event) {
 		return
 	}
 	r.seen[e.Kind]++
-	if !r.blocks.looked && !r.summary.Origin.Traits.Has(snapshot.FromStart) {
-		wasOlder := r.blocks.firstLook(e, r.inSnapshot)
-		if wasOlder {
+	if !r.blocks.firstListEnded && !r.summary.Origin.Traits.Has(snapshot.FromStart) {
+		if isInferredBlock(e) {
+			r.blocks.addListed(e, r.inSnapshot)
 			return
 		}
+		r.blocks.firstListEnded = r.blocks.inferred && e.Kind != snapshot.EventBlockReassign
 	}
 	switch e.Kind {
 	case snapshot.EventMove:

@@ -3,8 +3,8 @@
 //
 // It reads the events once, and its memory follows the open pins, the stacks and
 // the blocks, not the events. Rows and periods are merged in pairs whenever there
-// are too many. A recording may begin late, so levels are kept as changes since its
-// start, and what they began at is added at the end.
+// are too many. A recording may begin late, when pins and blocks already exist. So they
+// are counted as changes since its start, and the older ones are added at the end.
 package timeline
 
 import (
@@ -69,8 +69,8 @@ func send(ctx context.Context, stream snapshot.Stream, sink snapshot.Sink) error
 	return stream.Send(ctx, sink)
 }
 
-// selection adds the first complete snapshot where it is the only
-// witness of the pins and blocks that are older than the recording.
+// selection chooses the events. If the recording began late, it adds the first complete
+// snapshot, which alone shows the pins and blocks that are older.
 func selection(summary *snapshot.Summary) snapshot.Selection {
 	parts := snapshot.Selection{Events: true}
 	first := slices.IndexFunc(summary.Snapshots, func(s snapshot.SnapshotSummary) bool { return s.Incomplete == "" })

@@ -12,8 +12,8 @@ import (
 // ManyCollections is how many a pin must last through to be more than a call in progress.
 const ManyCollections = 10
 
-// A pinSpan says which snapshots held some pins: those after the first count and
-// up to the second. If the two are equal, none did.
+// A pinSpan says which snapshots held some pins. It counts the snapshots that had ended when
+// the pins began, and when they ended. So 1 and 3 mean snapshots 2 and 3, and 1 and 1 mean none.
 type pinSpan struct {
 	stack                        snapshot.StackID
 	snapshotsBefore, snapshotsBy int

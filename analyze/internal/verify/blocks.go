@@ -6,8 +6,8 @@ import (
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
-// maxFreedBlocks is the least number of freed blocks that are remembered.
-const maxFreedBlocks = 1 << 16
+// At least the latest rememberedFrees blocks are remembered, and at most twice as many.
+const rememberedFrees = 1 << 16
 
 // A blockTable follows the blocks that are allocated, and the latest freed.
 type blockTable struct {
@@ -43,7 +43,7 @@ func (l *blockTable) reassign(address snapshot.Address, space snapshot.SpaceID) 
 
 func (l *blockTable) free(address snapshot.Address) {
 	l.live.Delete(snapshot.Block{Address: address})
-	if len(l.freed) == maxFreedBlocks {
+	if len(l.freed) == rememberedFrees {
 		l.freedBefore, l.freed = l.freed, make(map[snapshot.Address]bool)
 	}
 	l.freed[address] = true

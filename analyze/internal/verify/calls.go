@@ -79,10 +79,10 @@ func (l *callLog) add(e *snapshot.Event) {
 	}
 	l.started++
 	call := Call{callKey: callKey{e.Name, e.Stack, e.Kind == snapshot.EventMark}, ID: e.ID, Time: e.Time, Thread: e.Thread, Count: 1, order: l.started}
-	if !call.IsMark {
-		l.open[e.ID] = new(call)
-	} else {
+	if call.IsMark {
 		l.Window.add(call)
+	} else {
+		l.open[e.ID] = new(call)
 	}
 }
 

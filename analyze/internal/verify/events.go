@@ -192,8 +192,8 @@ func (c *eventChecker) lend(e *snapshot.Event) {
 	}
 }
 
-// release ends a promise. Only then is it reported as broken, since its end may turn
-// out to have been missed, and so to have come first.
+// release ends a promise, and reports it if it was broken. That waits until now because the
+// pin may have ended unseen before its object moved. Then stoodUntilNow is false.
 func (c *eventChecker) release(p *promise, stoodUntilNow bool) {
 	if p == nil {
 		return
@@ -243,8 +243,8 @@ func (c *eventChecker) learnFrom(heap *contents.Snapshot, traits snapshot.Traits
 	}
 }
 
-// stop ends the checks at a loss. A runtime admits to one late, so the promises that
-// look open may have ended before, unless the file is what lost the events.
+// stop ends the checks at a loss. The place of a loss in a .heapsnap file is exact. A runtime
+// reports one late, so the ends of the open promises may be among the lost events.
 func (c *eventChecker) stop(exact bool) {
 	if exact {
 		c.finish()

@@ -15,8 +15,8 @@ import (
 type rule struct {
 	kind    string
 	warning bool
-	needs   snapshot.Traits // or it is no problem at all
-	excuse  snapshot.Traits // that makes it a warning
+	needs   snapshot.Traits // without all of these, it is no problem
+	excuse  snapshot.Traits // with any of these, it is only a warning
 }
 
 func (r rule) warningIf(unsure bool) rule {

@@ -91,7 +91,8 @@ func (c *snapshotChecker) checkRoots() {
 	}
 }
 
-// firstLosses bounds a search that each bad root makes.
+// firstLosses is how many losses mayBeStale looks at. It runs for each bad root, and a file
+// may have thousands of both.
 const firstLosses = 5
 
 // mayBeStale reports whether a sound heap could have an interior pointer to no

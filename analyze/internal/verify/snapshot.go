@@ -28,7 +28,7 @@ var (
 	danglingPin       = rule{kind: "dangling-pin"}
 )
 
-// A Snapshot is what is kept of one once it is checked.
+// A Snapshot is what is kept of a snapshot that has been checked.
 type Snapshot struct {
 	Number int
 	Whole  bool
@@ -88,7 +88,7 @@ func (v *checker) checkSnapshot(h *contents.Snapshot) *Snapshot {
 	c.passOnProblems(v.Options, keepings, true)
 	if h.Whole() && !v.garbled && v.Spaces {
 		c.checkPlaces()
-		if c.result.Errors == 0 { // or the totals would only echo those
+		if c.result.Errors == 0 { // after an error, wrong totals would tell nothing new
 			c.checkFigures()
 		}
 		c.checkReferences()
@@ -163,14 +163,14 @@ func (c *snapshotChecker) findNamelessTypes(first map[snapshot.TypeID]Fault) {
 	}
 }
 
-// breaksInTheChain are the kinds with which producers say that they could not read on.
-var breaksInTheChain = []string{"overrun", "bad-header", "object-extent"}
+// walkStoppers are the kinds of problem at which a producer's walk of the heap lost its way.
+var walkStoppers = []string{"overrun", "bad-header", "object-extent"}
 
-// passOnProblems adds what the producer saw: either those breaks, or all else. An
-// incomplete snapshot proves none of it.
-func (c *snapshotChecker) passOnProblems(scope Options, keepings map[graph.Object]*Keeping, breaks bool) {
+// passOnProblems adds the producer's own problems: either the walkStoppers, or all the
+// others. In an incomplete snapshot they are only warnings.
+func (c *snapshotChecker) passOnProblems(scope Options, keepings map[graph.Object]*Keeping, stoppers bool) {
 	for _, p := range c.Problems {
-		if p.InRoots && !scope.Roots || !p.InRoots && !scope.Spaces || slices.Contains(breaksInTheChain, p.Kind) != breaks {
+		if p.InRoots && !scope.Roots || !p.InRoots && !scope.Spaces || slices.Contains(walkStoppers, p.Kind) != stoppers {
 			continue
 		}
 		fault := statement(p.Address, "")

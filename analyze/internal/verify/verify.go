@@ -2,8 +2,8 @@
 //
 // It reads the stream once. Each snapshot is checked as it ends, and then dropped:
 // where its blocks and objects lie, its references, its roots and its totals. The
-// events are held to the promises that pins and foreign calls rely on. Names and
-// traits may come late, so a [Fault] keeps ids, and is settled at the end.
+// events must show no object moving or dying while it is pinned or lent to a foreign call.
+// Names and traits may come late, so a [Fault] keeps ids, and gets its severity at the end.
 package verify
 
 import (
@@ -85,9 +85,9 @@ type checker struct {
 	namelessTypes map[snapshot.TypeID]Fault
 	foundErrors   bool
 
-	// Damage outside a .heapsnap's checksums may garble anything. After it, only
-	// what the producer itself calls a fault counts. What came before is doubted,
-	// since the producer did not yet know.
+	// garbled is set by damage whose place is unknown, such as a failed gzip checksum. After
+	// that, only the producer's own problems are reported. The damage may lie before the point
+	// where it showed, so doubted then turns all that was found earlier into warnings.
 	garbled, doubted bool
 }
 
@@ -133,7 +133,7 @@ func (v *checker) lose(loss snapshot.Loss) {
 	if garbles {
 		v.garbled, v.doubted = true, len(v.checked)+len(v.held) > 0 || v.summary.Events > 0
 	}
-	// A .heapsnap file says so apart if its damage took any events.
+	// If damage in a .heapsnap file took any events, a LossEvents follows it.
 	if garbles || loss.Kind == snapshot.LossEvents {
 		v.calls.Lost = true
 		if v.events != nil {
@@ -171,7 +171,8 @@ func (v *checker) check(s *contents.Builder) {
 		v.events.learnFrom(heap, v.summary.Origin.Traits)
 	}
 	// A type without a name makes this the first bad snapshot unless the name comes later.
-	if !v.foundErrors && (checked.Errors > 0 || len(v.namelessTypes) > typesBefore && v.calls.windows < maxDoubtfulWindows) {
+	mayBeBad := len(v.namelessTypes) > typesBefore && v.calls.windows < maxDoubtfulWindows
+	if !v.foundErrors && (checked.Errors > 0 || mayBeBad) {
 		checked.Window = v.calls.window()
 	}
 	v.foundErrors = v.foundErrors || checked.Errors > 0

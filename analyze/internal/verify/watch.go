@@ -22,8 +22,9 @@ type promise struct {
 
 const treeDegree = 16
 
-// A watcher finds the promises that moves and deaths touch. It finds each at most
-// twice, so that no run of events is quadratic.
+// A watcher finds the promises that moves and deaths touch. It finds each at most twice, so
+// that no run of events is quadratic. A step is the events between two starts or ends of
+// collections. An object that moves in a step is not dead, even if its place is reclaimed.
 type watcher struct {
 	standing, dying *btree.BTreeG[*promise]
 	promises        uint64

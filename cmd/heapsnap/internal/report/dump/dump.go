@@ -186,6 +186,7 @@ func (p *Printer) objects(o snapshot.Objects) {
 	if len(o.Addresses) > 0 {
 		p.objectShown = shown == len(o.Addresses)
 	}
+	// The edges of the objects that --top left out are left out too.
 	tally := p.inside["edge"]
 	tally.leftOut += len(o.Targets) - edge
 	p.inside["edge"] = tally

@@ -85,7 +85,7 @@ func Aligned(texts []string) []string {
 	}
 	padded := make([]string, len(texts))
 	for i, text := range texts {
-		padded[i] = text + strings.Repeat(" ", max(widest-width(Inert(text)), 0))
+		padded[i] = text + padding(Inert(text), widest)
 	}
 	return padded
 }

@@ -17,7 +17,7 @@ var inEveryBrowser = []pageTest{
 	{"one pin among many", showOnePinAmongMany},
 	{"pin without its stack", getTheCommandForAStack},
 	{"diff", readADiff},
-	{"diff of a fix", readADiffOfAFix},
+	{"findings of a diff", readTheFindingsOfADiff},
 	{"diff with a lossy side", readALossyDiff},
 	{"keyboard on a table", keyThroughATable},
 	{"filter", filterATable},

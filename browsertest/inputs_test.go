@@ -130,16 +130,11 @@ func wordyCallers() string {
 	return text.String()
 }
 
-// risingAndFalling describes snapshots in which one pin traps a megabyte times
-// the snapshot's number, but 90 MB in the worst one.
-func risingAndFalling(snapshots, worst int) string {
+// trapping describes snapshots in which one pin traps so many megabytes.
+func trapping(megabytes ...int) string {
 	var text strings.Builder
-	for n := 1; n <= snapshots; n++ {
-		megabytes := n
-		if n == worst {
-			megabytes = 90
-		}
-		fmt.Fprintf(&text, "block slides-within-block\nfree %d000000\na Buffer%d 64\nroot static A a\npin handle a site=Reader.Fill\nsnapshot\n", megabytes, n)
+	for i, free := range megabytes {
+		fmt.Fprintf(&text, "block slides-within-block\nfree %d000000\na Buffer%d 64\nroot static A a\npin handle a site=Reader.Fill\nsnapshot\n", free, i+1)
 	}
 	return text.String()
 }
@@ -160,8 +155,14 @@ func writeInputs(t *testing.T, files workspace) {
 	files.sketch(t, "touching", touchingPins)
 	files.sketch(t, "service", service)
 	files.sketch(t, "healthy", healthy+healthy)
-	files.sketch(t, "four", risingAndFalling(4, 2))
-	files.sketch(t, "fifty", risingAndFalling(50, 33))
+	files.sketch(t, "four", trapping(1, 90, 3, 4))
+	files.sketch(t, "twice", trapping(1, 50, 3, 90, 4))
+	fifty := make([]int, 50)
+	for i := range fifty {
+		fifty[i] = i + 1
+	}
+	fifty[32] = 90
+	files.sketch(t, "fifty", trapping(fifty...))
 	files.run(t, "record", "sim", "large", "--set", "objects=200000", "--set", "pins=20000", "--set", "snapshots=2", "-o", "large")
 }
 

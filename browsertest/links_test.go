@@ -119,6 +119,11 @@ func chooseSnapshots(b *tab) {
 	b.tabTo("#snapshots a:last-child")
 	b.press(keyEnter)
 	expectSnapshot(4, "4 MB")
+
+	// The verdict on snapshot 3 names the second, but a later one is worse still.
+	b.open("analyze", "twice@3")
+	b.expect(".verdict a", "Go to snapshot 2")
+	b.expectExactly("#snapshots a", "@1 first|@2|@3|@4 worst|@5 last")
 }
 
 func chooseAmongManySnapshots(b *tab) {

@@ -173,7 +173,11 @@ func readADiff(b *tab) {
 	b.expectHeads("changed", 0)
 }
 
-func readADiffOfAFix(b *tab) {
+func readTheFindingsOfADiff(b *tab) {
+	// A diff's headline is not about the finding, so the advice must say what it is for.
+	b.open("diff", "healthy", "service")
+	b.expect(".plan h3", "2 pinned objects", "AllocateWindow")
+
 	b.open("diff", "service", "healthy")
 	b.click("#sections a", "Findings")
 	b.expectAtTop("#diff-gone")

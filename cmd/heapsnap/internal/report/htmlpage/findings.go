@@ -25,6 +25,7 @@ type call struct{ Method, Place string }
 // verdict is about.
 type plan struct {
 	Intro, After string
+	About        string // the finding's summary, if the headline is about something else
 	Steps        *table
 	Advice       *finding
 }
@@ -62,6 +63,9 @@ func (v *view) addPlan(d phrase.Diagnosis, groups *groups) {
 	for _, f := range d.Findings {
 		if string(f.Kind) == d.Verdict || d.Verdict == analyze.VerdictAllocationFailed {
 			p.Advice = new(v.showFinding(f, groups))
+			if v.Label != string(f.Kind) {
+				p.About = f.Summary
+			}
 			break
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	finestDetail   = 1 << 16
 	coarsestDetail = 1 << 8
 	mapSpaces      = 8
+	smallestObject = 8 // bytes
 	// regionBytes is about what a step of detail takes in the data.
 	regionBytes = 24
 	// mapMarkupBytes is the most that a map takes beside its data.
@@ -93,11 +94,17 @@ func (v *view) newHeapPart(s heapSource, bytes int) *heapPart {
 		return part
 	}
 	grain := slices.Max(lists.Map(spaces, func(s analyze.SpaceMap) uint64 { return s.Grain }))
-	notes := []string{fmt.Sprintf("Objects and holes under %s may be drawn together.", phrase.Size(grain)), leftOutNote(leftOut, "space")}
+	var notes []string
+	if grain > smallestObject {
+		notes = append(notes, fmt.Sprintf("Objects and holes under %s may be drawn together.", phrase.Size(grain)))
+	}
+	if leftOut > 0 {
+		notes = append(notes, leftOutNote(leftOut, "space"))
+	}
 	if data.LeftOut {
 		notes = append(notes, fmt.Sprintf("The page has room for the details of only %s.", phrase.Plural(len(data.Rows), "pinned object")))
 	}
-	part.Note = strings.Join(strings.Fields(strings.Join(append(notes, s.remark), " ")), " ")
+	part.Note = strings.TrimSpace(strings.Join(append(notes, s.remark), " "))
 	return part
 }
 

@@ -58,7 +58,7 @@ func Diagnosis(ctx context.Context, file string, topRows int, load Loader) (*Pag
 	}
 	main.Main = true
 	if ref.Of > 1 {
-		if err := g.addOthers(ctx, main, ref.Of); err != nil {
+		if err := g.addOthers(ctx, ref, g.worse[main]); err != nil {
 			return nil, err
 		}
 	}
@@ -80,13 +80,19 @@ func Diagnosis(ctx context.Context, file string, topRows int, load Loader) (*Pag
 	return page, nil
 }
 
-// addOthers adds the last snapshot, whose trend tells which is the worst, then
-// that one and the first, and then as many more as are cheap.
-func (g *gatherer) addOthers(ctx context.Context, main *view, last int) error {
+// addOthers adds the last snapshot, whose trend tells which is the worst, then that one and
+// the first, and then as many more as are cheap. Worse is the earlier snapshot that the
+// main one's verdict names, or 0.
+func (g *gatherer) addOthers(ctx context.Context, main analyze.SnapshotRef, worse int) error {
+	last := main.Of
 	if err := g.addSnapshot(ctx, last); err != nil {
 		return err
 	}
-	worst := cmp.Or(g.worse[main], worstOf(g.points), last)
+	rivals := g.points
+	if worse != 0 { // the verdict has compared those up to its own, but no later one
+		rivals = slices.DeleteFunc(slices.Clone(rivals), func(p analyze.TrendPoint) bool { return p.Snapshot <= main.Number && p.Snapshot != worse })
+	}
+	worst := cmp.Or(worstOf(rivals), last)
 	for _, number := range []int{worst, 1} {
 		if err := g.addSnapshot(ctx, number); err != nil {
 			return err
@@ -94,7 +100,7 @@ func (g *gatherer) addOthers(ctx context.Context, main *view, last int) error {
 	}
 	g.nameRoles(worst, last)
 	var read uint64
-	for _, number := range spreadOver(last) {
+	for _, number := range append([]int{cmp.Or(worse, worst)}, spreadOver(last)...) {
 		if _, tried := g.views[number]; tried {
 			continue
 		}

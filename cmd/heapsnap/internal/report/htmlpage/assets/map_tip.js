@@ -25,7 +25,7 @@ function fillTip(tip, { region, pin }, heap, kept, close) {
   tip.classList.toggle("kept", kept);
   const lacksPin = !pin && region.sizes[PINNED] + region.sizes[TRAPPED] > 0;
   if (pin) {
-    const role = !region ? "Object" : region.sizes[TRAPPED] > 0 ? "Held by" : "One of them";
+    const role = !region ? "Object" : region.sizes[TRAPPED] > 0 ? "Held open by" : "One of them";
     tip.append(factList("", [[role, `${pin.object}, ${formatSize(pin.size)}`], ["Address", formatAddress(pin.address)], ...pinFacts(pin)]));
   } else if (lacksPin) {
     tip.append(element("p", "", "The page has no room for the pins here."), (kept && commandForPinsIn(region, heap)) || "");

@@ -134,7 +134,7 @@ func (t *term) parseValue() (err error) {
 		}
 	default:
 		if !t.quoted {
-			err = checkBareValue(t.key, t.value)
+			err = checkBareValue(t.key, t.operator, t.value)
 		}
 	}
 	return err
@@ -158,7 +158,7 @@ func (s Selector) ChoosesAll() bool {
 func Equals(key Key, value string) string {
 	unprintable := strings.ContainsFunc(value, func(r rune) bool { return !strconv.IsPrint(r) })
 	mayEndEarly := strings.Contains(strings.ToLower(value), " and")
-	if value == "" || strings.TrimSpace(value) != value || unprintable || mayEndEarly || checkBareValue(key, value) != nil {
+	if value == "" || strings.TrimSpace(value) != value || unprintable || mayEndEarly || checkBareValue(key, "=", value) != nil {
 		value = strconv.Quote(value)
 	}
 	return string(key) + "=" + value

@@ -21,6 +21,10 @@ func TestForeignSyntaxIsRefused(t *testing.T) {
 		`site="A`, `site="A" or B`, `site='A' or site='B'`, "site=“A”", "site=`A`",
 		"site~A*", "site=*A", "site~A*B", "site~A.*", "type=System.*", "type~*Buffer", "thread~worker*", "site~Foo>>at*", "owner~*",
 		"site~^A", "site~A$", `site~A\.B`, "site~/A/", "site~%A%",
+		"site~A,B", "site~A, B", "site~A;B", "site~{A,B}", "type=System.Byte[],System.String", "site=Foo>>a,Foo>>b", "site~A except B",
+		"site~A bytes>1KB", "site~A kind:handle", "site~Op?n", "site~Open?", "site~Op.+", "site~[Oo]pen", "site~(?i)open", "site~/open/i",
+		`type=System.Byte\[\]`, `site~\"A\"`, `site~A"`, "site~$SITE", "site~${SITE}", "site~$(Site)", "site~{{site}}", "site~A # leak",
+		"site~A --max orphan_pins=0", "site~A\u200b",
 	} {
 		if s, err := Parse(text); err == nil {
 			t.Errorf("%s was read as %+v", text, s.terms)
@@ -38,6 +42,7 @@ func TestRealNamesNeedNoQuotes(t *testing.T) {
 		Type: {
 			"System.Byte*", "System.Void**", "System.Byte*[]", "List<Connection>", "Dictionary<string, Session>", "Dictionary<Kind, Value>",
 			"Dictionary`2[System.String,System.Byte*]", "byte[,]", "int?", "(int, string)", "Order", "(type 0x7f10)",
+			"System.Byte[*]", "List<(int, int)?>", "int?[]", "<PrivateImplementationDetails>+__StaticArrayInitTypeSize=12", "<StartupCode$App>.$App",
 		},
 		Owner:  {"string pool (literal or interned)", "GCHandle (normal)", "thread-static field", "Cache+16"},
 		Thread: {"Read and Write", ".NET TP Worker"},
@@ -49,6 +54,14 @@ func TestRealNamesNeedNoQuotes(t *testing.T) {
 			if err != nil || len(s.terms) != 2 || s.terms[0].value != name {
 				t.Errorf("%s came back as %+v, %v", text, s.terms, err)
 			}
+		}
+	}
+}
+
+func TestAPartOfANameMayStartOrEndInsideBrackets(t *testing.T) {
+	for _, text := range []string{"type~System.String,Shop.Order", "site~Copy (int,str", "site~int,string)", "site~Key, Value>.Add", "group=0a,1b"} {
+		if _, err := Parse(text); err != nil {
+			t.Error(err)
 		}
 	}
 }

@@ -87,6 +87,10 @@ type refusal struct {
 	nearMiss bool
 	// opaque marks a file that could be or hold anything, a capture too.
 	opaque bool
+	// blank marks a file that is empty or starts with zeros.
+	blank bool
+	// dump marks a dump that cannot be read.
+	dump bool
 }
 
 func (r *refusal) Error() string { return r.text }
@@ -106,11 +110,13 @@ func refuse(head []byte) *refusal {
 	opaque := func(text string) *refusal { return &refusal{text: text, nearMiss: true, opaque: true} }
 	switch {
 	case len(head) == 0:
-		return &refusal{text: "is empty; check that the recording or the copy finished"}
+		return &refusal{text: "is empty; check that the recording or the copy finished", blank: true}
 	case len(bytes.TrimLeft(head, "\x00")) == 0:
-		return &refusal{text: "starts with nothing but zeros; check that the recording or the copy finished"}
+		return &refusal{text: "starts with nothing but zeros; check that the recording or the copy finished", blank: true}
 	case otherDotnetFile(head) != "":
 		return nearMiss(otherDotnetFile(head))
+	case hasPrefix(head, serialized):
+		return opaque("starts like a .gcdump or a .netperf trace, but is cut off or of another kind; copy it again, or " + takeAHeap)
 	case hasPrefix(head, "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe") && holdsNumber(head, 12, "\x04\x00\x00\x00"),
 		hasPrefix(head, "\xfe\xed\xfa\xcf", "\xfe\xed\xfa\xce") && holdsNumber(head, 12, "\x00\x00\x00\x04"):
 		return nearMiss("is a Mach-O core file, which heapsnap does not read; " + recordInstead)
@@ -142,8 +148,12 @@ func otherPacker(head []byte) (name, command string) {
 		return "bzip2", "bzip2 -dk"
 	case hasPrefix(head, "7z\xbc\xaf\x27\x1c"):
 		return "7-Zip", "7z x"
-	case hasPrefix(head, "\x04\x22\x4d\x18"):
+	case hasPrefix(head, "\x04\x22\x4d\x18", "\x02\x21\x4c\x18"):
 		return "lz4", "lz4 -d"
+	case hasPrefix(head, "\x5d\x00\x00") && holdsNumber(head, 5, "\xff\xff\xff\xff\xff\xff\xff\xff"):
+		return "lzma", "xz -dk"
+	case hasPrefix(head, "LZIP\x01"):
+		return "lzip", "lzip -dk"
 	case hasPrefix(head, "Rar!\x1a\x07"):
 		return "RAR", "unrar x"
 	}

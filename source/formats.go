@@ -32,8 +32,9 @@ type format struct {
 	// readMapped, if set, is used instead of read. It is given the whole capture, mapped
 	// from its own file or from a temporary one.
 	readMapped func(ctx context.Context, file *memory.File, to snapshot.Sink, opts Options) error
-	// screen may go with readMapped. It refuses a mapped file that starts like a capture and is none.
-	screen func(file []byte) error
+	// screen may go with readMapped. It refuses a dump that cannot be read, and says
+	// whether that is surely one of another program.
+	screen func(file []byte) (otherProgram bool, err error)
 
 	// A capture may also be a folder that holds the file named by marker.
 	// readFolder can open its files, but not list them.

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -12,9 +13,12 @@ import (
 // that one would let a gate approve what it has not seen. Here the name counts too.
 
 var (
-	captureExtensions = []string{".heapsnap", ".nettrace", ".mlpd", ".image", ".gcdump", ".dmp"}
+	captureExtensions = []string{".heapsnap", ".nettrace", ".mlpd", ".image", ".gcdump", ".dmp", ".mdmp"}
 	archiveExtensions = []string{".zip", ".tar", ".tgz", ".tzst", ".txz", ".tbz2", ".7z", ".rar"}
-	packerExtensions  = []string{".gz", ".zst", ".zstd", ".xz", ".bz2", ".lz4", ".lzma", ".lz", ".br"}
+
+	// outerExtensions are those that compression, encryption, a download or a numbered
+	// copy adds to a file's own name.
+	outerExtensions = regexp.MustCompile(`(\.(gz|zstd?|xz|bz2|lz4?|lzma|br|gpg|age|enc|part|partial|crdownload|bak|\d+))+$`)
 
 	// otherExtensions are those of files that commonly lie beside captures, and are none.
 	otherExtensions = strings.Fields(`
@@ -23,13 +27,13 @@ var (
 		.dll .exe .so .dylib .a .pdb .jar .nupkg .deb .rpm .changes .sources .st .cs`)
 )
 
-// extensionsOf returns a name's extension under any compression and, if that is an
+// ownName returns a name in lower case, and without its outer extensions.
+func ownName(name string) string { return outerExtensions.ReplaceAllString(strings.ToLower(name), "") }
+
+// extensionsOf returns the extension of a file's own name and, if that is an
 // archive's, the one before it: ".heapsnap" and ".tar" for app.heapsnap.tar.gz.
 func extensionsOf(name string) (content, archive string) {
-	name = strings.ToLower(name)
-	for slices.Contains(packerExtensions, path.Ext(name)) {
-		name = strings.TrimSuffix(name, path.Ext(name))
-	}
+	name = ownName(name)
 	if slices.Contains(archiveExtensions, path.Ext(name)) {
 		archive = path.Ext(name)
 	}
@@ -41,11 +45,18 @@ func namedLikeCapture(name string) bool {
 	return slices.Contains(captureExtensions, content)
 }
 
+// namedLikeCore goes by the names that the kernel and createdump give. Other files have
+// them too, so they count only for a file whose content says nothing.
+func namedLikeCore(name string) bool {
+	base := path.Base(memberName(ownName(name)))
+	return base == "core" || base == "coredump" || path.Ext(base) == ".core"
+}
+
 // mayHideCapture reports whether a file of this name, refused for this reason, may
 // be or hold a capture.
 func (r *refusal) mayHideCapture(name string) bool {
 	content, archive := extensionsOf(name)
-	if archive != "" || slices.Contains(captureExtensions, content) {
+	if archive != "" || slices.Contains(captureExtensions, content) || r.blank && namedLikeCore(name) {
 		return true
 	}
 	return r.opaque && !slices.Contains(otherExtensions, content)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heapsnap/heapsnap/testkit/dumptest"
 	"github.com/heapsnap/heapsnap/testkit/heaptest"
 )
 
@@ -17,7 +18,7 @@ func withFirstByteFlipped(data []byte) []byte { return append([]byte{^data[0]}, 
 
 func TestWhatMayHideACaptureIsReported(t *testing.T) {
 	const pointer, xz = "version https://git-lfs.github.com/spec/v1\n", "\xfd7zXZ\x00\x00\x04"
-	capture := recordingOf("hidden", 1)
+	capture, core := recordingOf("hidden", 1), dumptest.NewService(1, 100).Core()
 	for _, test := range []struct {
 		entry
 		want string // "" if it is passed over
@@ -38,6 +39,19 @@ func TestWhatMayHideACaptureIsReported(t *testing.T) {
 		{entry{"zipped", withFirstByteFlipped(zipped(entry{"b", capture}))}, "first byte"},
 		{entry{"tarred", withFirstByteFlipped(tarred(entry{"b", capture}))}, "first byte"},
 		{entry{"joined", slices.Concat(tarred(entry{"readme", []byte("text")}), tarred(entry{"b", capture}))}, "follow its end"},
+		{entry{"b.mlpd.4711", nil}, "is empty"},
+		{entry{"b.heapsnap.gz.gpg", []byte("\x85\x02\x0c")}, "is not a capture"},
+		{entry{"b.nettrace.part", make([]byte, 5000)}, "nothing but zeros"},
+		{entry{"nightly.lzma", []byte("\x5d\x00\x00\x80\x00\xff\xff\xff\xff\xff\xff\xff\xff")}, "packed with lzma"},
+		{entry{"heap", []byte(serialized)}, "starts like a .gcdump"},
+		{entry{"core", nil}, "is empty"},
+		{entry{"dumps/coredump.12.zst", make([]byte, 5000)}, "nothing but zeros"},
+		{entry{"core.12", core[:len(core)-1]}, "was cut off"},
+		{entry{"crash", core[:30]}, "was cut off"},
+		{entry{"core.13", nativeCore()}, ""},
+		{entry{"core", []byte("#!/bin/sh")}, ""},
+		{entry{"core.py", nil}, ""},
+		{entry{"libnative.so.1", []byte(pointer)}, ""},
 		{entry{".gitkeep", nil}, ""},
 		{entry{"build.log.xz", []byte(xz)}, ""},
 		{entry{"logo.png", []byte(pointer)}, ""},

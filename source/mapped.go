@@ -29,8 +29,8 @@ func (v *volume) mappable(p payload) (section *io.SectionReader, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	if err := p.format.screen(file.Bytes); err != nil {
-		return nil, &refusal{text: err.Error(), nearMiss: true}
+	if otherProgram, err := p.format.screen(file.Bytes); err != nil {
+		return nil, &refusal{text: err.Error(), nearMiss: true, opaque: !otherProgram, dump: true}
 	}
 	return section, nil
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"os"
 	"testing"
 
@@ -57,5 +58,36 @@ func TestADumpInAnyWrapper(t *testing.T) {
 	wantError(t, err, "gzip stream is cut off")
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("temporary files were left: %v", left)
+	}
+}
+
+// nativeCore is the core of a program that runs no .NET: it lacks the runtime's library,
+// and the collector's variables.
+func nativeCore() []byte {
+	s := dumptest.NewService(1, 100)
+	s.Library = "libother.so"
+	variables := []byte{2, 0, 0, 0, 0, 0, 0, 0, 32, 0, 0, 0, 0, 0, 0, 0, 5}
+	return bytes.Replace(s.Core(), variables, make([]byte, len(variables)), 1)
+}
+
+func TestARecordingIsPreferredToTheDumpsBesideIt(t *testing.T) {
+	core := dumptest.NewService(1, 100).Core()
+	for want, files := range map[string][]entry{
+		"opens recording":        {captureNamed("recording"), {"core.1", core}, {"core.2", core[:5000]}},
+		"opens core.1":           {{"core.1", core}, {"core.2", nativeCore()}},
+		"holds 2 captures":       {{"core.1", core}, {"core.2", core}},
+		"cut off":                {{"core.1", core}, {"core.2", core[:5000]}},
+		"pass over it by naming": {{"b.heapsnap", nil}, {"core.1", core}},
+	} {
+		inFolderWith(t, files...)
+		in, err := Open(".", Options{})
+		if err != nil {
+			wantError(t, err, want)
+			continue
+		}
+		if got := "opens " + in.Name; got != want {
+			t.Errorf("%s, want %s", got, want)
+		}
+		_ = in.Close()
 	}
 }

@@ -10,6 +10,9 @@ import (
 // it to look at a heap.
 
 const (
+	// serialized starts the container of a .gcdump, a .netperf and an .etlx file.
+	serialized = "\x14\x00\x00\x00!FastSerialization.1"
+
 	takeAHeap = "record the running process with `heapsnap record dotnet`, or take a .gcdump with `dotnet-gcdump collect`"
 
 	emptyDiagSession = "is a Visual Studio .diagsession with no .gcdump inside; take a snapshot in its Memory Usage tool, or " + takeAHeap
@@ -17,7 +20,6 @@ const (
 
 // otherDotnetFile says what a file is and what to do, or nothing if it is none of these.
 func otherDotnetFile(head []byte) string {
-	const serialized = "\x14\x00\x00\x00!FastSerialization.1"
 	// The container starts with the name of its outermost type.
 	holds := func(typ string) bool {
 		return hasPrefix(head, serialized) && bytes.Contains(head[:min(len(head), 128)], []byte(typ))
@@ -29,8 +31,6 @@ func otherDotnetFile(head []byte) string {
 		return "is an .etlx file, which PerfView makes of a trace; give heapsnap the .nettrace itself, or " + takeAHeap
 	case holds("EventPipeFile"), holds("Trace"):
 		return "is a .netperf trace, the format before .nettrace, which heapsnap does not read; " + takeAHeap
-	case hasPrefix(head, serialized):
-		return "starts like a .gcdump or a .netperf trace, but is cut off or of another kind; copy it again, or " + takeAHeap
 	}
 	return ""
 }

@@ -11,7 +11,7 @@
 //	run.zip::logs/app.mlpd     a member, or a folder, of an archive
 //	app.mlpd@2  app.mlpd@-1    its second snapshot; its last
 //
-// A file or member that is really named like a spec wins.
+// If a file or member is really called app@2, that name means the file.
 //
 // Plain and compressed captures are streamed, but a dump is mapped. Only a
 // compressed or piped dump or tar, and a zip that is piped or nested, need a
@@ -19,6 +19,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -44,33 +45,60 @@ type Options struct {
 }
 
 // Open opens the one capture that spec names. With several captures inside, the
-// error lists the choices and shows how to name one.
+// error lists the choices and shows how to name one. Dumps and .gcdump files count
+// only if there is no capture of another kind, since a crash leaves one beside a recording.
 func Open(spec string, opts Options) (*Input, error) {
-	var first *Input
-	var names []string
-	var unreadable error
+	var dumps, others candidates
 	for in, err := range (&search{opts: opts}).find(spec) {
-		switch {
-		case err != nil && unreadable == nil:
-			unreadable = err
-		case err == nil && first == nil:
-			first, names = in, []string{in.Name}
-		case err == nil:
-			names = append(names, in.Name)
-			_ = in.Close()
+		if refused := asRefusal(err); refused != nil && refused.dump || in != nil && in.format.readMapped != nil {
+			dumps.add(in, err)
+		} else {
+			others.add(in, err)
 		}
 	}
-	if first == nil {
-		return nil, unreadable
+	if others.first == nil {
+		dumps.unreadable = cmp.Or(others.unreadable, dumps.unreadable)
+		return dumps.only(spec)
 	}
-	if len(names) == 1 && unreadable == nil {
-		return first, nil
+	if dumps.first != nil {
+		_ = dumps.first.Close()
 	}
-	_ = first.Close()
-	if len(names) == 1 {
-		return nil, fmt.Errorf("%w; or pass over it by naming %s", unreadable, shellWord(words.FileArgument(names[0])))
+	return others.only(spec)
+}
+
+// candidates are what a search has found. Only the first capture is kept open.
+type candidates struct {
+	first      *Input
+	names      []string
+	unreadable error
+}
+
+func (c *candidates) add(in *Input, err error) {
+	if err != nil {
+		c.unreadable = cmp.Or(c.unreadable, err)
+		return
 	}
-	return nil, fmt.Errorf("%s: holds %d captures; name one of them: %s", spec, len(names), choices(names))
+	c.names = append(c.names, in.Name)
+	if c.first == nil {
+		c.first = in
+	} else {
+		_ = in.Close()
+	}
+}
+
+// only returns the capture, if nothing else might have been meant.
+func (c *candidates) only(spec string) (*Input, error) {
+	if c.first == nil {
+		return nil, c.unreadable
+	}
+	if len(c.names) == 1 && c.unreadable == nil {
+		return c.first, nil
+	}
+	_ = c.first.Close()
+	if len(c.names) == 1 {
+		return nil, fmt.Errorf("%w; or pass over it by naming %s", c.unreadable, choices(c.names))
+	}
+	return nil, fmt.Errorf("%s: holds %d captures; name one of them: %s", spec, len(c.names), choices(c.names))
 }
 
 // All yields every capture that spec names, one at a time. Each Input is valid

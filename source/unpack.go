@@ -48,7 +48,8 @@ func (v *volume) unpack(b blob, depth int) (payload, error) {
 		if p.kind, p.Reader, err = peek(p.Reader); err != nil || p.wrapper == "" {
 			break
 		}
-		if p.depth++; p.depth > limit.Nesting {
+		p.depth++
+		if p.depth > limit.Nesting {
 			return p, limitError(fmt.Sprintf("is packed more than %d layers deep, which is the limit; unpack it first", limit.Nesting))
 		}
 		if p.wrapper == zipArchive || p.wrapper == tarArchive {

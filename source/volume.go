@@ -111,7 +111,8 @@ func (v *volume) countUnpacked(n int) error {
 }
 
 func (v *volume) countMembers(n int) error {
-	if v.members += n; v.members > limit.Members {
+	v.members += n
+	if v.members > limit.Members {
 		return limitError(fmt.Sprintf("holds more than %d files, which is the limit; unpack the capture first", limit.Members))
 	}
 	return nil

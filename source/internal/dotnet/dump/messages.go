@@ -24,7 +24,7 @@ func refusal(cause error, process *memory.Process) error {
 	_, otherVersion := errors.AsType[*clr.VersionError](cause)
 	switch {
 	case errors.Is(cause, clr.ErrNoRuntime):
-		return otherProgram(process)
+		return whyNoRuntime(process)
 	case errors.Is(cause, clr.ErrNoHeap):
 		return errors.New("is a .NET dump without the heap; take one with `dotnet-dump collect` or `createdump --full`, " +
 			"or on a crash with DOTNET_DbgMiniDumpType=4")
@@ -38,7 +38,7 @@ func refusal(cause error, process *memory.Process) error {
 		cause, recordInstead)
 }
 
-func otherProgram(process *memory.Process) error {
+func whyNoRuntime(process *memory.Process) error {
 	isMono := func(m memory.Mapping) bool {
 		name := path.Base(m.Path)
 		return strings.HasPrefix(name, "mono-sgen") || strings.HasPrefix(name, "libmonosgen")

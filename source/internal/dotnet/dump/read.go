@@ -13,6 +13,7 @@ package dump
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/heapsnap/heapsnap/snapshot"
@@ -44,18 +45,20 @@ func open(file []byte) (*memory.Process, error) {
 }
 
 // Screen makes the quickest of Read's checks: that the file is a whole dump of a
-// runtime that can be read.
-func Screen(file []byte) error {
-	return memory.Guard(func() error {
+// runtime that can be read. If not, it also tells whether the process surely ran no .NET.
+func Screen(file []byte) (otherProgram bool, err error) {
+	err = memory.Guard(func() error {
 		process, err := open(file)
 		if err != nil {
 			return err
 		}
 		if _, err := clr.Find(process, process.Memory); err != nil {
+			otherProgram = errors.Is(err, clr.ErrNoRuntime) && len(process.Mappings) > 0
 			return refusal(err, process)
 		}
 		return nil
 	})
+	return otherProgram, err
 }
 
 // Read sends the records of a dump, whose bytes may be those of a mapped file.

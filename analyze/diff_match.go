@@ -89,7 +89,8 @@ func matchWithin(earlier, later *side, follow follower, by Matching) {
 	targets, i := later.list.Objects(), -1
 	for _, x := range earlier.objects {
 		successor, found := follow.successor(x[0].On.ID), true
-		if i++; i >= len(targets) || targets[i] != successor {
+		i++
+		if i >= len(targets) || targets[i] != successor {
 			i, found = slices.BinarySearch(targets, successor)
 		}
 		if !found || later.kept[later.objects[i][0].On.Index] != nil {

@@ -88,6 +88,10 @@ type Finding struct {
 	Holes uint64 `json:"holes,omitempty"`
 	// Orphans is how many of the objects only their own handles keep alive.
 	Orphans uint64 `json:"orphans,omitempty"`
+	// Sizes has the commonest sizes of orphans that have no site, which may be their only clue.
+	Sizes []SizeCount `json:"sizes,omitempty"`
+	// Turnover means that the pins are released in turn, while their number stays level.
+	Turnover bool `json:"turnover,omitempty"`
 	// Brief means that the pins are only those that were in use at the snapshot.
 	Brief bool `json:"brief,omitempty"`
 	// Steady means that the pins are few and were there all along, so their cost is fixed.
@@ -106,6 +110,12 @@ type Finding struct {
 	HeapGrowth  *HeapGrowth  `json:"heap_growth,omitempty"`
 
 	list pins.List
+}
+
+// A SizeCount is how many objects have one size.
+type SizeCount struct {
+	Size    uint64 `json:"size"`
+	Objects uint64 `json:"objects"`
 }
 
 // Finalizer is the evidence for finalizer-pins. In a finding of another kind, it may

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -204,21 +205,74 @@ func TestSelectorsOfFindingsAreExact(t *testing.T) {
 	})
 }
 
-// Both callers release most of their pins, so the site itself drops the others.
-func TestSiteThatDropsSomeHandlesIsOneCause(t *testing.T) {
-	for releases, want := range map[uint64][]string{50: {"warning orphan-pin 10 []"}, 0: {"warning orphan-pin 5 []", "warning orphan-pin 5 []"}} {
+// Two callers of one site each make 500 pins, and lose some.
+func TestCallersThatLoseAlikeAreOneCause(t *testing.T) {
+	for name, test := range map[string]struct {
+		lost     [2]int
+		releases bool
+		want     []string
+	}{
+		"the site drops the handle": {[2]int{52, 48}, true, []string{"warning orphan-pin 100 []"}},
+		"each has its own fault":    {[2]int{160, 100}, true, []string{"warning orphan-pin 160 []", "warning orphan-pin 100 []"}},
+		"neither releases any":      {[2]int{50, 50}, false, []string{"warning orphan-pin 50 []", "warning orphan-pin 50 []"}},
+	} {
 		stream := history{snapshot.HasClock | snapshot.HasPinEvents, func(r *snapshot.Recorder) {
 			stacks := []snapshot.StackID{r.Stack(r.Symbol("Signer.Hash"), r.Symbol("Web.Pay")), r.Stack(r.Symbol("Signer.Hash"), r.Symbol("Web.Refund"))}
-			for id := range releases {
-				timelineEvents(r, snapshot.Event{Kind: snapshot.EventPin, ID: id + 1, Stack: stacks[id%2]}, snapshot.Event{Kind: snapshot.EventUnpin, ID: id + 1})
+			var id uint64
+			for caller, stack := range stacks {
+				for made := test.lost[caller]; test.releases && made < 500; made++ {
+					id++
+					timelineEvents(r, snapshot.Event{Kind: snapshot.EventPin, ID: id, Stack: stack}, snapshot.Event{Kind: snapshot.EventUnpin, ID: id})
+				}
 			}
 			r.BeginSnapshot(snapshot.SnapshotStart{Time: time.Minute})
-			for i := range snapshot.Address(10) {
-				r.Object(0x1000+64*i, 64, r.Type("Bytes"), 0)
-				r.Pin(snapshot.Pin{Object: 0x1000 + 64*i, Stack: stacks[i%2], Timing: snapshot.StartExact})
+			address := snapshot.Address(0x1000)
+			for caller, stack := range stacks {
+				for range test.lost[caller] {
+					r.Object(address, 64, r.Type("Bytes"), 0)
+					r.Pin(snapshot.Pin{Object: address, Stack: stack, Timing: snapshot.StartExact})
+					address += 64
+				}
 			}
 			r.EndSnapshot(snapshot.SnapshotEnd{NoBlocks: true})
 		}}
-		expect(t, "findings", each(loadStream(t, stream, LoadOptions{History: PinHistory}).Diagnose().Findings, showCause), want)
+		expect(t, name, each(loadStream(t, stream, LoadOptions{History: PinHistory}).Diagnose().Findings, showCause), test.want)
 	}
+}
+
+// orphansOf describes handles that were lost, with a stack if there are frames.
+func orphansOf(name string, count, size int, frames ...string) string {
+	sites := strings.Join(lists.Map(frames, func(frame string) string { return "site=" + frame }), " ")
+	return repeated(count, fmt.Sprintf("%s$i Byte[] %d\npin handle %[1]s$i %[3]s", name, size, sites))
+}
+
+// The helper's sizes lie on both sides of the other site's.
+func TestOlderOrphansJoinTheCallerThatMakesTheirSize(t *testing.T) {
+	found := findingsOf(t, orphansOf("a", 30, 1024, "Shop.Lease")+orphansOf("oldA", 3, 1024)+
+		orphansOf("b", 20, 4096, "Codec.Pin", "Codec.Encode")+orphansOf("oldB", 2, 4096)+
+		orphansOf("c", 10, 640, "Codec.Pin", "Codec.Decode")+orphansOf("oldC", 1, 640))
+	expect(t, "findings", each(found, func(f Finding) string {
+		return fmt.Sprint(f.Objects, " ", f.Stack[len(f.Stack)-1].Method, " ", f.Selector)
+	}),
+		[]string{"33 Shop.Lease orphan and size=1024", "22 Codec.Encode orphan and size=4096", "11 Codec.Decode orphan and size=640"})
+}
+
+func TestOrphansWithoutASiteGiveTheirSizes(t *testing.T) {
+	sketch := orphansOf("a", 20, 3024) + orphansOf("b", 30, 8216) + orphansOf("c", 3, 64)
+	expect(t, "sizes", findingsOf(t, sketch)[0].Sizes, []SizeCount{{8216, 30}, {3024, 20}})
+	expect(t, "with a site", findingsOf(t, orphansOf("a", 20, 64, "Shop.Leak"))[0].Sizes, nil)
+}
+
+// A cache keeps 20 pins. Their addresses tell whether they are the same from snapshot to snapshot.
+func TestABoundedCacheOfPinsIsNoError(t *testing.T) {
+	cache := func(gap string, shifts ...int) (sketch string) {
+		for _, shift := range shifts {
+			sketch += fmt.Sprintf("%sfree %d\n", sliding, shift) +
+				repeated(20, "free "+gap+"\nb$i Byte[] 64\nroot static Cache b$i\npin handle b$i site=Cache.Add") + "snapshot\n"
+		}
+		return sketch
+	}
+	expect(t, "replaced", each(findingsOf(t, cache("1MB", 8, 16, 24)), showCause), []string{"warning scattered-pins 20 []"})
+	expect(t, "never replaced", each(findingsOf(t, cache("1MB", 8, 8, 8)), showCause), []string{"error scattered-pins 20 []"})
+	expect(t, "at a high cost", each(findingsOf(t, cache("2MB", 8, 16, 24)), showCause), []string{"error scattered-pins 20 []"})
 }

@@ -1,6 +1,9 @@
 package analyze
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/heapsnap/heapsnap/analyze/internal/group"
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
 	"github.com/heapsnap/heapsnap/analyze/internal/selector"
@@ -32,8 +35,13 @@ func (f finder) finding(t trouble) Finding {
 		found.raise(SeverityWarning)
 	case ScatteredPins:
 		found.Holes, found.Brief, found.Steady = t.list.Holes(), t.brief, t.steady
+		found.Turnover = !t.harmless && f.turnsOver(t.list)
 	}
-	if cost := f.costSeverity(t.list); cost != SeverityInfo {
+	switch cost := f.costSeverity(t.list); {
+	case cost == SeverityInfo:
+	case found.Turnover && found.Trapped() <= mostBriefBytes:
+		found.raise(SeverityWarning)
+	default:
 		found.add(ScatteredPins, cost)
 	}
 	if found.Orphans > 0 && t.kind != FinalizerPins && !found.Brief {
@@ -78,6 +86,9 @@ func (f finder) describePins(kind FindingKind, list pins.List) Finding {
 		found.Holders, found.EachHeld = commonHolders(list, f.names)
 	}
 	found.Orphans = list.Orphans().Count()
+	if found.Site == nil && kind != FinalizerPins && found.Orphans == found.Objects {
+		found.Sizes = commonSizes(list)
+	}
 	if pending := list.Where(func(p *pins.Pin) bool { return p.PendingIO != "" }); 2*len(pending) > len(list) {
 		found.PendingIO = pending[0].PendingIO
 		found.Operation, found.OperationPins = f.commonOperation(list)
@@ -85,4 +96,20 @@ func (f finder) describePins(kind FindingKind, list pins.List) Finding {
 	choice := f.table().Exactly(list, leadingTerms[kind], f.within.parsed)
 	found.Selector, found.WrittenSelector = choice.Recorded, choice.Written
 	return found
+}
+
+// commonSizes returns the sizes that many of some objects have, and a tenth of them or more.
+func commonSizes(list pins.List) (common []SizeCount) {
+	const fewest = 8
+	sizes, parts := group.By(list, func(p *pins.Pin) uint64 { return p.On.Size() })
+	least := max(fewest, list.Count()/10)
+	for i, size := range sizes {
+		if objects := parts[i].Count(); objects >= least {
+			common = append(common, SizeCount{size, objects})
+		}
+	}
+	slices.SortFunc(common, func(a, b SizeCount) int {
+		return cmp.Or(cmp.Compare(b.Objects, a.Objects), cmp.Compare(a.Size, b.Size))
+	})
+	return common
 }

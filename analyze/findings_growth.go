@@ -81,6 +81,23 @@ func (g growth) steadyAndSubstantial() bool {
 	return substantial && 4*g.rises() >= 3*(len(g.Held)-1)
 }
 
+// turnsOver reports whether most of some pins are released between two snapshots, and their
+// number stays within a quarter of its highest, as in a bounded cache. The first snapshot does
+// not count: its pins may have no stack, and then cannot be put down to their source.
+func (f finder) turnsOver(list pins.List) bool {
+	if len(f.history) <= minRises {
+		return false
+	}
+	s := f.pinHistory().SeriesOf(list)
+	held, released := s.Held[1:], s.Released[1:]
+	for i := 1; i < len(held); i++ {
+		if 2*released[i] <= held[i-1] {
+			return false
+		}
+	}
+	return 4*slices.Min(held) >= 3*slices.Max(held)
+}
+
 // addGrowth gives a finding its series, where that tells something.
 func (f finder) addGrowth(found *Finding) {
 	switch found.Kind {

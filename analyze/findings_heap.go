@@ -37,6 +37,8 @@ type HeapGrowth struct {
 	Selector string `json:"selector"`
 	// HeldBy is where it grew most.
 	HeldBy HeldBy `json:"held_by"`
+	// Elsewhere is the other places that each have a fifth of its growth or more.
+	Elsewhere []HeldBy `json:"elsewhere,omitempty"`
 	// KeptBy is what keeps those holders, if they multiply too and have no owner that tells.
 	KeptBy *Keeper `json:"kept_by"`
 	// Along is the other types that grow in the same place.
@@ -107,7 +109,7 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 			continue
 		}
 		for _, holder := range f.Holders {
-			named[holder.Type] = true
+			named[h.causeName(holder)] = true
 		}
 		for _, example := range f.Examples {
 			if example.Owner != nil {
@@ -120,15 +122,22 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 	growing := h.typeLog.growing(h.names)
 	now := h.typeLog.sampleHoldings(h.snapshot.Graph, h.stages, h.names, lists.Map(growing, func(g typeGrowth) snapshot.TypeID { return g.id }))
 	for _, grown := range growing {
-		grown.HeldBy = whereItGrew(h.typeLog.early[grown.id], now[grown.id])
-		place := grown.place()
-		if slices.ContainsFunc(place, func(name string) bool { return named[name] }) {
+		var places []HeldBy
+		for _, held := range h.whereItGrew(h.typeLog.early[grown.id], now[grown.id]) {
+			place := h.causeNames(grown.Type, held)
+			known := slices.IndexFunc(place, func(name string) bool { return causes[name] != nil })
+			switch {
+			case slices.ContainsFunc(place, func(name string) bool { return named[name] }):
+			case known < 0:
+				places = append(places, held)
+			case !slices.Contains(causes[place[known]].Along, grown.Type):
+				causes[place[known]].Along = append(causes[place[known]].Along, grown.Type)
+			}
+		}
+		if len(places) == 0 {
 			continue
 		}
-		if i := slices.IndexFunc(place, func(name string) bool { return causes[name] != nil }); i >= 0 {
-			causes[place[i]].Along = append(causes[place[i]].Along, grown.Type)
-			continue
-		}
+		grown.HeldBy, grown.Elsewhere = places[0], places[1:]
 		f := h.newFinding(GrowingHeap, SeverityInfo)
 		if h.typeLog.warrantsWarning(grown) {
 			f.Severity = SeverityWarning
@@ -138,69 +147,10 @@ func (h *Heap) growingHeap(ofPins []Finding) (findings []Finding) {
 		}
 		grown.KeptBy = h.keeperOf(grown.HeldBy)
 		f.HeapGrowth, f.Holders = &grown.HeapGrowth, grown.HeldBy.Holders
-		for _, name := range place {
+		for _, name := range h.causeNames(grown.Type, grown.HeldBy) {
 			causes[name] = f.HeapGrowth
 		}
 		findings = append(findings, f)
 	}
 	return findings
-}
-
-// keeperOf climbs from a holding to the first holder or owner that does not multiply. It
-// returns nil if the holding names that already.
-func (h *Heap) keeperOf(held HeldBy) (keeper *Keeper) {
-	// The bound ends the climb where types hold each other.
-	const mostClimbs = 4
-	for range mostClimbs {
-		if held.Owner != nil || len(held.Holders) == 0 {
-			break
-		}
-		outer := held.Holders[len(held.Holders)-1].Type
-		id, multiplies := h.typeLog.multiplying(h.names, outer)
-		if !multiplies {
-			break
-		}
-		rows := h.typeLog.sampleHoldings(h.snapshot.Graph, h.stages, h.names, []snapshot.TypeID{id})[id].largestFirst()
-		if len(rows) == 0 {
-			break
-		}
-		if keeper == nil {
-			keeper = &Keeper{Type: outer, Selector: equals(KeyType, outer)}
-		}
-		held = rows[0].HeldBy
-		keeper.HeldBy = held
-	}
-	return keeper
-}
-
-// multiplying finds a type by its name, if its objects have become many more.
-func (l *typeLog) multiplying(table *names.Table, name string) (snapshot.TypeID, bool) {
-	for _, id := range slices.Sorted(maps.Keys(l.series)) {
-		first, last := l.series[id][0], l.series[id][len(l.series[id])-1]
-		if table.Type(id) == name && last.Objects >= first.Objects+max(leastHolderRise, first.Objects/10) {
-			return id, true
-		}
-	}
-	return 0, false
-}
-
-// place returns the names by which two growths are known to have one cause.
-func (g *HeapGrowth) place() []string {
-	place := []string{g.Type}
-	for _, holder := range g.HeldBy.Holders {
-		place = append(place, holder.Type)
-	}
-	if g.HeldBy.Owner != nil {
-		place = append(place, g.HeldBy.Owner.Label())
-	}
-	return place
-}
-
-func whereItGrew(early, now *holdingTable) HeldBy {
-	if early != nil {
-		if grown := now.grownSince(early); len(grown) > 0 {
-			return grown[0].HeldBy
-		}
-	}
-	return now.largestFirst()[0].HeldBy
 }

@@ -17,7 +17,8 @@ const (
 	seriousBytes = 1 << 20
 	// Pins that trap less are not worth a finding.
 	noticeableBytes = 64 << 10
-	// Pins in use at the snapshot are excused up to this much.
+	// Pins in use at the snapshot are excused up to this much. Pins that turn over are
+	// no error up to it.
 	mostBriefBytes = 32 << 20
 	// A few pins that never change are a fixed cost, and are excused up to this much.
 	// More of them may count as few if the snapshots show that they never change.
@@ -73,11 +74,7 @@ func (f finder) troubles(list pins.List) []trouble {
 	}
 	crowding, left := f.nurseryTrouble(rest)
 	found = slices.Concat(found, crowding, f.troubleOfCost(left))
-	for i, t := range found {
-		if f.dropsSome(t) {
-			found[i].cause = t.list[0].Maker().Name
-		}
-	}
+	f.blameSites(found)
 	return f.withoutAsides(joinCauses(found))
 }
 
@@ -182,14 +179,6 @@ func (f finder) splitBrief(source pins.List) (inUse, rest pins.List) {
 	return inUse, rest
 }
 
-// dropsSome reports whether a trouble is orphans from a caller that releases more pins
-// than it leaks. That is a path on which the site drops the handle, whoever calls it.
-func (f finder) dropsSome(t trouble) bool {
-	sited := t.list.Where((*pins.Pin).HasSite)
-	return (t.kind == GrowingPins || t.kind == OrphanPin) && len(sited) > 0 && len(t.list.Orphans()) > len(t.list)/2 &&
-		f.releases.ByStacksOf(sited) >= len(sited)
-}
-
 // isSteady reports whether some pins are few, cost little, and were there all along: in
 // every snapshot, or with too few of those, from before the recording.
 func (f finder) isSteady(list pins.List) bool {
@@ -210,27 +199,6 @@ func (f finder) withoutAsides(found []trouble) []trouble {
 		return slices.DeleteFunc(found, isAside)
 	}
 	return found
-}
-
-// joinCauses makes one trouble of those that have the same cause.
-func joinCauses(found []trouble) (joined []trouble) {
-	var lists [][]pins.List
-	places := make(map[string]int)
-	for _, t := range found {
-		i, seen := places[t.cause]
-		if !seen || t.cause == "" {
-			places[t.cause], joined, lists = len(joined), append(joined, t), append(lists, []pins.List{t.list})
-			continue
-		}
-		if slices.Index(precedence, t.kind) < slices.Index(precedence, joined[i].kind) {
-			joined[i].kind = t.kind
-		}
-		joined[i].harmless, lists[i] = joined[i].harmless && t.harmless, append(lists[i], t.list)
-	}
-	for i := range joined {
-		joined[i].list = pins.Join(lists[i]...)
-	}
-	return joined
 }
 
 // costSeverity grades pins by what they trap.

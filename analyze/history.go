@@ -6,6 +6,8 @@ import (
 	"github.com/heapsnap/heapsnap/analyze/internal/contents"
 	"github.com/heapsnap/heapsnap/analyze/internal/names"
 	"github.com/heapsnap/heapsnap/analyze/internal/pins"
+	"github.com/heapsnap/heapsnap/analyze/internal/space"
+	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // A census is what is kept of one snapshot, to see trends.
@@ -15,6 +17,8 @@ type census struct {
 
 	pinnedObjects uint64
 	usage         *Usage // with FullHistory
+	// native is the resident native memory, if the producer told it from the heap.
+	native *uint64
 }
 
 // A historyLog turns successive snapshots into censuses.
@@ -26,6 +30,11 @@ type historyLog struct {
 
 func (r *historyLog) add(heap *contents.Snapshot, s stages, table *names.Table, level History, isLast bool) {
 	c := census{number: heap.Number, time: heap.Start.Time, pinnedObjects: s.placement().Count()}
+	figures := space.NewAccount(heap.Figures, nil, table)
+	if _, toldApart := figures.Figure(snapshot.FigureResidentHeap); toldApart {
+		native, recorded := figures.Figure(snapshot.FigureResidentNative)
+		c.native = onlyIf(recorded, native)
+	}
 	if level == FullHistory {
 		c.usage = usageOf(s.layout())
 	}

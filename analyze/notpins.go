@@ -3,6 +3,8 @@ package analyze
 import (
 	"cmp"
 	"slices"
+
+	"github.com/heapsnap/heapsnap/internal/lists"
 )
 
 // not-pins needs a quarter of the footprint. From this size and half of the
@@ -41,6 +43,8 @@ type Cause struct {
 	Kind   CauseKind `json:"kind"`
 	Bytes  uint64    `json:"bytes"`
 	Spaces []string  `json:"spaces"`
+	// Growth is the bytes in each snapshot. Only native memory has it.
+	Growth []uint64 `json:"growth,omitempty"`
 }
 
 func (h *Heap) notPins() []Finding {
@@ -61,6 +65,9 @@ func (h *Heap) notPins() []Finding {
 		return nil
 	}
 	slices.SortStableFunc(evidence.Causes, func(a, b Cause) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	if evidence.Causes[0].Kind == CauseNative {
+		evidence.Causes[0].Growth = h.nativeGrowth()
+	}
 	severity := SeverityInfo
 	if evidence.Bytes >= max(wastefulBytes, whole/2) {
 		severity = SeverityWarning
@@ -68,6 +75,14 @@ func (h *Heap) notPins() []Finding {
 	f := h.newFinding(NotPins, severity)
 	f.Unexplained = evidence
 	return []Finding{f}
+}
+
+// nativeGrowth is nil unless there are several snapshots, and each has the figure.
+func (h *Heap) nativeGrowth() []uint64 {
+	if len(h.history) < 2 || slices.ContainsFunc(h.history, func(c census) bool { return c.native == nil }) {
+		return nil
+	}
+	return lists.Map(h.history, func(c census) uint64 { return *c.native })
 }
 
 // dwarfsPins reports whether most of the process is not the pins' doing, while the

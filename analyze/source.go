@@ -25,6 +25,8 @@ type Source struct {
 	// Caller goes with a site. Within goes with a holder, and is one further out.
 	Caller string `json:"caller,omitempty"`
 	Within string `json:"within,omitempty"`
+	// Field is the variable, where the holder is a closure or a state machine.
+	Field string `json:"field,omitempty"`
 	// Finalizer is the type whose finalizer releases pins that have no better name.
 	Finalizer string `json:"finalizer,omitempty"`
 	// Like is set for pins that are older than the recording, and so have no stack.
@@ -39,7 +41,7 @@ func sourceOf(p *pins.Pin) Source { return newSource(p.Source) }
 func newSource(s *pins.Source) Source {
 	return Source{
 		Key: Key(s.Key), Name: s.Name, OwnerKind: OwnerKind(s.Owner.Kind), OwnerName: s.Owner.Name, PinKind: s.Kind.String(),
-		Caller: s.Caller, Within: s.Within, Finalizer: s.Finalizer, Like: s.Like, OnMethod: s.OnMethod,
+		Caller: s.Caller, Within: s.Within, Field: s.Field, Finalizer: s.Finalizer, Like: s.Like, OnMethod: s.OnMethod,
 	}
 }
 

@@ -111,7 +111,7 @@ func subscribers(counts ...int) string {
 
 func TestGrowthNamesWhereItsHoldersPileUp(t *testing.T) {
 	file := sketchFile(t, subscribers(10, 40, 70))
-	wantText(t, []string{"analyze", file}, "held by Calculator (field rates). The Calculator objects pile up in Monitor (field onChange).", "--all --where type=Calculator")
+	wantText(t, []string{"analyze", file}, "held by Calculator (field rates). Instances of Calculator pile up in Monitor (field onChange).", "--all --where type=Calculator")
 	wantText(t, []string{"paths", file, "--all", "--where", "type=Calculator"}, "6 steps inside the framework -> next: Monitor -> onChange: Action")
 	wantText(t, []string{"check", file}, "Passed", "Rates objects grow steadily", "a limit on object_bytes")
 

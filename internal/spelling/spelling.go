@@ -43,6 +43,12 @@ func IsStateMachine(name string) bool {
 	return boxed || last(parsed.parts).isStateMachine()
 }
 
+// IsClosure reports whether a type holds the variables that a lambda has captured.
+func IsClosure(name string) bool {
+	parsed, ok := parse(name)
+	return ok && last(parsed.parts).isClosure()
+}
+
 // Method spells a method. A generic type is shown as it was declared.
 //
 //	Shop.Uploader`1+<SendAsync>d__0[System.__Canon].MoveNext  Shop.Uploader<T>.SendAsync

@@ -186,14 +186,18 @@ func narrow(inside, outside List, candidates []candidate) (terms []string, exact
 	return terms, len(outside) == 0 && len(terms) > 0
 }
 
-// narrowBySize returns a term on size that tells two sets apart, if there is one.
+// narrowBySize returns terms on size that tell two sets apart, if there are any.
 func narrowBySize(inside, outside List) []string {
 	sizeOf := func(p *Pin) uint64 { return p.On.Size() }
 	ours, _ := group.By(inside, sizeOf)
 	theirs, _ := group.By(outside, sizeOf)
+	least, most := slices.Min(ours), slices.Max(ours)
+	apart := !slices.ContainsFunc(theirs, func(size uint64) bool { return size >= least && size <= most })
 	switch {
-	case len(ours) == 1 && !slices.Contains(theirs, ours[0]):
-		return []string{fmt.Sprintf("size=%d", ours[0])}
+	case apart && least == most:
+		return []string{fmt.Sprintf("size=%d", least)}
+	case apart:
+		return []string{fmt.Sprintf("size>=%d", least), fmt.Sprintf("size<=%d", most)}
 	case len(theirs) == 1 && !slices.Contains(ours, theirs[0]):
 		return []string{fmt.Sprintf("size!=%d", theirs[0])}
 	}

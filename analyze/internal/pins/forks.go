@@ -16,13 +16,19 @@ import (
 // end an owner.
 type keeper struct {
 	holder string
-	owner  names.Owner
+	// field is set for a closure or a state machine, whose variables have nothing else in common.
+	field string
+	owner names.Owner
 }
 
 // keepersOf returns an object's holders, and its owner if that is the application's.
 func keepersOf(c *retain.Custody, table *names.Table) (keepers []keeper) {
 	for _, holder := range c.Holders {
-		keepers = append(keepers, keeper{holder: table.Type(holder.Type)})
+		k := keeper{holder: table.Type(holder.Type)}
+		if table.Role(holder.Type) == snapshot.RoleContainer {
+			k.field = table.Label(holder.Field)
+		}
+		keepers = append(keepers, k)
 	}
 	if namesTheProgram(c) {
 		keepers = append(keepers, keeper{owner: table.Owner(c.Owner)})
@@ -93,7 +99,7 @@ func splitAt(depth, forkedAt int, strands []strand, sources sourceTable) {
 func nameBranch(forkedAt int, strands []strand, sources sourceTable) {
 	largest := slices.MaxFunc(strands, func(a, b strand) int { return cmp.Compare(len(a.pins), len(b.pins)) })
 	keepers := largest.keepers[:min(len(largest.keepers), max(forkedAt+1, namedKeepers))]
-	name := SourceName{Key: selector.Holder, Name: keepers[0].holder, Kind: largest.pins[0].Kind}
+	name := SourceName{Key: selector.Holder, Name: keepers[0].holder, Field: keepers[0].field, Kind: largest.pins[0].Kind}
 	for _, outer := range keepers[1:] {
 		name.Within, name.Owner = cmp.Or(outer.holder, name.Within), outer.owner
 	}

@@ -23,21 +23,48 @@ type look struct {
 	keepers [namedKeepers]keeper
 }
 
-// A maker is a site's pins of one look, with the source that has most of them.
+// A maker is the pins of one look that one source made.
 type maker struct {
 	source *Source
 	span
+	// ofSize counts them by their size.
+	ofSize map[uint64]int
 }
 
-// bySizeOf returns the makers of objects of about a size. A recording shows only some
+func newMaker(made List) maker {
+	m := maker{source: made[0].Source, ofSize: make(map[uint64]int)}
+	for _, p := range made {
+		m.add(p.Pin, p.On.Size())
+		m.ofSize[p.On.Size()]++
+	}
+	return m
+}
+
+// bySizeOf returns the makers of objects of about a size. One that makes that size again
+// and again comes before one whose sizes only lie around it. A recording shows only some
 // of the sizes that a site makes. So if there are none, and the older pins are many, it
 // returns the makers whose sizes vary.
 func bySizeOf(makers []maker, size uint64, older int) []maker {
-	near := slices.DeleteFunc(slices.Clone(makers), func(m maker) bool { return size < m.smallest || size > m.largest })
-	if len(near) > 0 || older < fewestCounted {
+	var same, near, varying []maker
+	for _, m := range makers {
+		if m.ofSize[size] >= fewestCounted {
+			m.pins = m.ofSize[size]
+			same = append(same, m)
+		}
+		if size >= m.smallest && size <= m.largest {
+			near = append(near, m)
+		}
+		if m.smallest < m.largest {
+			varying = append(varying, m)
+		}
+	}
+	switch {
+	case len(same) > 0:
+		return same
+	case len(near) > 0 || older < fewestCounted:
 		return near
 	}
-	return slices.DeleteFunc(slices.Clone(makers), func(m maker) bool { return m.smallest == m.largest })
+	return varying
 }
 
 // findLikes sets Like on the handle pins that have no site.
@@ -66,44 +93,47 @@ func findLikes(all List, stages *Stages, queue finalizerQueue) {
 			if stages.Heap.Number > 1 && queue.releases(same) {
 				continue
 			}
-			m := maker{source: slices.MaxFunc(same.BySource(), func(a, b List) int { return cmp.Compare(len(a), len(b)) })[0].Source}
-			for _, p := range same {
-				m.add(p.Pin, p.On.Size())
+			for _, made := range same.BySource() {
+				makers[looks[i]] = append(makers[looks[i]], newMaker(made))
 			}
-			makers[looks[i]] = append(makers[looks[i]], m)
 		}
 	}
 	looks, parts = group.By(older, lookOf)
 	for i, part := range parts {
-		for _, p := range part {
-			p.Like = likeliest(makers[looks[i]], p, len(part))
+		_, sizes := group.By(part, func(p *Pin) uint64 { return p.On.Size() })
+		for _, same := range sizes {
+			like := likeliest(makers[looks[i]], same[0].On, len(part))
+			for _, p := range same {
+				p.Like = like
+			}
 		}
 	}
 }
 
-// mostMakers is how many sites of one look are weighed. With more, none stands out.
-const mostMakers = 64
+// mostMakers is how many sources of one look are weighed. With more, none stands out.
+const mostMakers = 256
 
-// likeliest returns the source that made nearly all the pins like one, or nil.
-func likeliest(makers []maker, p *Pin, older int) *Source {
-	if len(makers) > mostMakers {
+// likeliest finds the site that made nearly all the pins on objects like one, and returns
+// its source that made most of them. It returns nil if no site did.
+func likeliest(makers []maker, on *Object, older int) *Source {
+	if len(on.Holders) == 0 && len(makers) <= mostMakers {
+		makers = bySizeOf(makers, on.Size(), older)
+	}
+	if len(makers) == 0 || len(makers) > mostMakers {
 		return nil
 	}
-	if len(p.On.Holders) == 0 {
-		makers = bySizeOf(makers, p.On.Size(), older)
-	}
-	var best maker
-	var all int
+	best := slices.MaxFunc(makers, func(a, b maker) int { return cmp.Compare(a.pins, b.pins) }).source
+	var all, byRivals int
 	for _, m := range makers {
 		all += m.pins
-		if m.pins > best.pins {
-			best = m
+		if m.source.Name != best.Name {
+			byRivals += m.pins
 		}
 	}
-	if best.pins < all-all/rivalShare {
+	if byRivals > all/rivalShare {
 		return nil
 	}
-	return best.source
+	return best
 }
 
 // Maker returns the source of the site that made the pin, or most likely did. Without

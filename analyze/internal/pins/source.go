@@ -35,6 +35,8 @@ type SourceName struct {
 	Kind snapshot.PinKind
 	// Caller goes with a site, and Within, a holder further out, with a holder.
 	Caller, Within string
+	// Field is the variable, where the holder is a closure or a state machine.
+	Field string
 	// Owner is set where it is part of the name. Its kind is names.KindNone for orphans.
 	Owner names.Owner
 	// Finalizer is the type whose finalizer releases pins that have no other name.

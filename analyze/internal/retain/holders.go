@@ -22,6 +22,8 @@ import (
 //     lies between a session and its buffer. More of them, or a pool, end the search.
 //   - With no object of the application's, the holder is the framework's pool, or
 //     its object that refers to this one directly.
+//   - If the owner says nothing either, the holder may be a closure or an async method
+//     that has the object in a collection. Top-level statements keep their variables so.
 const (
 	mostHolders = 4
 	// How many of the framework's objects may lie below the first holder, and
@@ -65,8 +67,8 @@ type ancestry struct {
 	direct, pool Holder
 	// directIsLibrary lets a library's object stay direct through its collections.
 	directIsLibrary bool
-	// lost is what direct was, before a container came between.
-	lost Holder
+	// distant is what direct was before a container came between, or else a closure's variable.
+	distant Holder
 }
 
 // A typeClass is the part that a type plays in finding holders.
@@ -78,6 +80,8 @@ const (
 	containerType
 	// A state machine is a container, but names a method if nothing else names anything.
 	stateMachineType
+	// A closure of the application's is a container too, but its field names a variable.
+	closureType
 	libraryType
 	frameworkType
 	poolType
@@ -91,6 +95,8 @@ func classOf(table *names.Table, id snapshot.TypeID) typeClass {
 		return arrayType
 	case table.Role(id) == snapshot.RoleContainer && spelling.IsStateMachine(name):
 		return stateMachineType
+	case table.Role(id) == snapshot.RoleContainer && !table.IsFramework(id) && !table.IsLibrary(id):
+		return closureType
 	case table.Role(id) == snapshot.RoleContainer:
 		return containerType
 	case table.IsFramework(id):
@@ -103,16 +109,21 @@ func classOf(table *names.Table, id snapshot.TypeID) typeClass {
 
 // below returns the ancestry of an object that a parent holds.
 func (l ancestry) below(parent Holder, class typeClass) ancestry {
+	if class == closureType && parent.Field == 0 {
+		class = containerType
+	}
 	switch class {
 	case arrayType:
+	case closureType:
+		l.direct, l.directIsLibrary, l.distant = Holder{}, false, parent
 	case containerType:
 		if !l.directIsLibrary {
-			l.direct, l.lost = Holder{}, cmp.Or(l.direct, l.lost)
+			l.direct, l.distant = Holder{}, cmp.Or(l.direct, l.distant)
 		}
 	case stateMachineType, libraryType:
-		l.direct, l.directIsLibrary, l.pool, l.lost = parent, class == libraryType, Holder{}, Holder{}
+		l.direct, l.directIsLibrary, l.pool, l.distant = parent, class == libraryType, Holder{}, Holder{}
 	case frameworkType, poolType:
-		l.direct, l.directIsLibrary, l.pool, l.lost = parent, false, Holder{}, Holder{}
+		l.direct, l.directIsLibrary, l.pool, l.distant = parent, false, Holder{}, Holder{}
 		l.passed, l.frameworks = min(l.passed+1, belowFirstHolder+1), min(l.frameworks+1, 2)
 		if class == poolType {
 			l.pool, l.passed = parent, belowFirstHolder+1
@@ -142,8 +153,10 @@ func (l ancestry) custody(owner names.OwnerRef, table *names.Table) *Custody {
 		c.Holders, c.ByFramework, c.InPool = []Holder{l.pool}, true, true
 	case l.direct.Type != 0:
 		c.Holders, c.ByFramework = []Holder{l.direct}, true
+	case !c.OwnerTells && table.Role(l.distant.Type) == snapshot.RoleContainer:
+		c.Holders, c.ByFramework = []Holder{l.distant}, true
 	default:
-		c.Within = l.lost
+		c.Within = l.distant
 	}
 	return c
 }

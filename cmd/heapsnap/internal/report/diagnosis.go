@@ -65,7 +65,7 @@ func (p *page) briefFindings(d phrase.Diagnosis, more int, file string) {
 		case p.out.TopSet:
 		case i != main:
 			entry.Details = nil
-		case d.Main() != nil && f.Pins > 0:
+		case d.Main() != nil:
 			// The page opened with this finding, so only what that left out follows.
 			rest := append(f.BeyondHeadline(phrase.NamedInBrief), f.Advice)
 			entry.Label, entry.Text, entry.Listing, entry.Details = entry.Label+" (as above)", rest[0], nil, rest[1:]
@@ -91,14 +91,17 @@ func (p *page) plan(d *analyze.Diagnosis) {
 }
 
 func overview(d *analyze.Diagnosis) []render.Field {
+	heap := phrase.AtLeast(d.Subject) + phrase.Plural(d.Heap.Objects, "object") + ", " + phrase.Size(d.Heap.Bytes)
+	if outside := phrase.ObjectsOutside(d); outside != "" {
+		heap += " (" + outside + ")"
+	}
 	fields := []render.Field{
 		{Name: "Runtime", Value: phrase.Subject(d.Subject)},
-		{Name: "Heap", Value: fmt.Sprintf("%s%s, %s",
-			phrase.AtLeast(d.Subject), phrase.Plural(d.Heap.Objects, "object"), phrase.Size(d.Heap.Bytes))},
+		{Name: "Heap", Value: heap},
 		{Name: "Pinned", Value: phrase.Pins(d.Subject, d.Pins)},
 	}
 	if others := phrase.OtherPins(d.Pins); others != "" {
-		fields = append(fields, render.Field{Name: "Apart", Value: others})
+		fields = append(fields, render.Field{Name: "Left out", Value: others})
 	}
 	switch {
 	case d.Fragmentation != nil:

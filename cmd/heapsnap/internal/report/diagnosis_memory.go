@@ -11,13 +11,7 @@ import (
 // withAccount puts the process's memory above the snapshot's figures, and below
 // them what it takes to read those rightly.
 func withAccount(overview []render.Field, d *analyze.Diagnosis) []render.Field {
-	fields := slices.Concat(overview[:1], phrase.MemoryFields(d.Memory))
-	for _, field := range overview[1:] {
-		if outside := phrase.ObjectsOutside(d); field.Name == "Heap" && outside != "" {
-			field.Value += " (" + outside + ")"
-		}
-		fields = append(fields, field)
-	}
+	fields := slices.Concat(overview[:1], phrase.MemoryFields(d.Memory), overview[1:])
 	for _, remark := range []render.Field{{Name: "Gaps", Value: phrase.ReusedGaps(d)}, {Name: "Before", Value: phrase.CollectionChange(d)}} {
 		if remark.Value != "" {
 			fields = append(fields, remark)

@@ -21,7 +21,7 @@ func Difference(out render.Output, result analyze.Difference, file string) error
 	var moreGroups, morePaths, moreTypes, moreHolders, moreNew, moreGone int
 	d.Holders, moreHolders = render.Top(out, d.Holders, briefHolders)
 	if !out.TopSet && out.Format != render.JSON {
-		d.Holders = withoutSlightGrowth(d.Holders)
+		d.Holders = withoutSlightGrowth(d.Holders, result.After.Heap)
 		moreHolders = len(result.Holders) - len(d.Holders)
 	}
 	d.Groups, moreGroups = render.Top(out, d.Groups, diffRows)

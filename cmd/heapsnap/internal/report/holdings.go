@@ -45,11 +45,12 @@ func holdingChangeTable(changes []analyze.HoldingChange) render.Table {
 	return t
 }
 
-// withoutSlightGrowth keeps the holdings that grew by a hundredth of what the first did.
-func withoutSlightGrowth(changes []analyze.HoldingChange) []analyze.HoldingChange {
+// withoutSlightGrowth keeps the holdings that grew by a hundredth of what the first did,
+// and by a thousandth of the heap.
+func withoutSlightGrowth(changes []analyze.HoldingChange, heap *analyze.Totals) []analyze.HoldingChange {
 	rise := func(c analyze.HoldingChange) uint64 { return c.After.Bytes - c.Before.Bytes }
 	for i, c := range changes {
-		if rise(c) < rise(changes[0])/100 {
+		if rise(c) < max(rise(changes[0])/100, heap.Bytes/1000) {
 			return changes[:i]
 		}
 	}

@@ -25,7 +25,7 @@ var adviceTable = map[adviceKey]string{
 		"Use fixed, or free the GCHandle.",
 
 	{analyze.OrphanPin, ""}: "Free the handle when the object is done with. " +
-		"First check that native code does not hold the handle as a number: no snapshot can show that.",
+		"First check that the handle is really lost: a field, a collection or native code may keep it as a number, which no snapshot shows.",
 
 	{analyze.GrowingPins, ""}: "Find the path on which these pins are not released, often an error or a timeout, " +
 		"and release them there too.",
@@ -77,7 +77,7 @@ func advise(f analyze.Finding, runtime string) string {
 		return strings.TrimSpace("Unpinning will not help. " + forRuntime(causeAdvice, causeKey{cause, runtime}, causeKey{cause, ""}))
 	}
 	if f.HeapGrowth != nil {
-		return heapGrowthAdvice
+		return adviseOnGrowth(f.HeapGrowth)
 	}
 	usual := forRuntime(adviceTable, adviceKey{f.Kind, runtime}, adviceKey{f.Kind, ""})
 	switch pinKind := f.Sources[0].PinKind; {

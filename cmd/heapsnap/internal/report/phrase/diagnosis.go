@@ -8,6 +8,7 @@ import (
 	"github.com/heapsnap/heapsnap/cmd/heapsnap/internal/report/render"
 	"github.com/heapsnap/heapsnap/internal/lists"
 	"github.com/heapsnap/heapsnap/internal/spelling"
+	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // A Diagnosis is an analyze.Diagnosis put into words.
@@ -30,8 +31,10 @@ func NewDiagnosis(d analyze.Diagnosis, file string) Diagnosis {
 // WorthFixing reports whether to show the plan. It keeps a plan for a few kilobytes
 // off the page of a healthy heap.
 func WorthFixing(d *analyze.Diagnosis) bool {
+	isHarmless := func(f analyze.Finding) bool { return f.Brief || f.Steady }
+	needsFixing := func(f analyze.Finding) bool { return f.Pins > 0 && !isHarmless(f) }
 	switch {
-	case len(d.Findings) > 0 && !slices.ContainsFunc(d.Findings, func(f analyze.Finding) bool { return !f.Brief && !f.Steady }):
+	case slices.ContainsFunc(d.Findings, isHarmless) && !slices.ContainsFunc(d.Findings, needsFixing):
 		return false
 	case d.Finding(analyze.ScatteredPins) != nil:
 		return true
@@ -157,11 +160,19 @@ func describeHealth(d *analyze.Diagnosis) string {
 	case trapped == 0:
 		return text + Verb(pins.Objects, " holds", " hold") + " nothing open."
 	case *d.StackTrappedBytes > trapped/2 && trapped >= d.Fragmentation.FootprintBytes/100:
-		return fmt.Sprintf("%s %s %s open, but %s of that is due to stack pins, which come and go.",
-			text, Verb(pins.Objects, "holds", "hold"), Size(trapped), Percent(*d.StackTrappedBytes, trapped))
+		return fmt.Sprintf("%s %s %s open, but %s of that is due to stack pins, which last only as long as a call.%s",
+			text, Verb(pins.Objects, "holds", "hold"), Size(trapped), Percent(*d.StackTrappedBytes, trapped), costliestCall(d))
 	default:
 		return fmt.Sprintf("%s %s %s open.", text, Verb(pins.Objects, "holds", "hold"), Size(trapped))
 	}
+}
+
+// costliestCall names the method whose stack pins trap most. One that blocks keeps them for long.
+func costliestCall(d *analyze.Diagnosis) string {
+	if first := d.Suspects[0]; first.Key == analyze.KeySite && first.PinKind == snapshot.PinStack.String() {
+		return " The costliest are in " + spelling.Method(first.Name) + "."
+	}
+	return ""
 }
 
 // Fix names the pins that one step of a plan releases. A step that needs several

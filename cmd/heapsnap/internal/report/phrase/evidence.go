@@ -42,6 +42,9 @@ func (f Finding) Evidence(most int) (lines []string) {
 	if f.HeapGrowth != nil {
 		lines = append(lines, heapGrowthEvidence(f.HeapGrowth, most)...)
 	}
+	if f.Unexplained != nil && len(f.Unexplained.Causes[0].Growth) > 0 {
+		lines = append(lines, "In each snapshot: "+series(f.Unexplained.Causes[0].Growth, Size)+".")
+	}
 	if f.Nursery != nil && len(f.Nursery.Shares) > 1 {
 		shares := lists.Map(f.Nursery.Shares, func(s analyze.NurseryShare) string { return Source(s.Source) + " " + Size(s.TakenBytes) })
 		lines = append(lines, "Taken by "+listSources(shares, most)+".")
@@ -84,8 +87,46 @@ func useOfPins(f analyze.Finding, most int) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s of them %s.", Count(f.Orphans),
 			Verb(f.Orphans, "is kept alive by nothing but its own handle", "are kept alive by nothing but their own handles")))
 	}
+	if len(f.Sizes) > 0 && !f.Brief {
+		lines = append(lines, sizesSentence(f))
+	}
 	if len(f.Parts) > 1 && !f.Steady && !f.Brief && f.Kind != analyze.PinnedLiteral && f.Nursery == nil {
-		lines = append(lines, "From "+listSources(lists.Map(f.Parts, Counted), most)+".")
+		lines = append(lines, whereFrom(f, most)...)
+	}
+	return lines
+}
+
+// sizesSentence gives the one clue that orphans without a site have.
+func sizesSentence(f analyze.Finding) string {
+	switch first := f.Sizes[0]; {
+	case first.Objects == f.Objects:
+		return "Each takes " + Plural(first.Size, "byte") + " with its header."
+	case len(f.Sizes) == 1:
+		return Count(first.Objects) + " of them take " + Plural(first.Size, "byte") + " each, with the header."
+	}
+	sizes := lists.Map(f.Sizes, func(common analyze.SizeCount) string {
+		return Count(common.Objects) + " take " + Plural(common.Size, "byte")
+	})
+	return "With the header, " + words.And(sizes) + ", so more than one place may lose them."
+}
+
+// whereFrom says where the pins of a finding with several sources come from.
+func whereFrom(f analyze.Finding, most int) (lines []string) {
+	var parts []analyze.SourceCount
+	var older uint64
+	for _, part := range f.Parts {
+		if part.Like != "" && f.Site != nil {
+			older += part.Objects
+		} else {
+			parts = append(parts, part)
+		}
+	}
+	if len(parts) > 1 {
+		lines = append(lines, "From "+listSources(lists.Map(parts, Counted), most)+".")
+	}
+	if older > 0 {
+		lines = append(lines, Count(older)+Verb(older, " of them is older than the recording and has no stack, but it looks like the rest.",
+			" of them are older than the recording and have no stack, but they look like the rest."))
 	}
 	return lines
 }

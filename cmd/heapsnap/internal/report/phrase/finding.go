@@ -64,6 +64,8 @@ func summarize(f analyze.Finding) string {
 	switch {
 	case f.Brief:
 		return text + " for the moment: such pins are released all the time."
+	case f.Turnover:
+		return text + ", although they do not leak: their number is level, and each is soon released."
 	case f.Steady:
 		return text + ". That is a fixed cost, since " + Verb(f.Objects, "it was", "they were") + " pinned all along."
 	}

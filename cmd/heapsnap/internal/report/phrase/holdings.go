@@ -2,6 +2,7 @@ package phrase
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/internal/lists"
@@ -46,15 +47,42 @@ func HeldBy(held analyze.HeldBy) string {
 	return text
 }
 
-const heapGrowthAdvice = "They live because they are still referred to. Unless this is a cache that is still filling, " +
-	"remove them when they are done with, or give what holds them a limit."
+// keeperAdvice is for the places in the framework where an application's objects often
+// pile up. Each is known by the start of its types' names.
+var keeperAdvice = []struct{ prefix, advice string }{
+	{"System.Threading.TimerQueue", "A timer keeps its callback's object alive for as long as it runs. " +
+		"Dispose each Timer when it is done with."},
+	{"System.Threading.CancellationTokenSource", "A token keeps all that is registered with it alive until it is cancelled. " +
+		"Dispose each registration and linked source, and end each wait on a token that outlives the work."},
+	{"Microsoft.Extensions.Caching.Memory.", "A MemoryCache has no limit by default. " +
+		"Unless it is still filling, give its entries an expiration, or give it a SizeLimit."},
+	{"Microsoft.Extensions.DependencyInjection.ServiceLookup.ServiceProviderEngineScope", "A service provider keeps each disposable " +
+		"service that it made, until it is disposed itself. Resolve such services from a scope, and dispose that."},
+}
+
+func adviseOnGrowth(g *analyze.HeapGrowth) string {
+	holders := g.HeldBy.Holders
+	if g.KeptBy != nil {
+		holders = g.KeptBy.Holders
+	}
+	for _, known := range keeperAdvice {
+		if len(holders) > 0 && strings.HasPrefix(holders[0].Type, known.prefix) {
+			return known.advice
+		}
+	}
+	return "These objects stay alive because something still refers to them. Unless this is a cache that is still filling, " +
+		"remove them when they are done with, or give what holds them a limit."
+}
 
 func summarizeHeapGrowth(g *analyze.HeapGrowth) string {
 	last := len(g.Bytes) - 1
 	text := fmt.Sprintf("%s objects grew steadily from %s to %s over %s, held by %s.",
 		spelling.Type(g.Type), Size(g.Bytes[0]), Size(g.Bytes[last]), Plural(len(g.Bytes), "snapshot"), HeldBy(g.HeldBy))
 	if k := g.KeptBy; k != nil {
-		text += fmt.Sprintf(" The %s objects pile up in %s.", spelling.Type(k.Type), HeldBy(k.HeldBy))
+		text += fmt.Sprintf(" Instances of %s pile up in %s.", spelling.Type(k.Type), HeldBy(k.HeldBy))
+	}
+	if len(g.Elsewhere) > 0 {
+		text += " The type also grows under " + listSources(lists.Map(g.Elsewhere, HeldBy), NamedInBrief) + "."
 	}
 	return text + " Pins are not the cause."
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/heapsnap/heapsnap/analyze"
 	"github.com/heapsnap/heapsnap/internal/spelling"
+	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // Operation is a table's cell on the I/O that a buffer is pinned for.
@@ -29,7 +30,10 @@ func pendingSentence(f analyze.Finding) string {
 	if f.OperationPins < f.Pins {
 		subject = "Most are"
 	}
-	plural := strings.ReplaceAll(f.Operation.Kind, "-or-", "s or ") + "s"
-	operations := Verb(f.OperationPins, "a pending "+strings.ReplaceAll(f.Operation.Kind, "-", " "), "pending "+plural)
+	one, many := f.Operation.Kind, f.Operation.Kind+"s"
+	if one == snapshot.OperationReadOrWrite.String() {
+		one, many = "read or write", "reads or writes"
+	}
+	operations := Verb(f.OperationPins, "a pending "+one, "pending "+many)
 	return subject + " pinned for " + operations + awaitedBy(*f.Operation) + "."
 }

@@ -39,7 +39,7 @@ func PathSteps(path analyze.Path, whole bool) (root string, lines []string) {
 	}
 	for i := 0; i < len(path.Steps); {
 		run := i
-		for run < foldable && path.Steps[run].Framework {
+		for run < foldable && isFrameworks(path.Steps, run) {
 			run++
 		}
 		if run-i > 1 {
@@ -49,6 +49,12 @@ func PathSteps(path analyze.Path, whole bool) (root string, lines []string) {
 		}
 	}
 	return root, lines
+}
+
+// isFrameworks reports whether a step shows nothing of the application's. The step below one
+// of the application's objects does, if it has the name of that object's field.
+func isFrameworks(steps []analyze.Step, i int) bool {
+	return steps[i].Framework && (i == 0 || steps[i-1].Framework || steps[i].Via == "")
 }
 
 // collectionStart returns the step that has the last collection on a path, or the number of

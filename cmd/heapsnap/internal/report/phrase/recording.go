@@ -40,7 +40,7 @@ func describeWorst(w *analyze.WorseSnapshot) string {
 	if w.NurseryBytes > w.TrappedBytes {
 		cost = fmt.Sprintf("took %s of its nursery", Size(w.NurseryBytes+w.TrappedBytes))
 	}
-	return fmt.Sprintf("Snapshot %d was worse: pins %s, above all those of %s.", w.Number, cost,
+	return fmt.Sprintf("Snapshot %d was worse: pins %s. The largest part was due to %s.", w.Number, cost,
 		Counted(analyze.SourceCount{Source: w.Culprit, Objects: w.Objects}))
 }
 

@@ -46,7 +46,7 @@ func sourceName(s analyze.Source) string {
 
 // heldWithin names a source by its holders: "Acme.PinnedBuffer of Shop.Session".
 func heldWithin(s analyze.Source) string {
-	text := spelling.Type(s.Name)
+	text := typeAndField(s.Name, s.Field)
 	if s.Within != "" {
 		text += " of " + spelling.Type(s.Within)
 	}
@@ -123,7 +123,18 @@ func HolderField(h analyze.Holder) string {
 	if h.Field == nil {
 		return spelling.Type(h.Type)
 	}
-	return spelling.Type(h.Type) + " (field " + spelling.Field(*h.Field) + ")"
+	return typeAndField(h.Type, *h.Field)
+}
+
+func typeAndField(typ, field string) string {
+	switch {
+	case field == "":
+		return spelling.Type(typ)
+	case spelling.IsStateMachine(typ):
+		// The runtime keeps the method's variables in a field of its own.
+		return spelling.Type(typ) + " (field " + strings.TrimPrefix(spelling.Field(field), "StateMachine.") + ")"
+	}
+	return spelling.Type(typ) + " (field " + spelling.Field(field) + ")"
 }
 
 func withArticle(name string) string {

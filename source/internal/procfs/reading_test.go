@@ -181,3 +181,25 @@ func TestMemoryThatIsWrittenBecomesResident(t *testing.T) {
 	}
 	runtime.KeepAlive(written)
 }
+
+func TestAMappingThatGrewDuringTheReadingCountsOnce(t *testing.T) {
+	heap := func(start, end uint64) string { return entry(start, end, "rw-p", "0", int(end-start)*4, "") }
+	first := heap(0x10, 0x20)
+	for name, test := range map[string]struct {
+		smaps string
+		pages uint64
+	}{
+		"it grew twice":           {first + heap(0x100, 0x200) + heap(0x100, 0x210) + heap(0x100, 0x220), 0x10 + 0x120},
+		"it joined the one below": {first + heap(0x100, 0x180) + heap(0x190, 0x200) + heap(0x100, 0x210), 0x10 + 0x110},
+		"it was split, and grew":  {first + heap(0x100, 0x200) + heap(0x180, 0x210), 0x10 + 0x110},
+		"its neighbour touches":   {first + heap(0x20, 0x30), 0x20},
+	} {
+		reading, err := read(system(t, map[string]string{"proc/7/smaps": test.smaps}), 7)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := reading.Bytes() >> 12; got != test.pages {
+			t.Errorf("%s: %#x pages are resident, want %#x", name, got, test.pages)
+		}
+	}
+}

@@ -38,7 +38,7 @@ func parseMappings(smaps io.Reader) ([]mapping, error) {
 		case !strings.HasSuffix(key, ":"):
 			var next mapping
 			next, err = parseHeading(lines.Text())
-			mappings = append(mappings, next)
+			mappings = append(below(mappings, next.start), next)
 		case last < 0:
 		case key == "Rss:":
 			_, err = fmt.Sscan(value, &mappings[last].resident)
@@ -57,12 +57,26 @@ func parseMappings(smaps io.Reader) ([]mapping, error) {
 	if residentIn(mappings) == 0 {
 		return nil, errors.New("nothing is resident: the process has ended, or the system does not tell")
 	}
-	var below mapping
+	var before mapping
 	for i := range mappings {
-		mappings[i].part = mappings[i].classify(below)
-		below = mappings[i]
+		mappings[i].part = mappings[i].classify(before)
+		before = mappings[i]
 	}
 	return mappings, nil
+}
+
+// below cuts some mappings off at an address. The kernel writes smaps piece by piece while
+// the process runs. If a mapping grows between two pieces, as a busy heap does, it is
+// listed again from its start, and only that later entry may count.
+func below(mappings []mapping, address uint64) []mapping {
+	for len(mappings) > 0 && mappings[len(mappings)-1].start >= address {
+		mappings = mappings[:len(mappings)-1]
+	}
+	if last := len(mappings) - 1; last >= 0 && mappings[last].end > address {
+		m := &mappings[last]
+		m.end, m.resident = address, min(m.resident, address-m.start)
+	}
+	return mappings
 }
 
 // parseHeading reads a line such as "7f00-7f80 r-xp 00000000 08:01 1234 /lib/libc.so".

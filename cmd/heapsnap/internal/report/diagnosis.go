@@ -75,7 +75,11 @@ func (p *page) briefFindings(d phrase.Diagnosis, more int, file string) {
 	if p.out.TopSet {
 		p.leftOut(more, "finding")
 	} else if all := len(d.Findings) + more; all > 1 {
-		p.Paragraph(fmt.Sprintf("For all %s with evidence and advice: %s", phrase.Plural(all, "finding"), phrase.Command("leaks", file)))
+		which := "both findings"
+		if all > 2 {
+			which = "all " + phrase.Plural(all, "finding")
+		}
+		p.Paragraph(fmt.Sprintf("For %s with evidence and advice: %s", which, phrase.Command("leaks", file)))
 	}
 }
 

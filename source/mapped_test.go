@@ -33,7 +33,7 @@ func sendTwice(t *testing.T, spec string, opts Options) *heaptest.Capture {
 func TestADumpInAnyWrapper(t *testing.T) {
 	// The zeros at its end become a hole in the temporary file.
 	core := append(dumptest.NewService(3, 100_000).Core(), make([]byte, 200_000)...)
-	other := []byte("\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x04\x00")
+	other := nativeCore()
 	padding := entry{"a.txt", make([]byte, 70_001)}
 	files := []entry{
 		{"plain", core}, {"core.gz", gzipped(core)}, {"core.zip", zipped(entry{"other", other}, entry{"core", core})},

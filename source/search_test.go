@@ -83,7 +83,7 @@ func list(spec string, opts Options) (results []string) {
 func TestAllPassesOverWhatIsNoCapture(t *testing.T) {
 	entries := []entry{
 		captureNamed("z"), captureNamed("sub/a"), captureNamed("sub/._a"), captureNamed("__MACOSX/z"),
-		{"empty", nil}, {"log.gz", gzipped([]byte("text"))}, {"lib.jar", zipped(entry{"A.class", []byte("code")})}, {"core", []byte("MDMP\x93\xa7")},
+		{"empty", nil}, {"log.gz", gzipped([]byte("text"))}, {"lib.jar", zipped(entry{"A.class", []byte("code")})}, {"core", nativeCore()},
 	}
 	inFolderWith(t, entries...)
 	for want, got := range map[string][]string{

@@ -50,8 +50,12 @@ func topLevel(variables ...variable) string {
 
 func TestEachCapturedVariableThatGrowsIsNamed(t *testing.T) {
 	file := sketchFile(t, topLevel(variable{"frames", "Floats", true}, variable{"tiles", "Floats", true}, variable{"log", "Text", false}))
-	d := runJSON[analyze.Diagnosis](t, exitDone, "analyze", file)
-	sameAs(t, "findings", lists.Map(d.Findings, func(f analyze.Finding) string { return string(f.Kind) + " " + *f.Holders[0].Field }),
+	type finding struct {
+		Kind    string
+		Holders []analyze.Holder
+	}
+	d := runJSON[struct{ Findings []finding }](t, exitDone, "analyze", file)
+	sameAs(t, "findings", lists.Map(d.Findings, func(f finding) string { return f.Kind + " " + *f.Holders[0].Field }),
 		[]string{"growing-pins frames", "growing-pins tiles", "growing-heap log"})
 	wantText(t, []string{"analyze", file}, "each held by a closure in Program (field frames)", "held by closure in Program (field log)")
 }

@@ -117,9 +117,16 @@ func TestADumpEqualsARecording(t *testing.T) {
 		if diff := cmp.Diff(recorded.pins(inRecording), dumped.pins(func(o snapshot.Address) bool { return alive[o] })); diff != "" {
 			t.Errorf("pins (-recorded +dumped):\n%s", diff)
 		}
+		// A stale word on a stack keeps garbage alive in the dump, and its bytes are then not free.
+		var stale uint64
+		for o := range alive {
+			if !inRecording(o) {
+				stale += dumped.objects[o].Size
+			}
+		}
 		want, got := recorded.diagnose(t).Fragmentation.TrappedBytes, dumped.diagnose(t).Fragmentation.TrappedBytes
-		if got != want || want == 0 {
-			t.Errorf("%d bytes are trapped, and in the recording %d", got, want)
+		if got > want || got+stale < want || want == 0 {
+			t.Errorf("%d bytes are trapped, and in the recording %d; stale words keep %d alive", got, want, stale)
 		}
 	})
 }

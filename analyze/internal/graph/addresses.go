@@ -41,11 +41,12 @@ func newAddressTable(objects int) addressTable {
 	return addressTable{offsets: bulk.Make[uint16](objects)}
 }
 
-// add takes the objects in order.
-func (t *addressTable) add(o Object, address snapshot.Address) {
-	t.offsets[o] = uint16(address)
-	if start := address &^ (zoneBytes - 1); o == 0 || t.zones[len(t.zones)-1].start != start {
-		t.zones = append(t.zones, zone{start, o})
+func zoneStart(address snapshot.Address) snapshot.Address { return address &^ (zoneBytes - 1) }
+
+// enterZone notes the zone that the objects from a first one lie in. It takes them in order.
+func (t *addressTable) enterZone(start snapshot.Address, first Object) {
+	if len(t.zones) == 0 || t.zones[len(t.zones)-1].start != start {
+		t.zones = append(t.zones, zone{start, first})
 	}
 }
 
@@ -104,7 +105,7 @@ func (t *addressTable) starts(first, end Object) iter.Seq2[Object, snapshot.Addr
 
 // zoneFrom returns an address's zone or, if no object starts in that, the next one.
 func (t *addressTable) zoneFrom(address snapshot.Address) (z uint32, isOwn bool) {
-	start := address &^ (zoneBytes - 1)
+	start := zoneStart(address)
 	for _, z := range t.hashed[t.hash(start):][:mostProbes] {
 		if t.zones[z].start == start {
 			return z, true

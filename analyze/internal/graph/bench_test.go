@@ -67,20 +67,20 @@ func BenchmarkAt(b *testing.B) {
 
 // BenchmarkShapes numbers objects' shapes with the cache, and with the map alone.
 func BenchmarkShapes(b *testing.B) {
-	const count = 1 << 16
-	objects := blocksOfObjects(count)
+	batch := batchesOf(blocksOfObjects(1<<16), 1<<20)[0]
+	ids := make([]shapeID, len(batch.Addresses))
 	var table shapeTable
+	table.number(ids, &batch, 0)
 	b.Run("cache", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
-			o := &objects[i%count]
-			table.id(o.size, o.typ, uint32(len(o.edges)), o.flags)
+		for b.Loop() {
+			table.number(ids, &batch, 0)
 		}
 	})
 	b.Run("map", func(b *testing.B) {
-		table.id(0, 0, 0, 0)
-		for i := 0; b.Loop(); i++ {
-			o := &objects[i%count]
-			table.find(shape{o.size, o.typ, uint32(len(o.edges)), o.flags})
+		for b.Loop() {
+			for i := range ids {
+				ids[i] = table.find(shape{batch.Sizes[i], batch.Types[i], batch.EdgeCounts[i], batch.Flags[i]})
+			}
 		}
 	})
 }

@@ -77,7 +77,7 @@ func (s *startBitmaps) atAll(addresses []snapshot.Address, found []Object) {
 	t := s.table
 	for i, address := range addresses {
 		z, isOwn := t.hashed[t.hash(address)], true
-		if t.zones[z].start != address&^(zoneBytes-1) {
+		if t.zones[z].start != zoneStart(address) {
 			z, isOwn = t.zoneFrom(address)
 		}
 		if b := s.ofZone[z]; isOwn && b != noBitmap {

@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/internal/limit"
@@ -73,7 +74,7 @@ func (b *Builder) Build(annotations snapshot.Annotations) *Graph {
 	g := &Graph{edges: b.edges}
 	g.place(&b.objects, b.shapes.all)
 	b.objects.shapes.release()
-	b.objects.gaps.release()
+	b.objects.offsets.release()
 	g.addresses.finish()
 
 	for _, annotation := range annotations {
@@ -91,40 +92,34 @@ func (b *Builder) Build(annotations snapshot.Annotations) *Graph {
 	return g
 }
 
-// place lays the objects out in address order. One core writes their rows, and
-// another their addresses.
+// runsPerPart is how many runs are worth a turn of a core.
+const runsPerPart = 64
+
+// place lays the objects out in address order, on all cores.
 func (g *Graph) place(objects *arrivals, shapes []shape) {
 	order := objects.inAddressOrder(shapes)
-	placeRows := func() {
-		rows, o := bulk.Make[objectRow](objects.shapes.rows), 0
-		var visible Total
-		for _, r := range order {
-			for row := range objects.objectsOf(r, shapes) {
-				rows[o] = row
-				o++
-				if s := &shapes[row.shape]; s.flags&snapshot.Hidden == 0 {
-					visible.Objects, visible.Bytes = visible.Objects+1, visible.Bytes+s.size
-				}
-			}
-		}
-		g.objects, g.visible = rows, visible
-	}
-	var other sync.WaitGroup
-	other.Go(placeRows)
-	defer other.Wait()
-
-	addresses, o := newAddressTable(objects.shapes.rows), Object(0)
+	g.objects, g.addresses = bulk.Make[objectRow](objects.shapes.rows), newAddressTable(objects.shapes.rows)
+	var next Object
 	var end snapshot.Address
-	for _, r := range order {
+	for i, r := range order {
+		order[i].firstObject = next
+		g.addresses.enterZone(zoneStart(r.first), next)
 		// Objects that overlap are never in one run.
 		g.overlaps = g.overlaps || end > r.first
-		for _, address := range objects.objectsOf(r, shapes) {
-			addresses.add(o, address)
-			o++
-		}
-		end = Past(r.last, shapes[objects.shapes.at(r.row+r.rows-1)].size)
+		next, end = next+Object(r.rows), Past(r.last, shapes[objects.shapes.at(r.row+r.rows-1)].size)
 	}
-	g.addresses = addresses
+
+	var visibleObjects, visibleBytes atomic.Uint64
+	bulk.InPartsOf(runsPerPart, len(order), func(first, end int) {
+		var part Total
+		for _, r := range order[first:end] {
+			visible := objects.copyRun(r, shapes, g.objects[r.firstObject:], g.addresses.offsets[r.firstObject:])
+			part.Objects, part.Bytes = part.Objects+visible.Objects, part.Bytes+visible.Bytes
+		}
+		visibleObjects.Add(part.Objects)
+		visibleBytes.Add(part.Bytes)
+	})
+	g.visible = Total{visibleObjects.Load(), visibleBytes.Load()}
 }
 
 func (g *Graph) addFlags(o Object, flags snapshot.Flags, shapes *shapeTable) {

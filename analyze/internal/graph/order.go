@@ -2,27 +2,28 @@ package graph
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
 // arrivals are the objects in the order in which they came, at 6 bytes each. Runtimes
-// list each block's objects in address order, so they fall into long runs. Within a run,
-// an object's address follows from the one before it, and so does its first edge.
+// list each block's objects in address order, so they fall into long runs, and only
+// those need to be sorted.
 type arrivals struct {
-	shapes column[shapeID]
-	gaps   column[uint16] // from the end of the object before, if that is in the same run
-	runs   []run
-	end    snapshot.Address // of the latest object
+	shapes  column[shapeID]
+	offsets column[uint16] // in their zones
+	runs    []run
+	end     snapshot.Address // of the latest object
 }
 
-// A run is objects that came one after another, in rising order and close together.
+// A run is objects of one zone that came one after another, in rising order and close
+// together. The edges of each follow those of the one before.
 type run struct {
 	first, last snapshot.Address // the starts of its first and last objects
 	row, rows   uint32
 	firstEdge   Edge
+	firstObject Object // once the runs are in order
 }
 
 // runGap is a distance between objects that another block could lie in.
@@ -35,46 +36,60 @@ func (a *arrivals) add(batch snapshot.Objects, nextEdge Edge, table *shapeTable)
 		*last = table.with(*last, batch.Continued, 0)
 		nextEdge += Edge(batch.Continued)
 	}
+	a.addToRuns(batch, nextEdge)
 	for done := 0; done < len(batch.Addresses); {
-		row := uint32(a.shapes.rows)
 		shapes := a.shapes.extend(len(batch.Addresses) - done)
-		gaps := a.gaps.extend(len(shapes))
-		for i, address := range batch.Addresses[done:][:len(shapes)] {
-			size, edges := batch.Sizes[done+i], batch.EdgeCounts[done+i]
-			var flags snapshot.Flags
-			if len(batch.Flags) > 0 {
-				flags = batch.Flags[done+i]
-			}
-			shapes[i] = table.id(size, batch.Types[done+i], edges, flags)
-			if address < a.end || address-a.end >= runGap || len(a.runs) == 0 {
-				a.runs = append(a.runs, run{first: address, row: row + uint32(i), firstEdge: nextEdge})
-			} else {
-				gaps[i] = uint16(address - a.end)
-			}
-			open := &a.runs[len(a.runs)-1]
-			open.last, open.rows = address, open.rows+1
-			a.end, nextEdge = Past(address, size), nextEdge+Edge(edges)
+		table.number(shapes, &batch, done)
+		offsets := a.offsets.extend(len(shapes))
+		for i, address := range batch.Addresses[done:][:len(offsets)] {
+			offsets[i] = uint16(address)
 		}
 		done += len(shapes)
 	}
 }
 
-// objectsOf visits the objects of a run, with their addresses.
-func (a *arrivals) objectsOf(r run, shapes []shape) iter.Seq2[objectRow, snapshot.Address] {
-	return func(yield func(objectRow, snapshot.Address) bool) {
-		end, edge := r.first-snapshot.Address(a.gaps.at(r.row)), r.firstEdge
-		for row, left := int(r.row), int(r.rows); left > 0; {
-			ids, gaps := a.shapes.slice(row, left), a.gaps.slice(row, left)
-			for i, id := range ids {
-				address, s := end+snapshot.Address(gaps[i]), &shapes[id]
-				if !yield(objectRow{id, edge}, address) {
-					return
-				}
-				end, edge = Past(address, s.size), edge+Edge(s.edges)
+func (a *arrivals) addToRuns(batch snapshot.Objects, nextEdge Edge) {
+	var open run
+	if last := len(a.runs) - 1; last >= 0 {
+		open, a.runs = a.runs[last], a.runs[:last]
+	}
+	end, sizes, edgeCounts := a.end, batch.Sizes[:len(batch.Addresses)], batch.EdgeCounts[:len(batch.Addresses)]
+	last, rows := open.last, open.rows
+	for i, address := range batch.Addresses {
+		if address < end || address-end >= runGap || zoneStart(address) != zoneStart(last) || rows == 0 {
+			a.closeRun(open, last, rows)
+			open, rows = run{first: address, row: uint32(a.shapes.rows + i), firstEdge: nextEdge}, 0
+		}
+		last, rows = address, rows+1
+		end, nextEdge = Past(address, sizes[i]), nextEdge+Edge(edgeCounts[i])
+	}
+	a.closeRun(open, last, rows)
+	a.end = end
+}
+
+func (a *arrivals) closeRun(r run, last snapshot.Address, rows uint32) {
+	if rows > 0 {
+		r.last, r.rows = last, rows
+		a.runs = append(a.runs, r)
+	}
+}
+
+// copyRun writes the rows and the offsets of a run's objects, and adds up the visible ones.
+func (a *arrivals) copyRun(r run, shapes []shape, rows []objectRow, offsets []uint16) (visible Total) {
+	edge := r.firstEdge
+	for done := 0; done < int(r.rows); {
+		row, left := int(r.row)+done, int(r.rows)-done
+		copy(offsets[done:], a.offsets.slice(row, left))
+		for _, id := range a.shapes.slice(row, left) {
+			s := &shapes[id]
+			rows[done] = objectRow{id, edge}
+			done, edge = done+1, edge+Edge(s.edges)
+			if s.flags&snapshot.Hidden == 0 {
+				visible.Objects, visible.Bytes = visible.Objects+1, visible.Bytes+s.size
 			}
-			row, left = row+len(ids), left-len(ids)
 		}
 	}
+	return visible
 }
 
 // inAddressOrder returns runs that give the objects in address order. Sorting the runs
@@ -96,10 +111,11 @@ func (a *arrivals) inAddressOrder(shapes []shape) []run {
 		}
 		sorted := len(order)
 		for _, r := range runs[:tangled] {
-			row := r.row
-			for object, address := range a.objectsOf(r, shapes) {
-				order = append(order, run{address, address, row, 1, object.firstEdge})
-				row++
+			edge := r.firstEdge
+			for row := r.row; row < r.row+r.rows; row++ {
+				address := zoneStart(r.first) + snapshot.Address(a.offsets.at(row))
+				order = append(order, run{first: address, last: address, row: row, rows: 1, firstEdge: edge})
+				edge += Edge(shapes[a.shapes.at(row)].edges)
 			}
 		}
 		slices.SortFunc(order[sorted:], byAddress)

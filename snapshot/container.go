@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"runtime"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/internal/limit"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 )
@@ -100,18 +100,14 @@ func sectionChecksum(s *pb.Section, records []byte) uint32 {
 	return checksum(place, records)
 }
 
-// workers is how many frames are packed or unpacked at once. More than eight
-// would only wait for the goroutine that makes or takes the records.
-func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
-
 // The compressor and decompressor are shared, because they are costly to make
 // and keep nothing from one frame to the next.
 var (
 	compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(workers()), zstd.WithWindowSize(1<<20))
+		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(bulk.Workers()), zstd.WithWindowSize(1<<20))
 	})
 	decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(workers()), zstd.WithDecoderMaxMemory(limit.FrameBytes))
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(bulk.Workers()), zstd.WithDecoderMaxMemory(limit.FrameBytes))
 	})
 )
 

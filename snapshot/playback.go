@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 )
 
@@ -34,22 +35,22 @@ type playback struct {
 var errStop = errors.New("stop")
 
 func (p *playback) run(ctx context.Context, source chunkSource) error {
-	var chunks pipeline[chunk]
+	var chunks bulk.Pipeline[chunk]
 	for more := true; ; {
-		for more && !chunks.full() {
-			c := chunks.spare()
+		for more && !chunks.Full() {
+			c := chunks.Spare()
 			c.reset()
 			if more = source(c); more {
-				chunks.start(c, len(c.packed)+len(c.plain), (*chunk).unpack)
+				chunks.Start(c, len(c.packed)+len(c.plain), (*chunk).unpack)
 			}
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if chunks.empty() {
+		if chunks.Empty() {
 			return p.finish()
 		}
-		if err := p.take(chunks.next()); errors.Is(err, errStop) {
+		if err := p.take(chunks.Next()); errors.Is(err, errStop) {
 			return p.finish()
 		} else if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/internal/limit"
 	pb "github.com/heapsnap/heapsnap/proto/heapsnap/v1"
 )
@@ -38,7 +39,7 @@ type Writer struct {
 	codec    codec
 	open     *outgoingFrame
 	sections uint64
-	frames   pipeline[outgoingFrame]
+	frames   bulk.Pipeline[outgoingFrame]
 	spans    []span
 }
 
@@ -73,8 +74,8 @@ func (w *Writer) Flush() error {
 	if w.err == nil {
 		w.err = w.seal()
 	}
-	for w.err == nil && !w.frames.empty() {
-		w.err = w.output(w.frames.next())
+	for w.err == nil && !w.frames.Empty() {
+		w.err = w.output(w.frames.Next())
 	}
 	return w.err
 }
@@ -176,7 +177,7 @@ func (w *Writer) openFrame(part part, at *position) error {
 		return err
 	}
 	w.sections++
-	w.open = w.frames.spare()
+	w.open = w.frames.Spare()
 	w.open.part, w.open.records = part, w.open.records[:0]
 	w.open.section = &pb.Section{
 		Number: w.sections, Snapshots: at.snapshots, InSnapshot: at.inSnapshot,
@@ -190,10 +191,10 @@ func (w *Writer) seal() error {
 	if w.open == nil {
 		return nil
 	}
-	w.frames.start(w.open, len(w.open.records), (*outgoingFrame).pack)
+	w.frames.Start(w.open, len(w.open.records), (*outgoingFrame).pack)
 	w.open = nil
-	if w.frames.full() {
-		return w.output(w.frames.next())
+	if w.frames.Full() {
+		return w.output(w.frames.Next())
 	}
 	return nil
 }

@@ -62,3 +62,22 @@ func TestPartsStartAtMultiplesOfTheirSize(t *testing.T) {
 		t.Errorf("the ends, by start, are %v, and not %v", ends, want)
 	}
 }
+
+func TestAPipelineGivesJobsBackInOrder(t *testing.T) {
+	type job struct{ number, square int }
+	pipeline, jobs := Pipeline[job]{Extra: 1}, make(map[*job]bool)
+	for started, taken := 0, 0; taken < 1000; taken++ {
+		for ; started < 1000 && !pipeline.Full(); started++ {
+			next := pipeline.Spare()
+			next.number, jobs[next] = started, true
+			// The sizes mix jobs that get a goroutine with jobs that do not.
+			pipeline.Start(next, started%3*1000, func(j *job) { j.square = j.number * j.number })
+		}
+		if got := pipeline.Next().square; got != taken*taken {
+			t.Fatalf("job %d gave %d", taken, got)
+		}
+	}
+	if !pipeline.Empty() || len(jobs) > Workers()+2 {
+		t.Errorf("it made %d jobs, and Empty is %v", len(jobs), pipeline.Empty())
+	}
+}

@@ -98,3 +98,27 @@ func BenchmarkLabel(b *testing.B) {
 	b.ReportMetric((heapBytes()-before)/float64(table.rows), "bytes/label")
 	runtime.KeepAlive(table)
 }
+
+// BenchmarkFollow lists the references of all objects in a random order, as a search of a
+// tangled heap does: with a Follower, and with a plain loop.
+func BenchmarkFollow(b *testing.B) {
+	g := builderOf(blocksOfObjects(benchObjects), 1<<16).Build(nil)
+	objects, skip := make([]Object, g.Len()), g.NewSet()
+	for i, o := range rand.Perm(g.Len()) {
+		objects[i] = Object(o)
+	}
+	b.Run("follower", func(b *testing.B) {
+		follower := g.NewFollower()
+		for b.Loop() {
+			follower.Follow(objects, skip, func([]Reference) {})
+		}
+	})
+	b.Run("plain", func(b *testing.B) {
+		var references []Reference
+		for b.Loop() {
+			for part := range slices.Chunk(objects, loaderObjects) {
+				references = followPlainly(references[:0], g, part, skip)
+			}
+		}
+	})
+}

@@ -34,6 +34,9 @@ func (g *Graph) Outside(set Set) iter.Seq[Object] {
 // Has reports whether an object is in the set.
 func (s Set) Has(o Object) bool { return s[o/64]&(1<<(o%64)) != 0 }
 
+// bit is Has as a number, for a loop that must not branch.
+func (s Set) bit(o Object) int { return int(s[o/64] >> (o % 64) & 1) }
+
 // Allows is Has for a set that serves as a filter, which lets all pass if it is nil.
 func (s Set) Allows(o Object) bool { return s == nil || s.Has(o) }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heapsnap/heapsnap/analyze/internal/graph"
+	"github.com/heapsnap/heapsnap/internal/bulk"
 	"github.com/heapsnap/heapsnap/snapshot"
 )
 
@@ -32,21 +33,39 @@ func (f *Forest) Accumulations() []Accumulation {
 		Forest: f, heavy: max((g.Visible().Bytes-f.Garbage())/heavyShare, 1), open: family{parent: graph.None},
 		late: make(map[graph.Object]family), isLate: g.NewSet(f.byEphemeron...), hasLate: g.NewSet(), aboveHeavy: g.NewSet(),
 	}
-	// The objects of a batch are loaded before any is weighed, so that their cache misses overlap.
-	var batch [expandBatch]weighed
-	for left := f.order; len(left) > 0; {
-		n := min(len(left), len(batch))
-		for i := range n {
-			o := left[len(left)-1-i]
-			batch[i] = weighed{object: o, parent: f.parents[o], bytes: g.VisibleSize(o)}
+	// Loading an object misses the cache twice, so all cores do that ahead of the weighing.
+	ahead := bulk.Pipeline[weighBatch]{Extra: 2}
+	for left := f.order; len(left) > 0 || !ahead.Empty(); {
+		for len(left) > 0 && !ahead.Full() {
+			batch, first := ahead.Spare(), max(len(left)-weighBatchObjects, 0)
+			batch.objects, left = left[first:], left[:first]
+			ahead.Start(batch, len(batch.objects), f.loadForWeighing)
 		}
-		for _, loaded := range batch[:n] {
-			w.weigh(loaded)
+		for _, o := range slices.Backward(ahead.Next().loaded) {
+			w.weigh(o)
 		}
-		left = left[:len(left)-n]
 	}
 	slices.SortFunc(w.found, func(a, b Accumulation) int { return cmp.Compare(a.Piece, b.Piece) })
 	return w.found
+}
+
+const weighBatchObjects = 1 << 13
+
+type weighBatch struct {
+	objects []graph.Object
+	loaded  []weighed
+}
+
+func (f *Forest) loadForWeighing(batch *weighBatch) {
+	g, parents := f.graph, f.parents
+	loaded := slices.Grow(batch.loaded[:0], len(batch.objects))[:len(batch.objects)]
+	for i, o := range batch.objects {
+		loaded[i].object, loaded[i].parent = o, parents[o]
+	}
+	for i, o := range batch.objects {
+		loaded[i].bytes = g.VisibleSize(o)
+	}
+	batch.loaded = loaded
 }
 
 // A weigher goes through the search's order backwards. It then meets an object's children

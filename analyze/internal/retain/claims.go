@@ -77,10 +77,8 @@ func FindClaims(f *Forest, table *names.Table) *Claims {
 	for _, root := range slices.Concat(roots.named, roots.nameless, roots.passing, roots.doubtful) {
 		add(root.owner, root.object, rootClaim)
 	}
-	for o := range g.Objects() {
-		if g.Is(o, snapshot.Permanent) {
-			add(permanentOwner, o, rootClaim)
-		}
+	for o := range g.Having(snapshot.Permanent) {
+		add(permanentOwner, o, rootClaim)
 	}
 	for _, o := range roots.handles {
 		add(names.OwnerRef{Kind: names.KindNone}, o, pinClaim)
@@ -145,19 +143,8 @@ func (c *Claims) findSlots(roots rootList) {
 	}
 }
 
-// appendKept appends the objects that an object keeps alive, other than as a static's slot.
-func (c *Claims) appendKept(dst []graph.Object, o graph.Object) []graph.Object {
-	g := c.forest.graph
-	if !c.tables.Has(o) {
-		return appendHeld(dst, g, o)
-	}
-	for e, end := g.Edges(o); e < end; e++ {
-		if target := g.Target(e); target != graph.None && g.Kind(e) != snapshot.Weak && !c.slots[e] {
-			dst = append(dst, target)
-		}
-	}
-	return dst
-}
+// isSlot reports whether a reference is a static's slot in a table of the runtime's.
+func (c *Claims) isSlot(r graph.Reference) bool { return c.tables.Has(r.From) && c.slots[r.Edge] }
 
 // A holdWalk visits what one owner holds.
 type holdWalk struct {
@@ -166,7 +153,7 @@ type holdWalk struct {
 }
 
 func (c *Claims) newWalk() *holdWalk {
-	return &holdWalk{breadthWalk{graph: c.forest.graph, appendNext: c.appendKept, barred: c.named}, c}
+	return &holdWalk{breadthWalk{follower: c.forest.graph.NewFollower(), barred: c.named, cut: c.isSlot}, c}
 }
 
 // run is spread from an owner's claims. The first object of a path is reached from itself.

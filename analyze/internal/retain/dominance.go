@@ -118,11 +118,11 @@ func allRoots(heap *contents.Snapshot) (roots []graph.Object) {
 }
 
 // appendHeld appends the objects that an object keeps alive. It may release dst.
-func appendHeld[Node ~uint32](dst []Node, g *graph.Graph, o graph.Object) []Node {
+func appendHeld(dst []uint32, g *graph.Graph, o graph.Object) []uint32 {
 	e, end := g.Edges(o)
 	for dst = bulk.Grow(dst, int(end-e)); e < end; e++ {
 		if target := g.Target(e); target != graph.None && g.Kind(e) != snapshot.Weak {
-			dst = append(dst, Node(target))
+			dst = append(dst, uint32(target))
 		}
 	}
 	return dst
@@ -163,7 +163,7 @@ func (d *Dominance) RetainedTogether(objects []graph.Object) Amount {
 		}
 		return own
 	}
-	lost, alive := d.Live(), aliveWithout(g, d.roots, objects)
+	lost, alive := d.Live(), reachable(g, d.roots, objects, nil)
 	for o := range g.Objects() {
 		if alive.Has(o) && !g.Is(o, snapshot.Hidden) {
 			lost.Objects--

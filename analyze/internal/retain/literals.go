@@ -37,22 +37,22 @@ func LiteralOf(heap *contents.Snapshot, survives func(graph.Object) bool, object
 }
 
 // literalEdges returns the literal edges of surviving objects, sorted by target.
-func literalEdges(g *graph.Graph, survives func(graph.Object) bool) []reference {
-	var edges []reference
+func literalEdges(g *graph.Graph, survives func(graph.Object) bool) []graph.Reference {
+	var edges []graph.Reference
 	for o := range g.Objects() {
 		for e, end := g.Edges(o); e < end; e++ {
 			if g.Kind(e) == snapshot.LiteralEdge && survives(o) {
-				edges = append(edges, reference{o, g.Target(e)})
+				edges = append(edges, graph.Reference{From: o, To: g.Target(e), Edge: e})
 			}
 		}
 	}
-	slices.SortFunc(edges, func(a, b reference) int { return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from)) })
+	slices.SortFunc(edges, func(a, b graph.Reference) int { return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.From, b.From)) })
 	return edges
 }
 
 type literalSearch struct {
 	named     map[graph.Object]names.OwnerRef
-	edges     []reference
+	edges     []graph.Reference
 	allowance int
 }
 
@@ -61,14 +61,14 @@ func (s *literalSearch) methodsAbove(literal graph.Object) (methods []string) {
 	seen := make(map[graph.Object]bool)
 	var more []string
 	for queue := []graph.Object{literal}; len(queue) > 0 && more == nil; queue = queue[1:] {
-		i, _ := slices.BinarySearchFunc(s.edges, queue[0], func(r reference, o graph.Object) int { return cmp.Compare(r.to, o) })
-		for ; i < len(s.edges) && s.edges[i].to == queue[0]; i++ {
+		i, _ := slices.BinarySearchFunc(s.edges, queue[0], func(r graph.Reference, o graph.Object) int { return cmp.Compare(r.To, o) })
+		for ; i < len(s.edges) && s.edges[i].To == queue[0]; i++ {
 			if s.allowance == 0 {
 				more = []string{moreMethods}
 				break
 			}
 			s.allowance--
-			from := s.edges[i].from
+			from := s.edges[i].From
 			if owner := s.named[from]; owner.Is(snapshot.OwnerMethod) {
 				methods = append(methods, owner.Text)
 			} else if !seen[from] {

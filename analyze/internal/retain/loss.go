@@ -38,23 +38,14 @@ func (c *Claims) Without(owners []OwnerID, objects []graph.Object) *Loss {
 			}
 		}
 	}
-	l.alive = reachable(g, roots, objects, func(dst []graph.Object, o graph.Object) []graph.Object {
-		if l.emptied.Has(o) {
-			return dst
-		}
-		return c.appendKept(dst, o)
-	})
+	l.alive = reachable(g, roots, objects, func(r graph.Reference) bool { return l.emptied.Has(r.From) || c.isSlot(r) })
 	return l
 }
 
 // AliveWithout returns the objects of a complete snapshot that would live on if all
 // references to some had gone. It searches the whole graph, and needs no other stage.
 func AliveWithout(heap *contents.Snapshot, objects ...graph.Object) graph.Set {
-	return aliveWithout(heap.Graph, allRoots(heap), objects)
-}
-
-func aliveWithout(g *graph.Graph, roots, objects []graph.Object) graph.Set {
-	return reachable(g, roots, objects, func(dst []graph.Object, o graph.Object) []graph.Object { return appendHeld(dst, g, o) })
+	return reachable(heap.Graph, allRoots(heap), objects, nil)
 }
 
 // Frees reports whether a live object would be collected.

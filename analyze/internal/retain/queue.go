@@ -30,8 +30,21 @@ func (q *queue[T]) front() *T {
 	return &q.blocks[0][q.head]
 }
 
-func (q *queue[T]) pop() {
-	if q.head++; q.head == blockRows {
+func (q *queue[T]) pop() { q.drop(1) }
+
+// popBlock appends the oldest rows to dst, as many as share a block, and takes them off.
+func (q *queue[T]) popBlock(dst []T) []T {
+	rows := q.blocks[0][q.head:]
+	if len(q.blocks) == 1 {
+		rows = q.blocks[0][q.head:q.tail]
+	}
+	q.drop(len(rows))
+	return append(dst, rows...)
+}
+
+func (q *queue[T]) drop(rows int) {
+	q.head += rows
+	if q.head == blockRows {
 		q.blocks, q.spare, q.head = q.blocks[1:], append(q.spare, q.blocks[0]), 0
 	}
 }

@@ -27,7 +27,7 @@ import (
 //  8. from the application's pinned handles. What starts here is an orphan.
 func Search(heap *contents.Snapshot) *Forest {
 	g := heap.Graph
-	s := &search{Forest: Forest{
+	s := &search{follower: g.NewFollower(), Forest: Forest{
 		heap: heap, graph: g, reached: g.NewSet(), parents: bulk.Make[graph.Object](g.Len()), owners: make(map[graph.Object]names.OwnerRef),
 		order: bulk.Make[graph.Object](g.Len())[:0],
 	}}
@@ -52,17 +52,9 @@ func Search(heap *contents.Snapshot) *Forest {
 type search struct {
 	Forest
 	expanded   int // how much of the order
-	ephemerons []reference
-	ahead      [expandBatch]struct {
-		first, end graph.Edge
-		target     graph.Object
-	}
+	ephemerons []graph.Reference
+	follower   *graph.Follower
 }
-
-// expandBatch is how many objects are expanded at a time.
-const expandBatch = 128
-
-type reference struct{ from, to graph.Object }
 
 // A start is an object at which a tree may begin.
 type start struct {
@@ -189,39 +181,21 @@ func (s *search) reach(parent, o graph.Object) {
 
 func (s *search) spread() {
 	for s.expanded < len(s.order) {
-		batch := s.order[s.expanded:min(s.expanded+expandBatch, len(s.order))]
-		s.expanded += len(batch)
-		s.expand(batch)
+		level := s.order[s.expanded:]
+		s.expanded = len(s.order)
+		s.follower.Follow(level, s.reached, s.take)
 	}
 }
 
-// expand loads the start of each object's edges before it follows any, so that
-// their cache misses overlap.
-func (s *search) expand(objects []graph.Object) {
-	g, ahead := s.graph, s.ahead[:len(objects)]
-	for i, o := range objects {
-		ahead[i].first, ahead[i].end = g.Edges(o)
-	}
-	for i := range ahead {
-		if a := &ahead[i]; a.first < a.end {
-			a.target = g.Target(a.first)
-		}
-	}
-	for i, a := range ahead {
-		for e := a.first; e < a.end; e++ {
-			if e > a.first {
-				a.target = g.Target(e)
-			}
-			if a.target == graph.None || s.Live(a.target) {
-				continue
-			}
-			switch g.Kind(e) {
-			case snapshot.Weak:
-			case snapshot.Ephemeron:
-				s.ephemerons = append(s.ephemerons, reference{objects[i], a.target})
-			default:
-				s.reach(objects[i], a.target)
-			}
+// take reaches the targets of some references. Those of ephemerons wait for a later round.
+func (s *search) take(references []graph.Reference) {
+	for _, r := range references {
+		switch {
+		case s.Live(r.To):
+		case s.graph.Kind(r.Edge) == snapshot.Ephemeron:
+			s.ephemerons = append(s.ephemerons, r)
+		default:
+			s.reach(r.From, r.To)
 		}
 	}
 }
@@ -229,9 +203,9 @@ func (s *search) expand(objects []graph.Object) {
 func (s *search) followEphemerons() {
 	for len(s.ephemerons) > 0 {
 		for _, r := range s.ephemerons {
-			if !s.Live(r.to) {
-				s.reach(r.from, r.to)
-				s.byEphemeron = append(s.byEphemeron, r.to)
+			if !s.Live(r.To) {
+				s.reach(r.From, r.To)
+				s.byEphemeron = append(s.byEphemeron, r.To)
 			}
 		}
 		s.ephemerons = s.ephemerons[:0]

@@ -137,7 +137,8 @@ func measureRecords(w *window) (int, error) {
 	if err := atMost("the size of a section", section.GetLength(), limit.FrameBytes); err != nil {
 		return 0, err
 	}
-	if size += int(section.GetLength()); len(w.peek(size)) < size {
+	size += int(section.GetLength())
+	if len(w.peek(size)) < size {
 		return 0, errCutOff
 	}
 	return size, nil

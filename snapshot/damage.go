@@ -33,7 +33,8 @@ func (p *playback) passOver(offset int64, fault error) error {
 		p.fault, p.faultOffset = fault, offset
 	}
 	// Without sections there is no telling where later records belong.
-	if p.faults++; p.faults > limit.DamagedFrames || p.header != nil && !p.header.GetSectioned() {
+	p.faults++
+	if p.faults > limit.DamagedFrames || p.header != nil && !p.header.GetSectioned() {
 		return errStop
 	}
 	return nil
@@ -112,7 +113,8 @@ func (p *playback) reportDamage(resumeOffset int64) error {
 	if p.fault == nil {
 		p.fault, p.faultOffset = errors.New("a piece is missing"), resumeOffset
 	}
-	if p.faults++; p.faults > limit.DamagedFrames {
+	p.faults++
+	if p.faults > limit.DamagedFrames {
 		return errStop
 	}
 	return p.report(LossDamaged, "the file is damaged at %s (%v); %s", p.place(p.faultOffset), p.fault, p.advice())

@@ -115,7 +115,8 @@ func measureZstdFrame(w *window) (int, error) {
 		if kind == runLengthBlock {
 			length = 1
 		}
-		if size += blockHeaderSize + length; size > limit.FrameBytes+mostBlocks*blockHeaderSize {
+		size += blockHeaderSize + length
+		if size > limit.FrameBytes+mostBlocks*blockHeaderSize {
 			break
 		}
 		if last {

@@ -140,7 +140,8 @@ func cleanText(text string) string {
 func cleanPreview(text string) string {
 	runes := 0
 	for offset := range text {
-		if runes++; runes > limit.PreviewRunes {
+		runes++
+		if runes > limit.PreviewRunes {
 			return cleanText(text[:offset])
 		}
 	}

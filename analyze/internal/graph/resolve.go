@@ -68,7 +68,8 @@ func (g *Graph) listDangling(unresolved []uint64) {
 			if unresolved[e/64]&(1<<(e%64)) == 0 {
 				continue
 			}
-			if g.dangling.Count++; g.dangling.Count <= MaxDangling {
+			g.dangling.Count++
+			if g.dangling.Count <= MaxDangling {
 				g.dangling.First = append(g.dangling.First, DanglingEdge{o, e, g.edges.address(e)})
 			}
 			*g.edges.targets.cell(uint32(e)) = None

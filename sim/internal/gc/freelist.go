@@ -85,7 +85,8 @@ func (f *freeList) carve(i int, size uint64) place {
 	g := &f.gaps[i]
 	at := place{g.block, g.Start}
 	g.Start += size
-	if g.Size -= size; g.Size < f.dropBelow {
+	g.Size -= size
+	if g.Size < f.dropBelow {
 		g.Size = 0
 	}
 	return at

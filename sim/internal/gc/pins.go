@@ -101,7 +101,8 @@ func (h *Heap) Unpin(ref PinRef) {
 	}
 	h.Compacted = false
 	pin := &h.pins.rows[ref.row]
-	if pin.holds--; pin.holds == 0 {
+	pin.holds--
+	if pin.holds == 0 {
 		h.removePin(ref.row)
 	}
 }
@@ -114,7 +115,8 @@ func (h *Heap) removePin(row int) {
 	t.rows[row] = Pin{}
 	t.freeRows = append(t.freeRows, row)
 	count := t.byObject[id]
-	if count.pins--; count.pins > 0 {
+	count.pins--
+	if count.pins > 0 {
 		t.byObject[id] = count
 		return
 	}

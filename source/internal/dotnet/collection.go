@@ -38,7 +38,7 @@ type collection struct {
 	before, after []snapshot.Block
 	order         blockOrder // of after
 	newGround     []span     // where objects moved to, outside the ranges from before
-	reaper        reaper
+	deaths        deathFinder
 	history       history
 }
 
@@ -88,7 +88,7 @@ func (t *Translator) running() *collection {
 	now := t.now
 	t.now = c.start
 	c.before = tidy(c.before)
-	c.reaper = newReaper(c.before, c.depth)
+	c.deaths = newDeathFinder(c.before, c.depth)
 	t.reconcileBlocks(c, c.before)
 	t.emit(snapshot.Event{Kind: snapshot.EventCollectionStart, ID: uint64(c.number), Generation: c.depth, Name: c.reason})
 	t.now = now
@@ -112,7 +112,7 @@ func (t *Translator) collectionEnded(f *fields) {
 	case t.gc != nil && t.gc.number == number && !t.gc.unseen:
 		c := t.running()
 		c.after = tidy(c.after)
-		t.reapRest(c)
+		t.reclaimRest(c)
 		t.settleBlocks(c)
 		if end.Generation = c.depth; c.history.compacted {
 			end.Flags = snapshot.Compacted

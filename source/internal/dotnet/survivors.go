@@ -34,7 +34,7 @@ func (t *Translator) survivors(f *fields, canMove bool) {
 			t.damage("a run of survivors is larger than any heap")
 		case length == 0:
 		case from == to:
-			t.reapUpTo(c, span{from, from + snapshot.Address(length)})
+			t.reclaimUpTo(c, span{from, from + snapshot.Address(length)})
 		default:
 			c.noteGround(span{to, to + snapshot.Address(length)})
 			t.emit(snapshot.Event{Kind: snapshot.EventMove, Address: from, To: to, Size: length})
@@ -55,16 +55,16 @@ func (c *collection) noteGround(to span) {
 	c.newGround = append(c.newGround, to)
 }
 
-// A reaper finds what died: the condemned ranges, less the survivors that stay
+// A deathFinder finds what died: the condemned ranges, less the survivors that stay
 // in place. Those come in address order within each range, so one cursor a range
 // is enough. Survivors that move need no care, since a reclaim spares them.
-type reaper struct {
+type deathFinder struct {
 	condemned []span
 	cursors   []snapshot.Address
 }
 
-func newReaper(ranges []snapshot.Block, depth uint8) reaper {
-	var r reaper
+func newDeathFinder(ranges []snapshot.Block, depth uint8) deathFinder {
+	var r deathFinder
 	for _, block := range ranges {
 		if depth < oldestGeneration && block.Space > spaceGen0+snapshot.SpaceID(depth) {
 			continue
@@ -80,8 +80,8 @@ func newReaper(ranges []snapshot.Block, depth uint8) reaper {
 	return r
 }
 
-func (t *Translator) reapUpTo(c *collection, survivors span) {
-	r := &c.reaper
+func (t *Translator) reclaimUpTo(c *collection, survivors span) {
+	r := &c.deaths
 	i := sort.Search(len(r.condemned), func(i int) bool { return r.condemned[i].end > survivors.start })
 	if i == len(r.condemned) || survivors.start < r.condemned[i].start {
 		return
@@ -93,12 +93,12 @@ func (t *Translator) reapUpTo(c *collection, survivors span) {
 	r.cursors[i] = max(r.cursors[i], survivors.end)
 }
 
-func (t *Translator) reapRest(c *collection) {
+func (t *Translator) reclaimRest(c *collection) {
 	if len(c.before) == 0 {
 		t.missedDead = true
 	}
-	for i, condemned := range c.reaper.condemned {
-		t.reclaim(c, span{c.reaper.cursors[i], condemned.end})
+	for i, condemned := range c.deaths.condemned {
+		t.reclaim(c, span{c.deaths.cursors[i], condemned.end})
 	}
 }
 

@@ -49,7 +49,8 @@ func unsignedAt(data []byte, pos int) (value uint64, next int) {
 	for shift := 0; pos < len(data); shift += 7 {
 		digit := data[pos]
 		value |= uint64(digit&0x7f) << (shift & 63)
-		if pos++; digit < 0x80 {
+		pos++
+		if digit < 0x80 {
 			return value, pos
 		}
 	}
@@ -59,7 +60,8 @@ func unsignedAt(data []byte, pos int) (value uint64, next int) {
 func signedAt(data []byte, pos int) (value uint64, next int) {
 	for shift := 0; pos < len(data); shift += 7 {
 		digit := data[pos]
-		if pos++; digit < 0x80 {
+		pos++
+		if digit < 0x80 {
 			return value + uint64(int8(digit<<1)>>1)<<(shift&63), pos
 		}
 		value |= uint64(digit&0x7f) << (shift & 63)

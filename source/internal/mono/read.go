@@ -113,7 +113,8 @@ func (r *reader) lose(loss snapshot.Loss, thread uint64) {
 		r.shot.incomplete = "A part of this heapshot is damaged. Use another snapshot, or record again."
 	}
 	if loss.Kind == snapshot.LossDamaged {
-		if r.damaged++; r.damaged > maxLosses {
+		r.damaged++
+		if r.damaged > maxLosses {
 			return
 		}
 	}

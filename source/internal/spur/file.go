@@ -74,7 +74,8 @@ func (m *memory) followBridges() error {
 			return nil
 		}
 		gap, next := m.bridgeAt(s.end)
-		if left -= size; left == 0 && next == 0 {
+		left -= size
+		if left == 0 && next == 0 {
 			return nil
 		}
 		offset, address, size = offset+int(size), address+size+gap, next

@@ -137,7 +137,8 @@ func (m *memory) objectFrom(offset, end int) (o object, size int, fault string) 
 	}
 	o = object(offset)
 	if m.header(o).overflows() {
-		if o += unit; !m.header(o).overflows() {
+		o += unit
+		if !m.header(o).overflows() {
 			return none, 0, "an overflow word is not followed by the header of a large object"
 		}
 		if wordAt(m.data, offset, 8)&overflowMask > uint64(end-offset) {

@@ -66,7 +66,8 @@ func (l *problemList) add(c check, address uint64, format string, args ...any) {
 		l.tallies = make(map[check]tally)
 	}
 	t := l.tallies[c]
-	if t.count++; t.count <= c.listed() {
+	t.count++
+	if t.count <= c.listed() {
 		t.lastRow = len(l.rows)
 		l.rows = append(l.rows, snapshot.Problem{
 			Kind: c.kind, Address: snapshot.Address(address), Text: fmt.Sprintf(format, args...), Warning: c.warning, InRoots: c.inRoots,

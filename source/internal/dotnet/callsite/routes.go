@@ -48,7 +48,8 @@ func (f *Finder) routesFrom(a *assembly, frame Frame) []route {
 // visit looks through the calls of a method, to which a route has led.
 func (s *search) visit(a *assembly, method metadata.Token, before route) {
 	for _, call := range a.body(method).Calls {
-		if s.visits++; s.visits > maxVisits {
+		s.visits++
+		if s.visits > maxVisits {
 			return
 		}
 		target := a.metadata.MethodName(call.Target)

@@ -96,7 +96,8 @@ func appendRecord(block []byte, kind, sequence, stack uint32, e nettrace.Event) 
 func (w *Writer) Events(events ...nettrace.Event) {
 	block := blockHeader()
 	for _, e := range events {
-		if w.sequences[e.Thread] += uint32(e.Lost); e.Kind == nil {
+		w.sequences[e.Thread] += uint32(e.Lost)
+		if e.Kind == nil {
 			continue
 		}
 		w.sequences[e.Thread]++

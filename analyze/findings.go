@@ -88,6 +88,9 @@ type Finding struct {
 	Holes uint64 `json:"holes,omitempty"`
 	// Orphans is how many of the objects only their own handles keep alive.
 	Orphans uint64 `json:"orphans,omitempty"`
+	// OrphanType is the type of orphans that share a site and a type. They have no holders
+	// to say what they are for.
+	OrphanType string `json:"-"`
 	// Sizes has the commonest sizes of orphans that have no site, which may be their only clue.
 	Sizes []SizeCount `json:"sizes,omitempty"`
 	// Turnover means that the pins are released in turn, while their number stays level.

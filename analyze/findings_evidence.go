@@ -89,6 +89,11 @@ func (f finder) describePins(kind FindingKind, list pins.List) Finding {
 	if found.Site == nil && kind != FinalizerPins && found.Orphans == found.Objects {
 		found.Sizes = commonSizes(list)
 	}
+	if found.Site != nil && kind != FinalizerPins && found.Orphans == found.Objects {
+		if types := list.Distinct(selector.Type); len(types) == 1 {
+			found.OrphanType = types[0]
+		}
+	}
 	if pending := list.Where(func(p *pins.Pin) bool { return p.PendingIO != "" }); 2*len(pending) > len(list) {
 		found.PendingIO = pending[0].PendingIO
 		found.Operation, found.OperationPins = f.commonOperation(list)

@@ -176,7 +176,8 @@ func readADiff(b *tab) {
 func readTheFindingsOfADiff(b *tab) {
 	// A diff's headline is not about the finding, so the advice must say what it is for.
 	b.open("diff", "healthy", "service")
-	b.expect(".plan h3", "2 pinned objects", "AllocateWindow")
+	b.expect(".plan h3", "2 pinned objects", "PaymentSessionState")
+	b.expect(".plan .advice", "pinned in", "AllocateWindow")
 
 	b.open("diff", "service", "healthy")
 	b.click("#sections a", "Findings")

@@ -79,6 +79,9 @@ func useOfPins(f analyze.Finding, most int) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%s of that type %s in the finalizer queue.",
 			Plural(f.Finalizer.Waiting, "object"), Verb(f.Finalizer.Waiting, "waits", "wait")))
 	}
+	if f.OrphanType != "" && !f.Brief {
+		lines = append(lines, Verb(f.Objects, "It is of type ", "They are of type ")+spelling.Type(f.OrphanType)+".")
+	}
 	switch {
 	case !slices.Contains(f.Also, analyze.OrphanPin):
 	case f.Orphans == f.Objects:

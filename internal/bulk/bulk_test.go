@@ -65,7 +65,7 @@ func TestPartsStartAtMultiplesOfTheirSize(t *testing.T) {
 
 func TestAPipelineGivesJobsBackInOrder(t *testing.T) {
 	type job struct{ number, square int }
-	pipeline, jobs := Pipeline[job]{Extra: 1}, make(map[*job]bool)
+	pipeline, jobs := Pipeline[job]{}, make(map[*job]bool)
 	for started, taken := 0, 0; taken < 1000; taken++ {
 		for ; started < 1000 && !pipeline.Full(); started++ {
 			next := pipeline.Spare()
@@ -77,7 +77,24 @@ func TestAPipelineGivesJobsBackInOrder(t *testing.T) {
 			t.Fatalf("job %d gave %d", taken, got)
 		}
 	}
-	if !pipeline.Empty() || len(jobs) > Workers()+2 {
+	if !pipeline.Empty() || len(jobs) > Workers()+1 {
 		t.Errorf("it made %d jobs, and Empty is %v", len(jobs), pipeline.Empty())
+	}
+}
+
+func TestLoadAheadGivesEachRangeInOrder(t *testing.T) {
+	const size = 200
+	var pipeline Pipeline[[2]int]
+	for _, n := range []int{0, 1, size, 50*size + 1} {
+		taken := 0
+		pipeline.LoadAhead(size, n, func(job *[2]int, first, end int) { *job = [2]int{first, end} }, func(job *[2]int) {
+			if want := [2]int{taken, min(taken+size, n)}; *job != want {
+				t.Fatalf("of %d numbers, got the range %v, want %v", n, *job, want)
+			}
+			taken = job[1]
+		})
+		if taken != n {
+			t.Errorf("%d of %d numbers were taken", taken, n)
+		}
 	}
 }

@@ -2,16 +2,13 @@ package bulk
 
 import "runtime"
 
-// Workers is how many jobs are worth running side by side.
+// Workers is how many jobs are worth running side by side. More than eight would only
+// wait for the goroutine that makes or takes them.
 func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // A Pipeline works on jobs side by side, and gives them back in order. It has
 // no goroutine while it has no work, so it needs no closing.
 type Pipeline[J any] struct {
-	// Extra is how many more jobs it takes than keep the cores busy. Short jobs need
-	// some, so that no core falls asleep between two.
-	Extra int
-
 	running []runningJob[J]
 	idle    []*J
 }
@@ -51,7 +48,7 @@ func (p *Pipeline[J]) Start(job *J, size int, work func(*J)) {
 func (p *Pipeline[J]) Empty() bool { return len(p.running) == 0 }
 
 // Full reports whether another job would only wait.
-func (p *Pipeline[J]) Full() bool { return len(p.running) > Workers()+p.Extra }
+func (p *Pipeline[J]) Full() bool { return len(p.running) > Workers() }
 
 // Next waits for the oldest job, which is the caller's until it calls Spare.
 func (p *Pipeline[J]) Next() *J {
@@ -60,4 +57,19 @@ func (p *Pipeline[J]) Next() *J {
 	p.running = p.running[1:]
 	p.idle = append(p.idle, oldest.job)
 	return oldest.job
+}
+
+// LoadAhead divides the numbers below n into ranges of a size. All cores load those into
+// jobs, while the caller's goroutine takes the jobs in order.
+func (p *Pipeline[J]) LoadAhead(size, n int, load func(job *J, first, end int), take func(*J)) {
+	// Loading is quick, so a few more jobs keep a core from falling asleep between two.
+	const extraJobs = 2
+	for started := 0; started < n || !p.Empty(); {
+		for started < n && len(p.running) <= Workers()+extraJobs {
+			first, end := started, min(started+size, n)
+			p.Start(p.Spare(), end-first, func(job *J) { load(job, first, end) })
+			started = end
+		}
+		take(p.Next())
+	}
 }

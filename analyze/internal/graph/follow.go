@@ -32,9 +32,7 @@ const (
 )
 
 // NewFollower returns a Follower, which is worth using again.
-func (g *Graph) NewFollower() *Follower {
-	return &Follower{graph: g, ahead: bulk.Pipeline[loader]{Extra: 2}}
-}
+func (g *Graph) NewFollower() *Follower { return &Follower{graph: g} }
 
 // Follow gives visit the references of some objects, in order and in batches. It leaves
 // out those that are weak or dangle, and those that lead into a set.
@@ -43,19 +41,11 @@ func (g *Graph) NewFollower() *Follower {
 func (f *Follower) Follow(objects []Object, skip Set, visit func([]Reference)) {
 	if len(objects) <= loaderObjects {
 		f.alone.begin(f.graph, objects)
-		f.alone.load()
 		f.alone.deliver(skip, visit)
 		return
 	}
-	for len(objects) > 0 || !f.ahead.Empty() {
-		for len(objects) > 0 && !f.ahead.Full() {
-			part, l := objects[:min(len(objects), loaderObjects)], f.ahead.Spare()
-			l.begin(f.graph, part)
-			f.ahead.Start(l, len(part), (*loader).load)
-			objects = objects[len(part):]
-		}
-		f.ahead.Next().deliver(skip, visit)
-	}
+	begin := func(l *loader, first, end int) { l.begin(f.graph, objects[first:end]) }
+	f.ahead.LoadAhead(loaderObjects, len(objects), begin, func(l *loader) { l.deliver(skip, visit) })
 }
 
 // A loader loads the references of some objects. It stops when it holds enough, even in
@@ -68,7 +58,11 @@ type loader struct {
 	rows      [stepObjects]objectRow
 }
 
-func (l *loader) begin(g *Graph, objects []Object) { l.graph, l.objects = g, objects }
+// begin loads the first references of some objects.
+func (l *loader) begin(g *Graph, objects []Object) {
+	l.graph, l.objects = g, objects
+	l.load()
+}
 
 func (l *loader) load() {
 	l.loaded = l.loaded[:0]

@@ -34,38 +34,31 @@ func (f *Forest) Accumulations() []Accumulation {
 		late: make(map[graph.Object]family), isLate: g.NewSet(f.byEphemeron...), hasLate: g.NewSet(), aboveHeavy: g.NewSet(),
 	}
 	// Loading an object misses the cache twice, so all cores do that ahead of the weighing.
-	ahead := bulk.Pipeline[weighBatch]{Extra: 2}
-	for left := f.order; len(left) > 0 || !ahead.Empty(); {
-		for len(left) > 0 && !ahead.Full() {
-			batch, first := ahead.Spare(), max(len(left)-weighBatchObjects, 0)
-			batch.objects, left = left[first:], left[:first]
-			ahead.Start(batch, len(batch.objects), f.loadForWeighing)
-		}
-		for _, o := range slices.Backward(ahead.Next().loaded) {
+	var ahead bulk.Pipeline[[]weighed]
+	n := len(f.order)
+	load := func(batch *[]weighed, first, end int) { *batch = f.loadForWeighing(*batch, f.order[n-end:n-first]) }
+	ahead.LoadAhead(weighBatchObjects, n, load, func(batch *[]weighed) {
+		for _, o := range slices.Backward(*batch) {
 			w.weigh(o)
 		}
-	}
+	})
 	slices.SortFunc(w.found, func(a, b Accumulation) int { return cmp.Compare(a.Piece, b.Piece) })
 	return w.found
 }
 
 const weighBatchObjects = 1 << 13
 
-type weighBatch struct {
-	objects []graph.Object
-	loaded  []weighed
-}
-
-func (f *Forest) loadForWeighing(batch *weighBatch) {
+// loadForWeighing reads what the weigher needs of some objects. It writes over buffer.
+func (f *Forest) loadForWeighing(buffer []weighed, objects []graph.Object) []weighed {
 	g, parents := f.graph, f.parents
-	loaded := slices.Grow(batch.loaded[:0], len(batch.objects))[:len(batch.objects)]
-	for i, o := range batch.objects {
+	loaded := slices.Grow(buffer[:0], len(objects))[:len(objects)]
+	for i, o := range objects {
 		loaded[i].object, loaded[i].parent = o, parents[o]
 	}
-	for i, o := range batch.objects {
+	for i, o := range objects {
 		loaded[i].bytes = g.VisibleSize(o)
 	}
-	batch.loaded = loaded
+	return loaded
 }
 
 // A weigher goes through the search's order backwards. It then meets an object's children

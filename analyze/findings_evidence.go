@@ -86,11 +86,10 @@ func (f finder) describePins(kind FindingKind, list pins.List) Finding {
 		found.Holders, found.EachHeld = commonHolders(list, f.names)
 	}
 	found.Orphans = list.Orphans().Count()
-	if found.Site == nil && kind != FinalizerPins && found.Orphans == found.Objects {
-		found.Sizes = commonSizes(list)
-	}
-	if found.Site != nil && kind != FinalizerPins && found.Orphans == found.Objects {
-		if types := list.Distinct(selector.Type); len(types) == 1 {
+	if kind != FinalizerPins && found.Orphans == found.Objects {
+		if found.Site == nil {
+			found.Sizes = commonSizes(list)
+		} else if types := list.Distinct(selector.Type); len(types) == 1 {
 			found.OrphanType = types[0]
 		}
 	}

@@ -47,11 +47,15 @@ func (h *Heap) whereItGrew(early, now *holdingTable) (places []HeldBy) {
 	for _, change := range grown {
 		total += change.After.Bytes - change.Before.Bytes
 	}
-	for i, change := range grown {
+	places = []HeldBy{grown[0].HeldBy}
+	for _, change := range grown[1:] {
+		if change.After.Bytes-change.Before.Bytes < total/5 {
+			break // the rest grew less still
+		}
 		isKnown := slices.ContainsFunc(places, func(held HeldBy) bool {
 			return len(held.Holders) > 0 && len(change.Holders) > 0 && h.causeName(held.Holders[0]) == h.causeName(change.Holders[0])
 		})
-		if i == 0 || change.After.Bytes-change.Before.Bytes >= total/5 && !isKnown {
+		if !isKnown {
 			places = append(places, change.HeldBy)
 		}
 	}
